@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(driftlane VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DRIFTLANE_BUILD_TOOL "Build the driftlane tool, with io/ and sim/" ${PROJECT_IS_TOP_LEVEL})
+option(DRIFTLANE_BUILD_TESTS "Build the tests and benchmarks; they need the tool" ${PROJECT_IS_TOP_LEVEL})
+option(DRIFTLANE_WERROR "Treat compiler warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Compiler)
+include(Dependencies)
+include(BackEnds)
+
+add_subdirectory(lib)
+add_subdirectory(simd)
+add_subdirectory(offload)
+
+if(DRIFTLANE_BUILD_TOOL)
+  add_subdirectory(io)
+  add_subdirectory(sim)
+  add_subdirectory(app)
+endif()
+
+if(DRIFTLANE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+  add_subdirectory(bench)
+endif()

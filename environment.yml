@@ -1,0 +1,23 @@
+# The environment that ./dev makes in .env/.
+name: driftlane
+channels:
+  - conda-forge
+dependencies:
+  - gxx=15
+  - cmake>=3.25
+  - ninja
+  - xsimd>=14
+  - tbb-devel
+  - hdf5
+  - highfive>=3
+  - cli11
+  - tomlplusplus
+  - nlohmann_json
+  - fmt
+  - catch2>=3
+  - benchmark
+  - clang-format=21
+  - clang-tools=21
+  - python
+  - numpy
+  - h5py

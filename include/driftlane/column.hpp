@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace driftlane {
+namespace detail {
+
+/// Memory that a column keeps alive. Not part of the stable API.
+class Storage {
+public:
+  virtual ~Storage() = default;
+  /// The values in host memory; a device's values are fetched on the first call.
+  [[nodiscard]] virtual const void* host() const = 0;
+  /// The values in the memory of offload device `number`, or null if they are not there.
+  [[nodiscard]] virtual const void* on_device(int /*number*/) const { return nullptr; }
+};
+
+struct ColumnAccess;
+
+} // namespace detail
+
+/// An immutable, contiguous array: one column of a table. Copies are cheap and share the values.
+///
+/// A column either views the caller's memory, which must then outlive it, or owns its values.
+/// Those that a stage returns own theirs, and stay on its device until the host first reads them.
+template <class T> class Column {
+public:
+  using value_type = T;
+
+  Column() = default;
+
+  /// Takes the values over. To keep a vector, pass `Column::view(vector)` or a copy.
+  Column(std::vector<T>&& values) : size_(values.size()), storage_(std::make_shared<Owned>(std::move(values))) {
+    data_ = static_cast<const T*>(storage_->host());
+  }
+
+  Column(std::initializer_list<T> values) : Column(std::vector<T>(values)) {}
+
+  /// Views the caller's memory without copying it.
+  [[nodiscard]] static Column view(std::span<const T> values) {
+    Column column;
+    column.data_ = values.data();
+    column.size_ = values.size();
+    return column;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const T* data() const {
+    return data_ != nullptr || storage_ == nullptr ? data_ : static_cast<const T*>(storage_->host());
+  }
+  [[nodiscard]] const T* begin() const { return data(); }
+  [[nodiscard]] const T* end() const { return data() + size_; }
+  [[nodiscard]] const T& operator[](std::size_t row) const { return data()[row]; }
+
+private:
+  friend detail::ColumnAccess;
+
+  class Owned final : public detail::Storage {
+  public:
+    explicit Owned(std::vector<T>&& values) : values_(std::move(values)) {}
+    [[nodiscard]] const void* host() const override { return values_.data(); }
+
+  private:
+    std::vector<T> values_;
+  };
+
+  const T* data_ = nullptr;
+  std::size_t size_ = 0;
+  std::shared_ptr<const detail::Storage> storage_;
+};
+
+} // namespace driftlane

@@ -1,0 +1,12 @@
+#pragma once
+
+// The whole public API.
+
+#include <driftlane/device.hpp>
+#include <driftlane/error.hpp>
+#include <driftlane/pixel/hits.hpp>
+#include <driftlane/tpc/clusters.hpp>
+#include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/pages.hpp>
+#include <driftlane/tpc/tracks.hpp>
+#include <driftlane/v0.hpp>

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <driftlane/table.hpp>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+/// The CMS Phase-1 pixel detector. Lengths are in cm and charges in electrons. A module's rows count
+/// along its local x, its columns along local y.
+namespace driftlane::pixel {
+
+inline constexpr std::uint32_t first_fed = 1200;
+inline constexpr int links_per_fed = 48;
+inline constexpr int rocs_per_link = 8;
+inline constexpr int chip_rows = 80;
+inline constexpr int chip_columns = 52;
+inline constexpr int module_rows = 2 * chip_rows;
+inline constexpr int module_columns = 8 * chip_columns;
+
+/// The module of a digi that is no pixel, or whose cluster was cut; also marks a slot with no chip.
+inline constexpr std::uint16_t no_module = 9999;
+
+/// One row per slot: 384 * (FED - 1200) + 8 * (link - 1) + roc, with link 1-48 and roc 1-8.
+struct Cabling {
+  Column<std::uint32_t> link;
+  Column<std::uint32_t> roc;
+  Column<std::uint32_t> raw_id;
+  Column<std::uint32_t> chip;   ///< In its module, 0-15.
+  Column<std::uint32_t> module; ///< A row of `Modules`.
+  Column<std::uint8_t> is_bad;
+  Column<std::uint8_t> is_skipped; ///< Not to be unpacked.
+  std::uint32_t highest_slot = 0;  ///< The highest in use.
+
+  [[nodiscard]] std::size_t size() const { return link.size(); }
+  static constexpr std::string_view name = "cabling";
+  static constexpr auto columns() {
+    using T = Cabling;
+    return std::tuple{ColumnInfo{"link", &T::link},
+                      ColumnInfo{"roc", &T::roc},
+                      ColumnInfo{"raw_id", &T::raw_id},
+                      ColumnInfo{"chip", &T::chip},
+                      ColumnInfo{"module", &T::module},
+                      ColumnInfo{"is_bad", &T::is_bad},
+                      ColumnInfo{"is_skipped", &T::is_skipped}};
+  }
+};
+
+/// One row per module; further rows are ignored. A pixel's gain code and pedestal code are the two bytes of
+/// `codes` at begin + column * ((end - begin) / n_columns) + 2 * (row / rows_per_block).
+struct Gains {
+  Column<std::uint32_t> begin;
+  Column<std::uint32_t> end;
+  Column<std::int32_t> n_columns;
+
+  Column<std::uint8_t> codes;
+  float gain_min = 0; ///< A value is code * step + min.
+  float gain_step = 0;
+  float pedestal_min = 0;
+  float pedestal_step = 0;
+  std::uint32_t rows_per_block = chip_rows;
+  std::uint32_t dead_code = 255; ///< As a pedestal code.
+  std::uint32_t noisy_code = 254;
+
+  [[nodiscard]] std::size_t size() const { return begin.size(); }
+  static constexpr std::string_view name = "gains";
+  static constexpr auto columns() {
+    using T = Gains;
+    return std::tuple{ColumnInfo{"begin", &T::begin}, ColumnInfo{"end", &T::end},
+                      ColumnInfo{"n_columns", &T::n_columns}};
+  }
+};
+
+using Vector2 = std::array<float, 2>;
+using Vector3 = std::array<float, 3>;
+
+/// One row per module.
+struct Modules {
+  Column<std::uint32_t> raw_id;
+  Column<std::uint8_t> is_barrel;
+  Column<std::uint16_t> layer;  ///< Barrel layer or disk, from 1.
+  Column<Vector2> shift;        ///< Lorentz shift in local x and y.
+  Column<Vector2> charge_width; ///< In local x and y.
+  Column<Vector3> origin;       ///< The detector's centre in local coordinates.
+  Column<Vector3> sigma_x;      ///< The error in local x for several pixels, one pixel and one big pixel.
+  Column<Vector3> sigma_y;
+  Column<Vector3> centre; ///< In global coordinates, as are the local axes u (x) and v (y).
+  Column<Vector3> u;
+  Column<Vector3> v;
+
+  [[nodiscard]] std::size_t size() const { return raw_id.size(); }
+  static constexpr std::string_view name = "modules";
+  static constexpr auto columns() {
+    using T = Modules;
+    return std::tuple{ColumnInfo{"raw_id", &T::raw_id},
+                      ColumnInfo{"is_barrel", &T::is_barrel},
+                      ColumnInfo{"layer", &T::layer},
+                      ColumnInfo{"shift", &T::shift},
+                      ColumnInfo{"charge_width", &T::charge_width},
+                      ColumnInfo{"origin", &T::origin},
+                      ColumnInfo{"sigma_x", &T::sigma_x},
+                      ColumnInfo{"sigma_y", &T::sigma_y},
+                      ColumnInfo{"centre", &T::centre},
+                      ColumnInfo{"u", &T::u},
+                      ColumnInfo{"v", &T::v}};
+  }
+};
+
+/// The average geometry of the barrel's ladders.
+struct Ladders {
+  Column<float> x, y, z, r, min_z, max_z;
+
+  [[nodiscard]] std::size_t size() const { return x.size(); }
+  static constexpr std::string_view name = "ladders";
+  static constexpr auto columns() {
+    using T = Ladders;
+    return std::tuple{ColumnInfo{"x", &T::x}, ColumnInfo{"y", &T::y},         ColumnInfo{"z", &T::z},
+                      ColumnInfo{"r", &T::r}, ColumnInfo{"min_z", &T::min_z}, ColumnInfo{"max_z", &T::max_z}};
+  }
+};
+
+/// Where the first disk begins: on +z, then on -z.
+struct Endcaps {
+  Column<float> z;
+
+  [[nodiscard]] std::size_t size() const { return z.size(); }
+  static constexpr std::string_view name = "endcaps";
+  static constexpr auto columns() { return std::tuple{ColumnInfo{"z", &Endcaps::z}}; }
+};
+
+struct BeamSpot {
+  float x = 0;
+  float y = 0;
+  float z = 0;
+};
+
+/// Everything that describes the detector. It comes with each call, and is cheap to copy.
+struct Conditions {
+  std::vector<std::uint32_t> feds; ///< The FEDs to unpack, in this order; others are ignored.
+  Cabling cabling;
+  Gains gains;
+  Modules modules;
+  Ladders ladders;
+  Endcaps endcaps;
+  float barrel_thickness = 0.0285F;
+  float endcap_thickness = 0.029F;
+  float pitch_x = 0.01F;
+  float pitch_y = 0.015F;
+  BeamSpot beam_spot;
+};
+
+} // namespace driftlane::pixel

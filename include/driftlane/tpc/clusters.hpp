@@ -1,0 +1,105 @@
+#pragma once
+
+#include <driftlane/device.hpp>
+#include <driftlane/settings.hpp>
+#include <driftlane/stage.hpp>
+#include <driftlane/tpc/conditions.hpp>
+#include <driftlane/tpc/digits.hpp>
+#include <driftlane/tpc/pages.hpp>
+
+#include <cstdint>
+
+namespace driftlane::tpc {
+
+/// Exactly the values that O2's `ClusterNative` packs, in O2's deterministic order: by sector, row,
+/// time, pad, sigma_time, sigma_pad, q_max, q_tot and flags.
+struct Clusters {
+  static constexpr int split_in_pad = 1;
+  static constexpr int split_in_time = 2;
+  static constexpr int at_edge = 4;
+  static constexpr int single = 8; ///< One pad or one time bin wide.
+
+  Column<std::uint8_t> sector;
+  Column<std::uint8_t> row;
+  Column<float> pad;           ///< Pads, in steps of 1/64.
+  Column<float> time;          ///< Time bins, in steps of 1/64.
+  Column<float> sigma_pad;     ///< Pads, in steps of 1/32.
+  Column<float> sigma_time;    ///< Time bins, in steps of 1/32.
+  Column<std::uint16_t> q_max; ///< ADC counts.
+  Column<std::uint16_t> q_tot; ///< ADC counts.
+  Column<std::uint8_t> flags;  ///< A sum of the constants above.
+
+  [[nodiscard]] std::size_t size() const { return sector.size(); }
+  static constexpr std::string_view name = "clusters";
+  static constexpr auto columns() {
+    using T = Clusters;
+    return std::tuple{ColumnInfo{"sector", &T::sector},
+                      ColumnInfo{"row", &T::row},
+                      ColumnInfo{"pad", &T::pad},
+                      ColumnInfo{"time", &T::time},
+                      ColumnInfo{"sigma_pad", &T::sigma_pad},
+                      ColumnInfo{"sigma_time", &T::sigma_time},
+                      ColumnInfo{"q_max", &T::q_max},
+                      ColumnInfo{"q_tot", &T::q_tot},
+                      ColumnInfo{"flags", &T::flags}};
+  }
+};
+
+struct FoundClusters : Clusters {
+  PageFaults faults; ///< Empty when the input was digits.
+};
+
+/// The defaults are O2's.
+struct ClusterSettings {
+  int peak_cut = 3;
+  int total_cut = 5;
+  int one_time_cut = 0;
+  int one_pad_cut = 0;
+  int inner_cut = 0;
+  int min_split = 1;
+  int dip = 10;
+  int dip_relative = 76;
+  float time_shift = 0;
+  int fragment_length = 1000;
+  int busy_per_mille = 500;
+  int busy_run = 200;
+  int saturation = 700;
+
+  static constexpr std::string_view section = "cluster";
+  static constexpr auto settings() {
+    using T = ClusterSettings;
+    return std::tuple{
+        SettingInfo{"peak_cut", &T::peak_cut, 0, 255, "A peak's charge must exceed this, ADC"},
+        SettingInfo{"total_cut", &T::total_cut, 0, 255, "A cluster's total charge must exceed this, ADC"},
+        SettingInfo{"one_time_cut", &T::one_time_cut, 0, 255,
+                    "The peak of a cluster in one time bin must exceed this, ADC"},
+        SettingInfo{"one_pad_cut", &T::one_pad_cut, 0, 255, "The peak of a cluster on one pad must exceed this, ADC"},
+        SettingInfo{"inner_cut", &T::inner_cut, 0, 255,
+                    "A cell next to the peak must exceed this for those behind it to count, ADC"},
+        SettingInfo{"min_split", &T::min_split, 0, 255, "Shared cells that set a split flag"},
+        SettingInfo{"dip", &T::dip, 0, 255, "Depth that a valley between two peaks must exceed, ADC"},
+        SettingInfo{"dip_relative", &T::dip_relative, 0, 255, "The same in 1/255 of the lower peak"},
+        SettingInfo{"time_shift", &T::time_shift, -1000, 1000, "Subtracted from every cluster's time, time bins"},
+        SettingInfo{"fragment_length", &T::fragment_length, 20, 16000,
+                    "O2's fragment length; noisy pads are found in the first fragment less 8, time bins"},
+        SettingInfo{"busy_per_mille", &T::busy_per_mille, 0, 1000,
+                    "A pad with charge in this share of those bins is noisy; 0 is off"},
+        SettingInfo{"busy_run", &T::busy_run, 0, 65535, "So is one with charge in this many bins running; 0 is off"},
+        SettingInfo{"saturation", &T::saturation, 0, 65535,
+                    "But no pad that reaches this charge is noisy, ADC; 0 is off"}};
+  }
+};
+
+/// Finds O2's clusters, bit for bit. Of digits in the same cell, the one with the most charge counts.
+class DRIFTLANE_API ClusterFinder {
+public:
+  explicit ClusterFinder(const Device& device, const ClusterSettings& settings = {});
+
+  FoundClusters operator()(const Pages& pages, const Conditions& conditions = {});
+  FoundClusters operator()(const Digits& digits, const Conditions& conditions = {});
+
+private:
+  detail::EnginePointer engine_;
+};
+
+} // namespace driftlane::tpc
