@@ -8,11 +8,11 @@ option(DRIFTLANE_WERROR "Treat compiler warnings as errors" OFF)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compiler)
 include(Dependencies)
+include(Sources)
 include(BackEnds)
 
 add_subdirectory(lib)
-add_subdirectory(simd)
-add_subdirectory(offload)
+include(Offload)
 
 if(DRIFTLANE_BUILD_TOOL)
   add_subdirectory(io)

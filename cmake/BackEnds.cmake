@@ -1,0 +1,41 @@
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_back_ends scalar avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(default_back_ends scalar neon)
+else()
+  set(default_back_ends scalar)
+endif()
+set(DRIFTLANE_CPU_BACK_ENDS ${default_back_ends} CACHE STRING "The CPU back ends to build")
+
+set(DRIFTLANE_FLAGS_scalar -DDRIFTLANE_ONE_LANE)
+set(DRIFTLANE_FLAGS_neon -DDRIFTLANE_ARCH=neon64)
+set(DRIFTLANE_FLAGS_avx2 "-DDRIFTLANE_ARCH=fma3<xsimd::avx2>" -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+set(DRIFTLANE_FLAGS_avx512 -DDRIFTLANE_ARCH=avx512bw -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi
+                           -mbmi2 -mpopcnt)
+
+# driftlane_add_lane_sources(TARGET PREFIX SOURCE...) compiles the sources for each CPU back end NAME, and links
+# them into the target with PREFIX_NAME as their only visible symbol. Namespaces alone would leave the linker free
+# to pick, say, the AVX-512 copy of a std::vector method for all callers.
+function(driftlane_add_lane_sources target prefix)
+  foreach(name IN LISTS DRIFTLANE_CPU_BACK_ENDS)
+    set(objects ${prefix}_${name})
+    add_library(${objects} OBJECT ${ARGN})
+    target_compile_definitions(${objects} PRIVATE DRIFTLANE_BACK_END=${name} DRIFTLANE_ENTRY_POINT=${objects})
+    target_compile_options(${objects} PRIVATE ${DRIFTLANE_FLAGS_${name}} $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    target_include_directories(${objects} PRIVATE ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR}/simd)
+    target_link_libraries(${objects} PRIVATE driftlane_options xsimd)
+    if(NOT name MATCHES "avx2|neon")
+      # Tools then see each source once, with batches as lanes.
+      set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    endif()
+
+    set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${objects}.o)
+    add_custom_command(
+      OUTPUT ${sealed}
+      COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${objects}> -o ${sealed}
+      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${objects} ${sealed}
+      DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
+      COMMAND_EXPAND_LISTS VERBATIM)
+    target_sources(${target} PRIVATE ${sealed})
+  endforeach()
+endfunction()

@@ -1,10 +1,12 @@
-# What runs on the host alone. The library and the offload module each link it.
-add_library(driftlane_host OBJECT tpc/pad_map.cpp)
-target_include_directories(driftlane_host PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
-target_link_libraries(driftlane_host PRIVATE driftlane_options)
+# The host code of the stages, and the CPU's threads. The library and the tests of the back ends each link it.
+add_library(driftlane_host OBJECT ${DRIFTLANE_HOST_SOURCES} ../simd/tasks.cpp)
+target_include_directories(driftlane_host PUBLIC ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR}/simd)
+target_link_libraries(driftlane_host PUBLIC TBB::tbb PRIVATE driftlane_options)
 
-add_library(driftlane SHARED)
+add_library(driftlane SHARED api/device.cpp api/stages.cpp ../simd/dispatch.cpp)
 add_library(driftlane::driftlane ALIAS driftlane)
-target_include_directories(driftlane PUBLIC ${PROJECT_SOURCE_DIR}/include)
+driftlane_add_lane_sources(driftlane driftlane ${DRIFTLANE_LANE_SOURCES})
+target_include_directories(driftlane PUBLIC ${DRIFTLANE_INCLUDE})
 target_compile_features(driftlane PUBLIC cxx_std_20)
-target_link_libraries(driftlane PRIVATE driftlane_host driftlane_options TBB::tbb ${CMAKE_DL_LIBS})
+target_compile_definitions(driftlane PRIVATE DRIFTLANE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(driftlane PRIVATE driftlane_host driftlane_options xsimd ${CMAKE_DL_LIBS})

@@ -1,0 +1,24 @@
+# The offload module is a build of its own, since it needs Clang whatever compiles the rest.
+set(DRIFTLANE_OFFLOAD_COMPILER "" CACHE STRING "A Clang with OpenMP offloading; empty for no offload module")
+set(DRIFTLANE_OFFLOAD_FLAGS -fopenmp-targets=${CMAKE_SYSTEM_PROCESSOR}-pc-linux-gnu
+    CACHE STRING "What the module is for; by default the virtual device, which runs on the host")
+
+if(DRIFTLANE_OFFLOAD_COMPILER)
+  include(ExternalProject)
+  ExternalProject_Add(
+    driftlane_offload
+    SOURCE_DIR ${PROJECT_SOURCE_DIR}/offload
+    BINARY_DIR ${PROJECT_BINARY_DIR}/offload
+    CMAKE_CACHE_ARGS
+      -DCMAKE_BUILD_TYPE:STRING=${CMAKE_BUILD_TYPE}
+      -DCMAKE_CXX_COMPILER:STRING=${DRIFTLANE_OFFLOAD_COMPILER}
+      -DCMAKE_MAKE_PROGRAM:FILEPATH=${CMAKE_MAKE_PROGRAM}
+      -DCMAKE_EXPORT_COMPILE_COMMANDS:BOOL=ON
+      -DDRIFTLANE_BUILD_TESTS:BOOL=${DRIFTLANE_BUILD_TESTS}
+      -DDRIFTLANE_MODULE_DIR:PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
+      -DDRIFTLANE_OFFLOAD_FLAGS:STRING=${DRIFTLANE_OFFLOAD_FLAGS}
+      -DDRIFTLANE_WERROR:BOOL=${DRIFTLANE_WERROR}
+    INSTALL_COMMAND ""
+    BUILD_ALWAYS ON
+    USES_TERMINAL_BUILD ON)
+endif()

@@ -1,0 +1,38 @@
+# The sources in lib/, shared with the offload module's own build.
+cmake_path(SET DRIFTLANE_ROOT NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/..)
+cmake_path(APPEND DRIFTLANE_ROOT lib OUTPUT_VARIABLE DRIFTLANE_LIB)
+cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
+
+# Plain host code that the stages call: compiled once.
+set(DRIFTLANE_HOST_SOURCES
+    core/memory.cpp
+    pixel/fragments.cpp
+    tpc/pad_map.cpp
+    tpc/raw/page_index.cpp)
+
+# Written over lanes: compiled once for each back end.
+set(DRIFTLANE_LANE_SOURCES
+    stages.cpp
+    core/primitives.cpp
+    pixel/clusters.cpp
+    pixel/hit_finder.cpp
+    pixel/hits.cpp
+    pixel/unpack.cpp
+    tpc/cluster/cluster_finder.cpp
+    tpc/cluster/noisy_pads.cpp
+    tpc/cluster/tiles.cpp
+    tpc/raw/decode.cpp
+    tpc/raw/decoder.cpp
+    tpc/samples.cpp
+    tpc/track/fit.cpp
+    tpc/track/hits.cpp
+    tpc/track/legs.cpp
+    tpc/track/merge.cpp
+    tpc/track/seeds.cpp
+    tpc/track/tracker.cpp
+    vertex/daughters.cpp
+    vertex/pairs.cpp
+    vertex/v0_finder.cpp)
+
+list(TRANSFORM DRIFTLANE_HOST_SOURCES PREPEND ${DRIFTLANE_LIB}/)
+list(TRANSFORM DRIFTLANE_LANE_SOURCES PREPEND ${DRIFTLANE_LIB}/)

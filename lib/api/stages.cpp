@@ -1,0 +1,82 @@
+// The public stages check their arguments, then hand over to the device's engine.
+
+#include "core/engines.hpp"
+
+namespace driftlane {
+namespace {
+
+template <Settings T> detail::EnginePointer make_engine(const Device& device, const T& settings) {
+  check_settings(settings);
+  return detail::DeviceAccess::factory(device).make(settings);
+}
+
+template <class Kind> Kind& as(const detail::EnginePointer& engine) {
+  if (!engine) throw Error("this stage was moved from; call the one that it was moved to");
+  return static_cast<Kind&>(*engine);
+}
+
+void check_has(const Collisions& collisions, const Column<float>& column, std::string_view name, std::string_view use) {
+  check_shape(collisions);
+  if (column.size() != collisions.size()) {
+    throw InputError("collisions/" + std::string(name) + " is missing; " + std::string(use) + " need it");
+  }
+}
+
+} // namespace
+
+tpc::Decoder::Decoder(const Device& device) : engine_(detail::DeviceAccess::factory(device).make_decoder()) {}
+
+tpc::DecodedDigits tpc::Decoder::operator()(const Pages& pages) {
+  return as<detail::DecoderEngine>(engine_).run(pages);
+}
+
+tpc::ClusterFinder::ClusterFinder(const Device& device, const ClusterSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+tpc::FoundClusters tpc::ClusterFinder::operator()(const Pages& pages, const Conditions& conditions) {
+  check_settings(conditions);
+  return as<detail::ClusterEngine>(engine_).run(pages);
+}
+
+tpc::FoundClusters tpc::ClusterFinder::operator()(const Digits& digits, const Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(digits);
+  return as<detail::ClusterEngine>(engine_).run(digits);
+}
+
+tpc::Tracker::Tracker(const Device& device, const TrackerSettings& settings) : engine_(make_engine(device, settings)) {}
+
+tpc::FoundTracks tpc::Tracker::operator()(const Clusters& clusters, const Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(clusters);
+  return as<detail::TrackEngine>(engine_).run(clusters, conditions);
+}
+
+V0Finder::V0Finder(const Device& device, const V0Settings& settings) : engine_(make_engine(device, settings)) {}
+
+FoundV0s V0Finder::operator()(const Tracks& tracks, const Collisions& collisions) {
+  check_shape(tracks);
+  check_has(collisions, collisions.bz_tesla, "bz_tesla", "tracks that belong to a collision");
+  return as<detail::V0Engine>(engine_).run(tracks, collisions);
+}
+
+FoundV0s V0Finder::operator()(const tpc::Tracks& tracks, const Collisions& collisions,
+                              const tpc::Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(tracks);
+  check_has(collisions, collisions.time, "time", "TPC tracks");
+  return as<detail::V0Engine>(engine_).run(tracks, collisions, conditions);
+}
+
+pixel::HitFinder::HitFinder(const Device& device, const HitSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+pixel::FoundHits pixel::HitFinder::operator()(std::span<const RawEvent> events, const Conditions& conditions) {
+  check_shape(conditions.cabling);
+  check_shape(conditions.gains);
+  check_shape(conditions.modules);
+  check_shape(conditions.ladders);
+  return as<detail::HitEngine>(engine_).run(events, conditions);
+}
+
+} // namespace driftlane

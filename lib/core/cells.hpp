@@ -1,0 +1,70 @@
+#pragma once
+
+// Updates of memory that several lanes may aim at. Their result does not depend on their order.
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// For memory that only the calling thread uses. `add`, `set_bits` and `lower_to` give the old value.
+struct PlainCells {
+  template <class T> static T read(T& cell) { return cell; }
+
+  template <class T> static T add(T& cell, T value) {
+    const T old = cell;
+    cell = old + value;
+    return old;
+  }
+
+  template <class T> static T set_bits(T& cell, T bits) {
+    const T old = cell;
+    cell = old | bits;
+    return old;
+  }
+
+  template <class T> static T lower_to(T& cell, T value) {
+    const T old = cell;
+    cell = value < old ? value : old;
+    return old;
+  }
+
+  template <class T> static void raise_to(T& cell, T value) { cell = value > cell ? value : cell; }
+
+  /// Adds eight bytes to eight bytes, none of which may overflow.
+  static void add_bytes(std::uint8_t* cells, std::uint64_t bytes) {
+    std::uint64_t sum = 0;
+    std::memcpy(&sum, cells, sizeof sum);
+    sum += bytes;
+    std::memcpy(cells, &sum, sizeof sum);
+  }
+};
+
+/// The same for memory that other threads update at the same time.
+struct SharedCells {
+  static constexpr auto relaxed = std::memory_order_relaxed;
+
+  template <class T> static T read(T& cell) { return std::atomic_ref(cell).load(relaxed); }
+  template <class T> static T add(T& cell, T value) { return std::atomic_ref(cell).fetch_add(value, relaxed); }
+  template <class T> static T set_bits(T& cell, T bits) { return std::atomic_ref(cell).fetch_or(bits, relaxed); }
+
+  template <class T> static T lower_to(T& cell, T value) {
+    T old = read(cell);
+    while (value < old && !std::atomic_ref(cell).compare_exchange_weak(old, value, relaxed, relaxed)) {
+    }
+    return old;
+  }
+
+  template <class T> static void raise_to(T& cell, T value) {
+    T old = read(cell);
+    while (value > old && !std::atomic_ref(cell).compare_exchange_weak(old, value, relaxed, relaxed)) {
+    }
+  }
+
+  static void add_bytes(std::uint8_t* cells, std::uint64_t bytes) {
+    for (; bytes != 0; bytes >>= 8U, ++cells) add(*cells, static_cast<std::uint8_t>(bytes));
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

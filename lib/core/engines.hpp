@@ -1,0 +1,59 @@
+#pragma once
+
+// The boundary between the public stages and a back end.
+
+#include <driftlane/driftlane.hpp>
+
+#include <memory>
+#include <span>
+
+namespace driftlane::detail {
+
+class DecoderEngine : public Engine {
+public:
+  virtual tpc::DecodedDigits run(const tpc::Pages& pages) = 0;
+};
+
+class ClusterEngine : public Engine {
+public:
+  virtual tpc::FoundClusters run(const tpc::Pages& pages) = 0;
+  virtual tpc::FoundClusters run(const tpc::Digits& digits) = 0;
+};
+
+class TrackEngine : public Engine {
+public:
+  virtual tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions) = 0;
+};
+
+class V0Engine : public Engine {
+public:
+  virtual FoundV0s run(const Tracks& tracks, const Collisions& collisions) = 0;
+  virtual FoundV0s run(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) = 0;
+};
+
+class HitEngine : public Engine {
+public:
+  virtual pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) = 0;
+};
+
+/// Makes the stages of one device. The public stages have checked settings, conditions and the shape of tables.
+class StageFactory {
+public:
+  virtual ~StageFactory() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<DecoderEngine> make_decoder() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ClusterEngine> make(const tpc::ClusterSettings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<TrackEngine> make(const tpc::TrackerSettings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<V0Engine> make(const V0Settings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<HitEngine> make(const pixel::HitSettings& settings) const = 0;
+};
+
+/// A back end's one visible symbol, `driftlane_NAME`, is of this type. It gives a new factory for the
+/// back end's device `number`, or null if there are not that many.
+using EntryPoint = StageFactory*(int number);
+
+struct DeviceAccess {
+  static const StageFactory& factory(const Device& device) { return *device.factory_; }
+};
+
+} // namespace driftlane::detail

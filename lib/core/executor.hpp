@@ -1,0 +1,185 @@
+#pragma once
+
+#include "core/team.hpp"
+
+#include <driftlane/table.hpp>
+
+#include <algorithm>
+#include <cfenv>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// Owns elements in the back end's memory. They start out undefined.
+template <class T> class Buffer {
+public:
+  Buffer() = default;
+  Buffer(Block block, int size) : block_(std::move(block)), size_(size) {}
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] View<T> view() const { return View<T>(static_cast<T*>(block_.address())); }
+  void shrink_to(int size) { size_ = size; }
+
+private:
+  Block block_;
+  int size_ = 0;
+};
+
+/// Throws unless a count fits the 32-bit indices of one call.
+inline int checked_count(std::size_t n, std::string_view what) {
+  if (n > max_rows) {
+    throw InputError("the input makes more than " + std::to_string(max_rows) + " " + std::string(what) +
+                     "; pass it in parts");
+  }
+  return static_cast<int>(n);
+}
+
+/// How many elements are worth a task of their own, on a back end that has tasks.
+enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
+
+/// A stage's hold on a back end: it launches kernels and keeps their memory. Launches are synchronous.
+class Executor {
+public:
+  explicit Executor(int device) : back_end_(device), pool_(std::make_shared<Pool>(back_end_.make_memory())) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() { pool_->close(); }
+
+  /// Spans one call of a stage. It keeps the call's inputs on the device, and shields its arithmetic
+  /// from the caller's rounding and flush-to-zero modes.
+  class Call {
+  public:
+    explicit Call(Executor& executor) : executor_(&executor) {
+      executor.pool_->begin_call();
+      std::fegetenv(&callers_modes_);
+      std::fesetenv(FE_DFL_ENV);
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() {
+      std::fesetenv(&callers_modes_);
+      executor_->inputs_.clear();
+    }
+
+  private:
+    Executor* executor_;
+    std::fenv_t callers_modes_{};
+  };
+
+  template <class T> [[nodiscard]] Buffer<T> allocate(int n) { return {pool_->take(sizeof(T) * n), n}; }
+
+  [[nodiscard]] Buffer<int> filled(int n, int value) {
+    auto buffer = allocate<int>(n);
+    for_lanes(n, [to = buffer.view(), value](Lanes at) { at.store(to, value); });
+    return buffer;
+  }
+
+  template <class T> [[nodiscard]] Buffer<T> upload(const std::vector<T>& values) {
+    auto buffer = allocate<T>(checked_count(values.size(), "elements"));
+    pool_->memory().from_host(buffer.view().data(), values.data(), sizeof(T) * values.size());
+    return buffer;
+  }
+
+  /// Fills a buffer with pieces of the caller's memory, end to end.
+  template <class T>
+  void upload_joined(const std::vector<std::span<const std::byte>>& pieces, const Buffer<T>& to) const {
+    const Memory& memory = pool_->memory();
+    std::vector<std::byte> staging(memory.device() ? sizeof(T) * to.size() : 0); // For a single transfer.
+    auto* next = memory.device() ? staging.data() : reinterpret_cast<std::byte*>(to.view().data());
+    for (const auto piece : pieces) next = std::ranges::copy(piece, next).out;
+    memory.from_host(to.view().data(), staging.data(), staging.size());
+  }
+
+  template <class T> [[nodiscard]] std::vector<T> download(const Buffer<T>& buffer) const {
+    std::vector<T> values(buffer.size());
+    pool_->memory().to_host(values.data(), buffer.view().data(), sizeof(T) * values.size());
+    return values;
+  }
+
+  /// One element, on the host.
+  template <class T> [[nodiscard]] std::remove_const_t<T> read(View<T> element) const {
+    std::remove_const_t<T> value{};
+    pool_->memory().to_host(&value, element.data(), sizeof value);
+    return value;
+  }
+
+  /// The caller's memory, for this call: itself on a CPU, a copy on a device. Element 0 can always be read.
+  template <class T> [[nodiscard]] View<const T> input(std::span<const T> values) {
+    const Memory& memory = pool_->memory();
+    if (!memory.device() && !values.empty()) return View<const T>(values.data());
+    static constexpr T zero{};
+    if (values.empty()) values = {&zero, 1};
+    void* const copy = inputs_.emplace_back(pool_->take(values.size_bytes())).address();
+    memory.from_host(copy, values.data(), values.size_bytes());
+    return View<const T>(static_cast<const T*>(copy));
+  }
+
+  /// A column that is on this device already is not copied.
+  template <class T> [[nodiscard]] View<const T> input(const Column<T>& column) {
+    const auto device = pool_->memory().device();
+    const T* const resident = device && !column.empty() ? detail::ColumnAccess::on_device(column, *device) : nullptr;
+    return resident != nullptr ? View<const T>(resident) : input(std::span<const T>(column.data(), column.size()));
+  }
+
+  /// Gives a result's column `n` elements, for kernels to fill.
+  template <class T> View<T> output(Column<T>& column, int n) {
+    Block block = pool_->take(sizeof(T) * n);
+    auto* const data = static_cast<T*>(block.address());
+    column = detail::ColumnAccess::make<T>(std::move(block).into_storage(sizeof(T) * n),
+                                           pool_->memory().device() ? nullptr : data, n);
+    return View<T>(data);
+  }
+
+  /// Calls `kernel(i)` for each i below `n`, on plain values.
+  template <class Kernel> void for_each(int n, const Kernel& kernel) const {
+    if (n > 0) back_end_.for_each(n, kernel);
+  }
+
+  /// Calls `kernel(Lanes)` for the elements below `n`.
+  template <class Kernel> void for_lanes(int n, const Kernel& kernel, Work work = Work::light) const {
+    const int step = BackEnd::elements_per_task(static_cast<int>(work));
+    for_each(n / step + (n % step != 0 ? 1 : 0), [=](int task) {
+      const int begin = task * step;
+      sweep(begin, begin + min(step, n - begin), kernel);
+    });
+  }
+
+  /// Calls `kernel(team, scratch, tile)` for each tile below `n`. `Kernel::Scratch` is the team's own
+  /// memory. Its member `blank`, if it has one, starts as zeros, and each tile must leave it so.
+  template <class Kernel> void for_tiles(int n, const Kernel& kernel) {
+    using Scratch = Kernel::Scratch;
+    static_assert(std::is_trivial_v<Scratch> && sizeof(Scratch) % sizeof(int) == 0);
+    if (n <= 0) return;
+    const int n_teams = back_end_.n_teams(n, sizeof(Scratch));
+    const auto scratches = allocate<Scratch>(n_teams);
+    back_end_.for_tiles(
+        n, n_teams,
+        [scratch = scratches.view()]([[maybe_unused]] const BackEnd::Team& threads, [[maybe_unused]] int team) {
+          if constexpr (requires(Scratch s) { s.blank; }) {
+            const View bytes(reinterpret_cast<std::uint8_t*>(&scratch[team].blank));
+            constexpr int size = sizeof(scratch[team].blank);
+            for (int i = threads.thread(); i < size; i += threads.n_threads()) bytes[i] = 0;
+          }
+        },
+        [kernel, scratch = scratches.view()](const BackEnd::Team& threads, int team, int tile) {
+          kernel(Team(threads), scratch[team], tile);
+        });
+  }
+
+  /// Calls `kernel(team, tile)` for tiles that need no scratch memory.
+  template <class Kernel> void for_teams(int n, const Kernel& kernel) const {
+    if (n <= 0) return;
+    back_end_.for_tiles(
+        n, back_end_.n_teams(n, 1), [](const BackEnd::Team&, int) {},
+        [kernel](const BackEnd::Team& threads, int /*team*/, int tile) { kernel(Team(threads), tile); });
+  }
+
+private:
+  BackEnd back_end_;
+  std::shared_ptr<Pool> pool_;
+  std::vector<Block> inputs_;
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

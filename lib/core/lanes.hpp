@@ -1,0 +1,213 @@
+#pragma once
+
+// What kernels are written in. Every source that includes this is compiled once for each back end, in
+// that back end's namespace, with its "back_end.hpp" on the include path.
+
+#include "back_end.hpp"
+#include "core/cells.hpp"
+#include "core/memory.hpp"
+#include "core/unroll.hpp"
+
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+using namespace lib;
+
+/// What a back end gives. core/one_lane.hpp defines the lane operations.
+template <class B>
+concept IsBackEnd = requires(const B back_end, typename B::Team team, typename B::Lane::Float x,
+                             typename B::Lane::Int i, typename B::Lane::Mask mask, float* floats) {
+  // Lanes
+  { B::Lane::width } -> std::convertible_to<int>;
+  { select(x < x && mask, fma(x, x, sqrt(x)), to_float(i)) } -> std::same_as<typename B::Lane::Float>;
+  { B::Lane::gather(floats, i) } -> std::same_as<typename B::Lane::Float>;
+  B::Lane::store_compressed(floats, x, mask);
+  // Loops
+  back_end.for_each(0, [](int) {});
+  { B::elements_per_task(1) } -> std::same_as<int>;
+  team.barrier();
+  { team.thread() + team.n_threads() } -> std::same_as<int>;
+  typename B::Team::Cells;
+  // Primitives are built from loops, in shapes that the back end chooses.
+  { B::chunk_size + B::radix_bits } -> std::same_as<int>;
+  // Memory
+  { back_end.make_memory() } -> std::same_as<std::unique_ptr<const Memory>>;
+};
+static_assert(IsBackEnd<BackEnd>);
+
+using Lane = BackEnd::Lane;
+using Float = Lane::Float;
+using Int = Lane::Int;
+using Mask = Lane::Mask;
+template <class T> using LanesOf = Lane::Of<std::remove_const_t<T>>;
+
+/// Elements in the back end's memory, for kernels. A host pointer does not convert to one.
+template <class T> class View {
+public:
+  View() = default;
+  explicit View(T* data) : data_(data) {}
+  /// Of an array in a tile's scratch memory.
+  template <std::size_t N> View(std::array<T, N>& scratch) : data_(scratch.data()) {}
+  operator View<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return View<const T>(data_);
+  }
+
+  [[nodiscard]] T* data() const { return data_; }
+  T& operator[](std::int64_t index) const { return data_[index]; }
+  View operator+(std::int64_t offset) const { return View(data_ + offset); }
+
+private:
+  T* data_ = nullptr;
+};
+
+/// The consecutive elements that a loop's lanes stand on. In the last batch some lanes are idle.
+class Lanes {
+public:
+  Lanes(int first, int n_active) : first_(first), n_active_(n_active) {}
+
+  [[nodiscard]] Int index() const { return Lane::iota() + first_; }
+  [[nodiscard]] Mask active() const { return Lane::iota() < n_active_; }
+  /// `index()`, with 0 in idle lanes: safe to gather with.
+  [[nodiscard]] Int safe_index() const { return select(active(), index(), 0); }
+
+  /// Idle lanes get 0.
+  template <class T> [[nodiscard]] LanesOf<T> load(View<T> from) const {
+    return Lane::load(from.data() + first_, n_active_);
+  }
+  template <class T> void store(View<T> to, LanesOf<T> value) const {
+    Lane::store(to.data() + first_, value, n_active_);
+  }
+
+private:
+  int first_;
+  int n_active_;
+};
+
+/// Calls `body(Lanes)` for each batch from `begin` to `end`, on the calling thread.
+template <class Body> void sweep(int begin, int end, const Body& body) {
+  for (int first = begin; first < end; first += Lane::width) body(Lanes(first, min(Lane::width, end - first)));
+}
+
+inline Float clamp(Float x, Float low, Float high) { return min(max(x, low), high); }
+inline Int clamp(Int x, Int low, Int high) { return min(max(x, low), high); }
+inline Float square(Float x) { return x * x; }
+inline Mask is_finite(Float x) { return abs(x) <= 0x1.fffffeP127F; }
+inline Int ones_where(Mask mask) { return select(mask, 1, 0); }
+
+/// Towards zero. It saturates, and NaN gives the lowest int.
+inline Int to_int(Float x) { return truncate(clamp(x, -0x1P31F, 0x1.fffffeP30F)); }
+
+/// `n / Divisor` for `n` from 0 to below 2^22.
+template <int Divisor> Int quotient(Int n) { return truncate(to_float(n) / float{Divisor}); }
+
+/// The unsigned number in `n` bits from bit `low` on.
+template <class I> I field(I word, int low, int n) { return (word >> low) & ((1 << n) - 1); }
+inline Mask has_bits(Int word, int bits) { return (word & bits) != 0; }
+
+/// Every lane's index must be valid.
+template <class T>
+  requires std::is_arithmetic_v<T>
+LanesOf<T> gather(View<T> from, Int index) {
+  return Lane::gather(from.data(), index);
+}
+
+/// Lanes that are not chosen read element 0.
+template <class T> auto gather(View<T> from, Int index, Mask mask) { return gather(from, select(mask, index, 0)); }
+
+/// A whole array for each lane: one short load each, and a transpose.
+template <class T>
+  requires(sizeof(typename T::value_type) == 4)
+auto gather(View<T> from, Int index) {
+  constexpr int n = std::tuple_size_v<std::remove_const_t<T>>;
+  return Lane::gather_row<n, n>(reinterpret_cast<const T::value_type*>(from.data()), index);
+}
+
+/// The `N` elements from each lane's index on. It may read three bytes further.
+template <int N, class T> std::array<LanesOf<T>, N> gather_row(View<T> from, Int index) {
+  return Lane::gather_row<N, 1>(from.data(), index);
+}
+
+/// Chosen lanes that share an index must bring the same value.
+template <class T>
+  requires std::is_arithmetic_v<T>
+void scatter(View<T> to, Int index, LanesOf<T> value, Mask mask) {
+  Lane::each_lane(mask, [to](int i, auto x) { to[i] = static_cast<T>(x); }, index, value);
+}
+
+template <class T, std::size_t N>
+void scatter(View<std::array<T, N>> to, Int index, const std::array<LanesOf<T>, N>& values, Mask mask) {
+  std::apply(
+      [&](const auto&... value) { Lane::each_lane(mask, [to](int i, auto... x) { to[i] = {x...}; }, index, value...); },
+      values);
+}
+
+/// One lane's share of a struct that holds only `Float` and `Int`: how such a struct is kept in memory.
+template <class Struct> using Record = std::array<int, sizeof(Struct) / sizeof(Int)>;
+template <class Struct> using RecordLanes = std::array<Int, sizeof(Struct) / sizeof(Int)>;
+
+template <class Struct> Struct gather_record(View<const Record<Struct>> from, Int index) {
+  return std::bit_cast<Struct>(gather(from, index));
+}
+
+template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, const Struct& value, Mask mask) {
+  scatter(to, index, std::bit_cast<RecordLanes<Struct>>(value), mask);
+}
+
+/// `select` for every member of such a struct.
+template <class Struct> Struct select_record(Mask mask, const Struct& a, const Struct& b) {
+  auto words = std::bit_cast<RecordLanes<Struct>>(a);
+  const auto others = std::bit_cast<RecordLanes<Struct>>(b);
+  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) { words[i] = select(mask, words[i], others[i]); });
+  return std::bit_cast<Struct>(words);
+}
+
+/// Scatters for lanes that may share an index. Kernels use `Shared` or `Team`, which say who else may write there.
+template <class Cells> struct Scatters {
+  static void add(View<int> to, Int index, Int value, Mask mask) {
+    Lane::each_lane(mask, [to](int i, int x) { Cells::add(to[i], x); }, index, value);
+  }
+
+  template <class T> static void lower_to(View<T> to, Int index, Int value, Mask mask) {
+    Lane::each_lane(mask, [to](int i, int x) { Cells::lower_to(to[i], static_cast<T>(x)); }, index, value);
+  }
+
+  template <class T> static void raise_to(View<T> to, Int index, Int value, Mask mask) {
+    Lane::each_lane(mask, [to](int i, int x) { Cells::raise_to(to[i], static_cast<T>(x)); }, index, value);
+  }
+
+  template <class T> static void set_bits(View<T> to, Int index, Int bits, Mask mask) {
+    Lane::each_lane(mask, [to](int i, int x) { Cells::set_bits(to[i], static_cast<T>(x)); }, index, bits);
+  }
+
+  /// Sets `bit`. Of all the lanes that aim at an element that lacked it, exactly one is told so.
+  template <class T> static Mask claim_bit(View<T> to, Int index, int bit, Mask mask) {
+    std::array<int, Lane::width> old;
+    old.fill(bit);
+    Lane::each_lane(
+        mask, [&](int lane, int i) { old[lane] = Cells::set_bits(to[i], static_cast<T>(bit)); }, Lane::iota(), index);
+    return !has_bits(Lane::load(old.data(), Lane::width), bit);
+  }
+
+  /// Adds the bytes of `low`, then those of `high`, to the eight from each index on. None may overflow.
+  static void add_bytes(View<std::uint8_t> to, Int index, Int low, Int high, Mask mask) {
+    Lane::each_lane(
+        mask,
+        [to](int i, unsigned first, unsigned second) {
+          Cells::add_bytes(&to[i], std::uint64_t{second} << 32U | first);
+        },
+        index, low, high);
+  }
+};
+
+/// For memory that any lane of a launch may update.
+using Shared = Scatters<SharedCells>;
+
+} // namespace driftlane::DRIFTLANE_BACK_END

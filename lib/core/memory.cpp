@@ -1,0 +1,105 @@
+#include "core/memory.hpp"
+
+#include <bit>
+#include <utility>
+#include <vector>
+
+namespace driftlane::lib {
+namespace {
+
+/// Eight sizes to the octave, so that similar frames use the same blocks.
+std::size_t rounded_capacity(std::size_t bytes) {
+  const std::size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step;
+}
+
+class BlockStorage final : public detail::Storage {
+public:
+  BlockStorage(Block block, const Memory& memory, std::size_t bytes)
+      : block_(std::move(block)), memory_(&memory), bytes_(bytes) {}
+
+  [[nodiscard]] const void* host() const override {
+    if (!memory_->device()) return block_.address();
+    std::call_once(is_fetched_, [this] {
+      fetched_.resize(bytes_);
+      memory_->to_host(fetched_.data(), block_.address(), bytes_);
+    });
+    return fetched_.data();
+  }
+
+  [[nodiscard]] const void* on_device(int number) const override {
+    return memory_->device() == number ? block_.address() : nullptr;
+  }
+
+private:
+  Block block_;
+  const Memory* memory_; // The block keeps it alive.
+  std::size_t bytes_;
+  mutable std::once_flag is_fetched_;
+  mutable std::vector<std::byte> fetched_;
+};
+
+} // namespace
+
+Block& Block::operator=(Block&& other) noexcept {
+  std::swap(pool_, other.pool_);
+  std::swap(address_, other.address_);
+  std::swap(capacity_, other.capacity_);
+  return *this;
+}
+
+Block::~Block() {
+  if (pool_) pool_->give_back(address_, capacity_);
+}
+
+std::shared_ptr<const detail::Storage> Block::into_storage(std::size_t bytes) && {
+  const Memory& memory = pool_->memory();
+  return std::make_shared<BlockStorage>(std::move(*this), memory, bytes);
+}
+
+Block Pool::take(std::size_t bytes) {
+  Block block;
+  block.capacity_ = rounded_capacity(bytes + Block::padding);
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto fit = idle_.lower_bound(block.capacity_);
+    if (fit != idle_.end() && fit->first < 2 * block.capacity_) {
+      block.capacity_ = fit->first;
+      block.address_ = fit->second.address;
+      idle_.erase(fit);
+    }
+  }
+  if (block.address_ == nullptr) block.address_ = memory_->allocate(block.capacity_);
+  block.pool_ = shared_from_this();
+  return block;
+}
+
+void Pool::give_back(void* address, std::size_t capacity) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (is_closed_) {
+    memory_->release(address);
+  } else {
+    idle_.emplace(capacity, IdleBlock{address, call_});
+  }
+}
+
+void Pool::begin_call() {
+  const std::scoped_lock lock(mutex_);
+  free_idle_before(call_++);
+}
+
+void Pool::close() {
+  const std::scoped_lock lock(mutex_);
+  is_closed_ = true;
+  free_idle_before(call_ + 1);
+}
+
+void Pool::free_idle_before(std::size_t call) {
+  std::erase_if(idle_, [&](const auto& entry) {
+    const bool is_stale = entry.second.last_call < call;
+    if (is_stale) memory_->release(entry.second.address);
+    return is_stale;
+  });
+}
+
+} // namespace driftlane::lib

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <driftlane/column.hpp>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+namespace driftlane::lib {
+
+/// Where a back end keeps its data.
+class Memory {
+public:
+  virtual ~Memory() = default;
+
+  /// The offload device's number; none for the host.
+  [[nodiscard]] virtual std::optional<int> device() const = 0;
+  [[nodiscard]] virtual void* allocate(std::size_t bytes) const = 0;
+  virtual void release(void* address) const noexcept = 0;
+  virtual void from_host(void* to, const void* from, std::size_t bytes) const = 0;
+  virtual void to_host(void* to, const void* from, std::size_t bytes) const = 0;
+};
+
+class Pool;
+
+/// An allocation that goes back to its pool. At least `padding` bytes follow those asked for, so that
+/// a whole batch may be read or written at the last element.
+class Block {
+public:
+  static constexpr std::size_t padding = 128;
+
+  Block() = default;
+  Block(Block&& other) noexcept = default;
+  Block& operator=(Block&& other) noexcept;
+  ~Block();
+
+  [[nodiscard]] void* address() const { return address_; }
+
+  /// Makes the first `bytes` of this block the values of a column.
+  [[nodiscard]] std::shared_ptr<const detail::Storage> into_storage(std::size_t bytes) &&;
+
+private:
+  friend Pool;
+
+  std::shared_ptr<Pool> pool_;
+  void* address_ = nullptr;
+  std::size_t capacity_ = 0;
+};
+
+/// A stage's memory. It keeps blocks from call to call, so that stages can allocate as they go.
+/// Results hold blocks too, and may be dropped on any thread, after the stage is gone.
+class Pool : public std::enable_shared_from_this<Pool> {
+public:
+  explicit Pool(std::unique_ptr<const Memory> memory) : memory_(std::move(memory)) {}
+
+  [[nodiscard]] const Memory& memory() const { return *memory_; }
+  [[nodiscard]] Block take(std::size_t bytes);
+
+  /// Frees the blocks that lay idle through the whole of the last call.
+  void begin_call();
+  /// Frees all idle blocks, and from now on each block as it comes back.
+  void close();
+
+private:
+  friend Block;
+
+  struct IdleBlock {
+    void* address;
+    std::size_t last_call;
+  };
+
+  void give_back(void* address, std::size_t capacity) noexcept;
+  void free_idle_before(std::size_t call);
+
+  std::unique_ptr<const Memory> memory_;
+  std::mutex mutex_;
+  std::multimap<std::size_t, IdleBlock> idle_; // By capacity.
+  std::size_t call_ = 0;
+  bool is_closed_ = false;
+};
+
+} // namespace driftlane::lib
+
+namespace driftlane::detail {
+
+struct ColumnAccess {
+  template <class T> static Column<T> make(std::shared_ptr<const Storage> storage, const T* on_host, std::size_t size) {
+    Column<T> column;
+    column.data_ = on_host;
+    column.size_ = size;
+    column.storage_ = std::move(storage);
+    return column;
+  }
+
+  template <class T> static const T* on_device(const Column<T>& column, int number) {
+    return column.storage_ ? static_cast<const T*>(column.storage_->on_device(number)) : nullptr;
+  }
+};
+
+} // namespace driftlane::detail

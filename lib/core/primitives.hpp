@@ -1,0 +1,157 @@
+#pragma once
+
+// Scan, compact, sort and group. Each works on chunks, whose size the back end chooses and the result does not show.
+
+#include "core/executor.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// Splits `n` elements into chunks. Their number grows no faster than their size.
+class Chunks {
+public:
+  explicit Chunks(int n, int least_size = BackEnd::chunk_size)
+      : n_(n), size_(max(least_size, 1 << (std::bit_width(static_cast<unsigned>(n)) / 2))) {}
+
+  [[nodiscard]] int count() const { return n_ / size_ + (n_ % size_ != 0 ? 1 : 0); }
+  [[nodiscard]] int begin(int chunk) const { return chunk * size_; }
+  [[nodiscard]] int end(int chunk) const { return begin(chunk) + min(size_, n_ - begin(chunk)); }
+
+private:
+  int n_;
+  int size_;
+};
+
+/// Turns `n` counts into offsets, in place, and gives their total, which also goes to `counts[n]`.
+int scan(Executor& executor, View<int> counts, int n);
+
+/// Sorts keys below 2^`bits`, and their values with them. Equal keys keep their order.
+void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int bits);
+
+/// The bits that the numbers below `n` need.
+inline int bits_below(int n) { return std::bit_width(static_cast<unsigned>(max(n, 1) - 1)); }
+
+/// The numbers from 0 to below `n`.
+Buffer<int> count_to(Executor& executor, int n);
+
+/// The indices below `n` that `chosen(Lanes)` picks, rising.
+template <class Predicate> Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
+  const Chunks chunks(n);
+  const auto loose = executor.allocate<int>(n);
+  const auto offsets = executor.allocate<int>(chunks.count() + 1);
+  executor.for_each(chunks.count(), [=, loose = loose.view(), counts = offsets.view()](int chunk) {
+    int size = chunks.begin(chunk);
+    sweep(chunks.begin(chunk), chunks.end(chunk), [&](Lanes at) {
+      const Mask mask = at.active() && chosen(at);
+      Slots(size, mask).store(loose, at.index());
+      size += count(mask);
+    });
+    counts[chunk] = size - chunks.begin(chunk);
+  });
+  auto indices = executor.allocate<int>(scan(executor, offsets.view(), chunks.count()));
+  executor.for_each(chunks.count(),
+                    [=, loose = loose.view(), offsets = offsets.view(), to = indices.view()](int chunk) {
+                      sweep(0, offsets[chunk + 1] - offsets[chunk],
+                            [&](Lanes at) { at.store(to + offsets[chunk], at.load(loose + chunks.begin(chunk))); });
+                    });
+  return indices;
+}
+
+/// The first index below `n` that `chosen(Lanes)` picks.
+template <class Predicate> std::optional<int> find_first(Executor& executor, int n, const Predicate& chosen) {
+  const auto indices = compact(executor, n, chosen);
+  return indices.size() > 0 ? std::optional(executor.read(indices.view())) : std::nullopt;
+}
+
+/// The elements at these indices.
+template <class T> Buffer<T> take(Executor& executor, const Buffer<T>& elements, const Buffer<int>& indices) {
+  auto taken = executor.allocate<T>(indices.size());
+  executor.for_each(indices.size(), [from = elements.view(), indices = indices.view(), to = taken.view()](int i) {
+    to[i] = from[indices[i]];
+  });
+  return taken;
+}
+
+/// Reorders `order` by `key(Int element)`, below 2^`bits`, and gives the sorted keys. Ties keep their
+/// order, so several keys are applied from the least significant on.
+template <class Key> Buffer<int> sort_by(Executor& executor, Buffer<int>& order, int bits, const Key& key) {
+  auto keys = executor.allocate<int>(order.size());
+  executor.for_lanes(
+      order.size(), [key, order = order.view(), keys = keys.view()](Lanes at) { at.store(keys, key(at.load(order))); });
+  sort_by_key(executor, keys, order, bits);
+  return keys;
+}
+
+/// For each lane, the first of `n` sorted keys that is not below its value.
+inline Int lower_bound(View<const int> keys, int n, Int value) {
+  Int first = 0;
+  for (int step = static_cast<int>(std::bit_floor(static_cast<unsigned>(n))); step > 0; step /= 2) {
+    const Mask fits = first <= n - step;
+    first = first + select(fits && gather(keys, first + (step - 1), fits) < value, step, 0);
+  }
+  return first;
+}
+
+/// For each lane, which of `n` ranges holds its element, given the `offsets` at which they begin.
+inline Int owner_of(View<const int> offsets, int n, Int element) { return lower_bound(offsets, n, element + 1) - 1; }
+
+/// Where the elements with each key below `n_keys` begin in sorted `keys`, and then where the last end.
+Buffer<int> offsets_of(Executor& executor, const Buffer<int>& keys, int n_keys);
+
+/// Where each stretch of equal keys begins, and then `keys.size()`.
+Buffer<int> stretches_of(Executor& executor, const Buffer<int>& keys);
+
+/// Stretches of consecutive elements with the same key, sorted by key. Where input comes in long
+/// stretches, this groups it without moving it.
+struct Runs {
+  Buffer<int> key;
+  Buffer<int> begin;
+  Buffer<int> end;
+
+  struct Views {
+    View<const int> key, begin, end;
+
+    /// A phase for each of the runs from `first` to `last`, which calls `body(Lanes)` on its elements.
+    template <class Body> void for_lanes(const Team& team, int first, int last, const Body& body) const {
+      for (int run = first; run < last; ++run) team.for_lanes(begin[run], end[run], body);
+    }
+  };
+  [[nodiscard]] int size() const { return key.size(); }
+  [[nodiscard]] Views views() const { return {key.view(), begin.view(), end.view()}; }
+};
+
+/// The runs of `key(value)`, below 2^`bits`, over `n` values.
+template <class Key> Runs find_runs(Executor& executor, View<const int> values, int n, int bits, const Key& key) {
+  const auto lasts =
+      compact(executor, max(n - 1, 0), [=](Lanes at) { return key(at.load(values)) != key(at.load(values + 1)); });
+  const int n_runs = n > 0 ? lasts.size() + 1 : 0;
+  const auto begin_of = [=, lasts = lasts.view()](Int run) {
+    const Mask is_inner = run > 0 && run < n_runs;
+    return select(is_inner, gather(lasts, run - 1, is_inner) + 1, select(run == 0, 0, n));
+  };
+  auto order = count_to(executor, n_runs);
+  Runs runs{sort_by(executor, order, bits, [=](Int run) { return key(gather(values, begin_of(run))); }),
+            executor.allocate<int>(n_runs), executor.allocate<int>(n_runs)};
+  executor.for_lanes(n_runs, [=, order = order.view(), begin = runs.begin.view(), end = runs.end.view()](Lanes at) {
+    at.store(begin, begin_of(at.load(order)));
+    at.store(end, begin_of(at.load(order) + 1));
+  });
+  return runs;
+}
+
+/// For output of unknown size. `launch(capacity, total)` makes room for `capacity` rows, and its tiles
+/// `reserve` theirs from `total` and write those that fit. If some did not, it runs again with room for all.
+template <class Launch> int fill_unknown_size(Executor& executor, int guess, const Launch& launch) {
+  for (int capacity = guess;;) {
+    const auto total = executor.allocate<std::int64_t>(1);
+    executor.for_each(1, [total = total.view()](int) { total[0] = 0; });
+    launch(capacity, total.view());
+    const int needed = checked_count(executor.read(total.view()), "rows");
+    if (needed <= capacity) return needed;
+    capacity = needed;
+  }
+}
+
+/// Makes a result's column of a list of rows.
+void output_rows(Executor& executor, Column<std::uint32_t>& column, const Buffer<int>& rows);
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "core/lanes.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// Where the chosen lanes of a batch go in a list.
+class Slots {
+public:
+  Slots(int first, Mask mask) : first_(first), mask_(mask) {}
+
+  /// The list needs room for `list_margin` elements more than it will hold.
+  template <class T> void store(View<T> list, LanesOf<T> value) const {
+    Lane::store_compressed(list.data() + first_, value, mask_);
+  }
+
+private:
+  int first_;
+  Mask mask_;
+};
+
+inline constexpr int list_margin = 16;
+
+/// The threads that work on one tile: a single one on a CPU, many on a GPU. All of them run the tile's
+/// code alike, and share out the lanes of each phase. A phase ends in a barrier.
+/// Its scatters are for memory that no other tile updates.
+class Team : public Scatters<BackEnd::Team::Cells> {
+public:
+  using Cells = BackEnd::Team::Cells;
+
+  explicit Team(const BackEnd::Team& threads) : threads_(threads) {}
+
+  /// A phase that calls `body(Lanes)` for the elements from `begin` to `end`.
+  template <class Body> void for_lanes(int begin, int end, const Body& body) const {
+    const int step = threads_.n_threads() * Lane::width;
+    for (int first = begin + threads_.thread() * Lane::width; first < end; first += step) {
+      body(Lanes(first, min(Lane::width, end - first)));
+    }
+    threads_.barrier();
+  }
+
+  template <class Body> void for_lanes(int n, const Body& body) const { for_lanes(0, n, body); }
+
+  /// A phase that calls `body(i)` for each i below `n`, on plain values.
+  template <class Body> void for_each(int n, const Body& body) const {
+    for (int i = threads_.thread(); i < n; i += threads_.n_threads()) body(i);
+    threads_.barrier();
+  }
+
+  /// A phase for one thread. It leaves its results in scratch memory.
+  template <class Body> void once(const Body& body) const {
+    threads_.barrier();
+    if (threads_.thread() == 0) body();
+    threads_.barrier();
+  }
+
+  /// Reads a number that a later phase may change.
+  [[nodiscard]] int read(const int& number) const {
+    const int value = number;
+    threads_.barrier();
+    return value;
+  }
+
+  /// Takes `n` rows of an output that all tiles share, and gives the first, or -1 if they do not fit.
+  /// `mailbox` is in scratch memory.
+  [[nodiscard]] int reserve(View<std::int64_t> total, int capacity, int n, int& mailbox) const {
+    once([&] {
+      const std::int64_t first = SharedCells::add(total[0], std::int64_t{n});
+      mailbox = first + n <= capacity ? static_cast<int>(first) : -1;
+    });
+    return read(mailbox);
+  }
+
+  /// Appends to the list whose length is `size`. Its order is not defined.
+  [[nodiscard]] static Slots append(int& size, Mask mask) {
+    if (Lane::width == 1 && !any(mask)) return {0, mask};
+    return {Cells::add(size, count(mask)), mask};
+  }
+
+private:
+  BackEnd::Team threads_;
+};
+
+/// A list in scratch memory of structs that hold only `Float` and `Int`, with a column for each member.
+template <class Struct, int Capacity> class List {
+public:
+  void clear(const Team& team) {
+    team.once([&] { size_ = 0; });
+  }
+
+  [[nodiscard]] int size(const Team& team) const { return team.read(size_); }
+
+  void append(const Struct& value, Mask mask) {
+    const Slots slots = Team::append(size_, mask);
+    const auto words = std::bit_cast<RecordLanes<Struct>>(value);
+    unroll<n_columns>([&](auto i) { slots.store(View(columns_[i]), words[i]); });
+  }
+
+  /// Idle lanes get zeros.
+  [[nodiscard]] Struct load(const Lanes& at) {
+    RecordLanes<Struct> words;
+    unroll<n_columns>([&](auto i) { words[i] = at.load(View(columns_[i])); });
+    return std::bit_cast<Struct>(words);
+  }
+
+private:
+  static constexpr int n_columns = sizeof(Struct) / sizeof(Int);
+
+  std::array<std::array<int, Capacity + list_margin>, n_columns> columns_;
+  int size_;
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,38 @@
+#include "stages.hpp"
+
+#include "back_end.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+namespace {
+
+class Factory final : public detail::StageFactory {
+public:
+  explicit Factory(int device) : device_(device) {}
+
+  [[nodiscard]] std::unique_ptr<detail::DecoderEngine> make_decoder() const override {
+    return DRIFTLANE_BACK_END::make_decoder(device_);
+  }
+  [[nodiscard]] std::unique_ptr<detail::ClusterEngine> make(const tpc::ClusterSettings& settings) const override {
+    return make_cluster_finder(device_, settings);
+  }
+  [[nodiscard]] std::unique_ptr<detail::TrackEngine> make(const tpc::TrackerSettings& settings) const override {
+    return make_tracker(device_, settings);
+  }
+  [[nodiscard]] std::unique_ptr<detail::V0Engine> make(const V0Settings& settings) const override {
+    return make_v0_finder(device_, settings);
+  }
+  [[nodiscard]] std::unique_ptr<detail::HitEngine> make(const pixel::HitSettings& settings) const override {
+    return make_hit_finder(device_, settings);
+  }
+
+private:
+  int device_;
+};
+
+} // namespace
+
+extern "C" DRIFTLANE_API detail::StageFactory* DRIFTLANE_ENTRY_POINT(int number) {
+  return number < BackEnd::n_devices() ? new Factory(number) : nullptr;
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END

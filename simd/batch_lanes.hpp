@@ -1,0 +1,171 @@
+#pragma once
+
+#include "batch_types.hpp"
+#include "core/unroll.hpp"
+#include "shuffles.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// A batch's ways in and out of memory. `OneLane` says what each does.
+struct BatchLanes {
+  using Float = BatchFloat;
+  using Int = BatchInt;
+  using Mask = BatchMask;
+  static constexpr int width = shuffles::width;
+
+  template <class T> using Of = std::conditional_t<std::is_floating_point_v<T>, Float, Int>;
+
+  static Int iota() {
+    return from_lanes([](int lane) { return lane; });
+  }
+
+  template <class T> static Of<T> load(const T* from, int n) {
+    if (n == width) [[likely]] {
+      return load_all(from);
+    }
+    return typed<T>(load_some(from, n));
+  }
+
+  template <class T> static void store(T* to, Of<T> value, int n) {
+    if (n == width) [[likely]] {
+      store_all(to, words(value));
+    } else {
+      store_some(to, words(value), n);
+    }
+  }
+
+  template <class T> static void store_compressed(T* to, Of<T> value, Mask mask) {
+    store_all(to, shuffles::compress(words(value), mask));
+  }
+
+  // One load for each lane is faster than the processor's gather.
+  template <class T> static Of<T> gather(const T* from, Int index) {
+    const auto indices = spilled(index);
+    return typed<T>(from_lanes([&](int lane) { return word_of(from[indices[lane]]); }));
+  }
+
+  template <int N, int Stride, class T> static std::array<Of<T>, N> gather_row(const T* from, Int index) {
+    constexpr int per_word = 4 / sizeof(T);
+    const auto indices = spilled(index);
+    const auto loaded = gather_words<(N + per_word - 1) / per_word>(
+        [&](int lane) { return reinterpret_cast<const std::byte*>(from + std::int64_t{indices[lane]} * Stride); });
+    std::array<Of<T>, N> row;
+    lib::unroll<N>([&](auto i) {
+      if constexpr (per_word == 1) {
+        row[i] = typed<T>(loaded[i]);
+      } else {
+        static_assert(std::is_unsigned_v<T>);
+        constexpr int bits = 8 * sizeof(T);
+        row[i] = (Int(loaded[i / per_word]) >> (i % per_word * bits)) & ((1 << bits) - 1);
+      }
+    });
+    return row;
+  }
+
+  template <class Visitor, class... Values> static void each_lane(Mask mask, Visitor visit, Values... values) {
+    [&](const auto&... lanes) {
+      const unsigned bits = mask.bits();
+      if (bits == (1U << width) - 1) {
+        for (int lane = 0; lane < width; ++lane) visit(lanes[lane]...);
+      } else {
+        for (unsigned rest = bits; rest != 0; rest &= rest - 1) visit(lanes[std::countr_zero(rest)]...);
+      }
+    }(spilled(values)...);
+  }
+
+  static void list_bits(int* to, unsigned byte, int base) {
+    for (int i = 0; i < 8; i += width) store_all(to + i, words(load_all(&shuffles::set_bits_of[byte][i]) + base));
+  }
+
+private:
+  static RawInts words(Int value) { return value.raw; }
+  static RawInts words(Float value) { return bits_of(value).raw; }
+
+  template <class T> static int word_of(T value) {
+    if constexpr (sizeof(T) == 4) {
+      return std::bit_cast<int>(value);
+    } else {
+      return value;
+    }
+  }
+
+  template <class T> static Of<T> typed(RawInts raw) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return float_of(raw);
+    } else {
+      return raw;
+    }
+  }
+
+  template <class Function> static RawInts from_lanes(const Function& value) {
+    return [&]<int... I>(std::integer_sequence<int, I...>) {
+      return RawInts(value(I)...);
+    }(std::make_integer_sequence<int, width>{});
+  }
+
+  /// The lanes in memory, where each costs one load. Left to itself, the compiler picks them out of the register.
+  template <class Batch> static std::array<typename decltype(Batch::raw)::value_type, width> spilled(Batch value) {
+    auto lanes = std::bit_cast<std::array<typename decltype(Batch::raw)::value_type, width>>(value);
+    asm("" : "+m"(lanes));
+    return lanes;
+  }
+
+  template <class T> static Of<T> load_all(const T* from) {
+    if constexpr (sizeof(T) == 4) {
+      return typed<T>(RawInts::load_unaligned(reinterpret_cast<const std::int32_t*>(from)));
+    } else {
+      return shuffles::load_widened(from);
+    }
+  }
+
+  template <class T> static void store_all(T* to, RawInts raw) {
+    if constexpr (std::is_floating_point_v<T>) {
+      float_of(raw).raw.store_unaligned(to);
+    } else if constexpr (sizeof(T) == 4) {
+      raw.store_unaligned(reinterpret_cast<std::int32_t*>(to));
+    } else {
+      shuffles::store_narrowed(to, raw);
+    }
+  }
+
+  template <class T> static RawInts load_some(const T* from, int n) {
+    const Mask active = iota() < n;
+#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+    if constexpr (sizeof(T) == 4) {
+      return _mm256_maskload_epi32(reinterpret_cast<const int*>(from), _mm256_castps_si256(active.raw));
+    }
+#endif
+    return select(active, gather_some(from, n), 0).raw;
+  }
+
+  template <class T> [[gnu::noinline]] static Int gather_some(const T* from, int n) {
+    return words(gather(from, min(iota(), n - 1)));
+  }
+
+  template <class T> [[gnu::noinline]] static void store_some(T* to, RawInts raw, int n) {
+    const auto lanes = spilled(typed<T>(raw));
+    // Without a branch: lanes beyond the last write it again.
+    for (int lane = 0; lane < width; ++lane) to[std::min(lane, n - 1)] = static_cast<T>(lanes[std::min(lane, n - 1)]);
+  }
+
+  /// `N` words from `address(lane)` for each lane, and not a byte more.
+  template <int N, class Address> static std::array<RawInts, N> gather_words(const Address& address) {
+    std::array<RawInts, N> result;
+    if constexpr (N == 1) {
+      result[0] = from_lanes([&](int lane) { return shuffles::read<int>(address(lane)); });
+    } else {
+      constexpr int step = N < 4 ? 2 : 4;
+      lib::unroll<(N + step - 1) / step>([&](auto piece) {
+        constexpr int first = std::min(piece * step, N - step); // The last piece may overlap the one before.
+        const auto loaded = shuffles::load_transposed<step>([&](int lane) { return address(lane) + 4 * first; });
+        lib::unroll<step>([&](auto i) { result[first + i] = loaded[i]; });
+      });
+    }
+    return result;
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,98 @@
+#pragma once
+
+// Data movements that xsimd lacks, or does slowly. They use the compilers' vector extension, and
+// intrinsics where that gives poor code.
+
+#include "batch_types.hpp"
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+namespace driftlane::DRIFTLANE_BACK_END::shuffles {
+
+inline constexpr int width = RawInts::size;
+
+template <class T, int N> using Vector [[gnu::vector_size(sizeof(T) * N)]] = T;
+using Words = Vector<std::int32_t, width>;
+
+template <class T> T read(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+/// For each byte, the numbers of its set bits, rising.
+inline constexpr auto set_bits_of = [] {
+  std::array<std::array<std::uint8_t, width <= 8 ? 8 : width>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) table[byte][i++] = std::countr_zero(rest);
+  }
+  return table;
+}();
+
+template <class T> RawInts load_widened(const T* from) {
+#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+  if constexpr (std::same_as<T, std::uint8_t>) return _mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+  if constexpr (std::same_as<T, std::uint16_t>) return _mm256_cvtepu16_epi32(read<__m128i>(from));
+#endif
+  return std::bit_cast<RawInts>(__builtin_convertvector(read<Vector<T, width>>(from), Words));
+}
+
+template <class T> void store_narrowed(T* to, RawInts values) {
+  const auto narrow = __builtin_convertvector(std::bit_cast<Words>(values), Vector<T, width>);
+  std::memcpy(to, &narrow, sizeof narrow);
+}
+
+/// Moves the chosen lanes to the front.
+inline RawInts compress(RawInts values, BatchMask mask) {
+#if XSIMD_WITH_AVX512F
+  return xsimd::compress(values, xsimd::batch_bool_cast<std::int32_t>(mask.raw));
+#else
+  return xsimd::swizzle(values, xsimd::bitwise_cast<std::uint32_t>(load_widened(set_bits_of[mask.bits()].data())));
+#endif
+}
+
+template <class Half, int... I> auto joined(Half low, Half high, std::integer_sequence<int, I...> /*all*/) {
+  return __builtin_shufflevector(low, high, I...);
+}
+
+/// `quad(lane)` for every fourth lane from `first` on, side by side.
+template <int N = width, class Quad> Vector<std::int32_t, N> every_fourth(const Quad& quad, int first) {
+  if constexpr (N == 4) {
+    return quad(first);
+  } else {
+    return joined(every_fourth<N / 2>(quad, first), every_fourth<N / 2>(quad, first + N / 2),
+                  std::make_integer_sequence<int, N>{});
+  }
+}
+
+/// In each group of four lanes: two from `a` and two from `b`, as the pattern says (0-3 in `a`, 4-7 in `b`).
+template <int P0, int P1, int P2, int P3> Words mixed(Words a, Words b) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    constexpr std::array pattern{P0, P1, P2, P3};
+    return __builtin_shufflevector(a, b, (I / 4 * 4 + pattern[I % 4] % 4 + pattern[I % 4] / 4 * width)...);
+  }(std::make_integer_sequence<int, width>{});
+}
+
+/// Loads `N` words, 2 or 4, from `address(lane)` for each lane, and gives them word by word.
+template <int N, class Address> std::array<RawInts, 4> load_transposed(const Address& address) {
+  using Quad = Vector<std::int32_t, 4>;
+  const auto quad = [&](int lane) {
+    if constexpr (N == 4) {
+      return read<Quad>(address(lane));
+    } else {
+      return std::bit_cast<Quad>(Vector<std::int64_t, 2>{read<std::int64_t>(address(lane)), 0});
+    }
+  };
+  const Words a = every_fourth(quad, 0), b = every_fourth(quad, 1);
+  const Words c = every_fourth(quad, 2), d = every_fourth(quad, 3);
+  const Words ab_low = mixed<0, 4, 1, 5>(a, b), ab_high = mixed<2, 6, 3, 7>(a, b);
+  const Words cd_low = mixed<0, 4, 1, 5>(c, d), cd_high = mixed<2, 6, 3, 7>(c, d);
+  return {std::bit_cast<RawInts>(mixed<0, 1, 4, 5>(ab_low, cd_low)),
+          std::bit_cast<RawInts>(mixed<2, 3, 6, 7>(ab_low, cd_low)),
+          std::bit_cast<RawInts>(mixed<0, 1, 4, 5>(ab_high, cd_high)),
+          std::bit_cast<RawInts>(mixed<2, 3, 6, 7>(ab_high, cd_high))};
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END::shuffles

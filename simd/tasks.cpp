@@ -1,0 +1,64 @@
+#include "tasks.hpp"
+
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+namespace driftlane::simd {
+namespace {
+
+class HostMemory final : public lib::Memory {
+public:
+  [[nodiscard]] std::optional<int> device() const override { return std::nullopt; }
+
+  [[nodiscard]] void* allocate(std::size_t bytes) const override {
+    constexpr std::size_t cache_line = 64;
+    constexpr std::size_t huge_page = 2U << 20U;
+    void* address = nullptr;
+    if (posix_memalign(&address, bytes < huge_page ? cache_line : huge_page, bytes) != 0) throw std::bad_alloc();
+    // Only advice: it spares page faults on the first call, and TLB misses on every one.
+    if (bytes >= huge_page) madvise(address, bytes, MADV_HUGEPAGE);
+    return address;
+  }
+
+  void release(void* address) const noexcept override { std::free(address); }
+
+  void from_host(void* to, const void* from, std::size_t bytes) const override {
+    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+  }
+
+  void to_host(void* to, const void* from, std::size_t bytes) const override { from_host(to, from, bytes); }
+};
+
+} // namespace
+
+void run_tasks(int n, RangeFunction* function, const void* context) {
+  if (n == 1 || n_threads() == 1) {
+    function(context, 0, 0, n);
+    return;
+  }
+  // Isolated twice over: a waiting thread takes up none of the host's tasks, and cancelling those leaves these whole.
+  using Group = tbb::task_group_context;
+  Group group(Group::isolated, Group::default_traits | Group::fp_settings);
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(
+        tbb::blocked_range(0, n),
+        [&](const tbb::blocked_range<int>& range) {
+          function(context, tbb::this_task_arena::current_thread_index(), range.begin(), range.end());
+        },
+        group);
+  });
+}
+
+int n_threads() {
+  // An arena of one thread still has a second slot, for TBB's mandatory worker; `run_tasks` stays out of it.
+  return tbb::this_task_arena::max_concurrency();
+}
+
+std::unique_ptr<const lib::Memory> make_host_memory() { return std::make_unique<HostMemory>(); }
+
+} // namespace driftlane::simd

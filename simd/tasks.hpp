@@ -1,0 +1,21 @@
+#pragma once
+
+// The host's threads and memory. Compiled once, for the baseline processor.
+
+#include "core/memory.hpp"
+
+#include <memory>
+
+namespace driftlane::simd {
+
+using RangeFunction = void(const void* context, int thread, int begin, int end);
+
+/// Covers 0 to `n` with calls of `function`, in the caller's TBB arena and floating-point modes.
+/// `thread` is below `n_threads()`, and calls with the same `thread` never overlap.
+void run_tasks(int n, RangeFunction* function, const void* context);
+
+[[nodiscard]] int n_threads();
+
+[[nodiscard]] std::unique_ptr<const lib::Memory> make_host_memory();
+
+} // namespace driftlane::simd
