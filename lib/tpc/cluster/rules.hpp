@@ -1,0 +1,190 @@
+#pragma once
+
+// What makes a cluster, given the cells around it. Charges are in 1/16 ADC counts.
+
+#include "tpc/samples.hpp"
+
+#include <driftlane/tpc/clusters.hpp>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// A cell of the grid is its charge and these marks, in 16 bits.
+inline constexpr int cell_is_present = 1 << Samples::charge_bits;
+inline constexpr int cell_is_candidate = cell_is_present << 1;
+inline Int charge_of(Int cell) { return cell & (cell_is_present - 1); }
+
+constexpr int sign(int x) { return x == 0 ? 0 : x / (x < 0 ? -x : x); }
+
+/// The values around a centre, up to `Pads` and `Bins` away.
+template <int Pads, int Bins> struct Window {
+  std::array<std::array<Int, 2 * Pads + 1>, 2 * Bins + 1> values;
+
+  [[nodiscard]] Int operator()(int dp, int dt) const { return values[dt + Bins][dp + Pads]; }
+  Int& operator()(int dp, int dt) { return values[dt + Bins][dp + Pads]; }
+
+  /// Calls `body(dp, dt)` for every offset, as constants.
+  template <class Body> static void for_offsets(const Body& body) {
+    unroll<2 * Bins + 1>([&](auto t) {
+      unroll<2 * Pads + 1>([&](auto p) {
+        body(std::integral_constant<int, decltype(p)::value - Pads>{},
+             std::integral_constant<int, decltype(t)::value - Bins>{});
+      });
+    });
+  }
+};
+
+constexpr bool is_outer(int dp, int dt) { return dp * dp > 1 || dt * dt > 1; }
+
+/// A cluster in the units of O2's `ClusterNative`. Compared word by word, clusters come in its order.
+struct PackedCluster {
+  Int time;    ///< 1/64 time bins.
+  Int shape;   ///< Pad in 1/64, then the sigmas of time and of pad in 1/32: 16, 8 and 8 bits.
+  Int charges; ///< The largest and the total, 16 bits each.
+  Int flags;
+};
+
+class ClusterRules {
+public:
+  explicit ClusterRules(const tpc::ClusterSettings& settings) : settings_(settings) {}
+
+  /// Of two equal neighbours the one at the higher pad wins, and on one pad the later.
+  [[nodiscard]] Mask is_local_maximum(const Window<1, 1>& cells) const {
+    const auto highest = [&](int dp) {
+      return max(max(charge_of(cells(dp, -1)), charge_of(cells(dp, 0))), charge_of(cells(dp, 1)));
+    };
+    const Int to_reach = max(highest(-1), charge_of(cells(0, -1)));
+    const Int to_exceed = max(max(highest(1), charge_of(cells(0, 1))), in_sixteenths(settings_.peak_cut));
+    return charge_of(cells(0, 0)) > max(to_reach - 1, to_exceed);
+  }
+
+  /// A candidate is a peak if a valley parts it from every higher candidate nearby.
+  [[nodiscard]] Mask is_peak(const Window<2, 3>& cells) const {
+    const Int charge = charge_of(cells(0, 0));
+    const Int least_depth = max(in_sixteenths(settings_.dip), quotient<255>(charge * settings_.dip_relative));
+    const auto is_valley = [&](int dp, int dt) { return charge_of(cells(dp, dt)) < charge - least_depth; };
+    Mask is_beaten = false;
+    Window<2, 3>::for_offsets([&](auto dp, auto dt) {
+      if constexpr (is_outer(dp, dt)) { // No two candidates touch.
+        Mask is_parted = is_valley(sign(dp), sign(dt));
+        if constexpr (dt * dt == 9) is_parted = is_parted || is_valley(sign(dp), 2 * sign(dt));
+        // A candidate's marks put it above any plain cell.
+        is_beaten = is_beaten || (cells(dp, dt) > cells(0, 0) && !is_parted);
+      }
+    });
+    return !is_beaten;
+  }
+
+  /// A cell's *claims* count the peaks that it touches in the low four bits, and above them those two
+  /// cells away that reach it through an open cell. These are the claims of one peak.
+  [[nodiscard]] Window<2, 2> claims_of_peak(const Window<1, 1>& cells, const Window<1, 0>& is_noisy) const {
+    Window<2, 2> claims;
+    Window<2, 2>::for_offsets([&](auto dp, auto dt) {
+      const Mask is_open =
+          is_noisy(sign(dp), 0) == 0 && charge_of(cells(sign(dp), sign(dt))) > in_sixteenths(settings_.inner_cut);
+      claims(dp, dt) = is_outer(dp, dt) ? select(is_open, far_claim, 0) : near_claim;
+    });
+    return claims;
+  }
+
+  struct Cluster {
+    PackedCluster packed;
+    Mask is_kept;
+  };
+
+  /// The cluster of the peak at `pad` of `n_pads`, and `time`.
+  [[nodiscard]] Cluster measure(const Window<2, 2>& cells, const Window<2, 2>& claims, Int pad, Int n_pads,
+                                Int time) const {
+    const Sums sums = sum_members(cells, claims);
+    const Int peak_charge = charge_of(cells(0, 0));
+    const Float total = to_float(sums.total);
+    const Moments along_pads = sums.pads.moments(total), along_time = sums.time.moments(total);
+
+    const Float peak_pad = to_float(pad);
+    Float mean_pad = along_pads.mean + peak_pad;
+    mean_pad = select(pad < 2, min(mean_pad, peak_pad), mean_pad);
+    mean_pad = select(pad >= n_pads - 2, max(mean_pad, peak_pad), mean_pad);
+    const Float mean_time = along_time.mean + to_float(time);
+    const Int q_tot = (sums.total + Samples::charge_per_adc / 2) >> 4;
+    const Mask is_one_pad = sums.pads.second == 0, is_one_bin = sums.time.second == 0;
+
+    using Flag = tpc::Clusters;
+    const Int flags = select(sums.pads.n_split >= settings_.min_split, Flag::split_in_pad, 0) |
+                      select(sums.time.n_split >= settings_.min_split, Flag::split_in_time, 0) |
+                      select(pad < 2 || pad >= n_pads - 2, Flag::at_edge, 0) |
+                      select(is_one_pad || is_one_bin, Flag::single, 0);
+    const Mask is_dropped = q_tot <= settings_.total_cut || mean_time < settings_.time_shift ||
+                            (is_one_bin && peak_charge <= in_sixteenths(settings_.one_time_cut)) ||
+                            (is_one_pad && peak_charge <= in_sixteenths(settings_.one_pad_cut));
+    const auto packed_sigma = [](Float sigma) { return min(rounded(sigma * 32.0F), 255); };
+    return {{.time = rounded((mean_time - settings_.time_shift) * 64.0F),
+             .shape =
+                 rounded(mean_pad * 64.0F) << 16 | packed_sigma(along_time.sigma) << 8 | packed_sigma(along_pads.sigma),
+             .charges = (peak_charge >> 4) << 16 | q_tot,
+             .flags = flags},
+            !is_dropped};
+  }
+
+private:
+  static constexpr int near_claim = 1;
+  static constexpr int far_claim = 16;
+
+  struct Moments {
+    Float mean, sigma;
+  };
+
+  struct Axis {
+    Int first = 0, second = 0, n_split = 0;
+
+    void add(int offset, Int share, Int is_split) {
+      if (offset == 0) return;
+      first = first + share * offset;
+      second = second + share * (offset * offset);
+      n_split = n_split + is_split;
+    }
+
+    /// Each operation is rounded on its own, as O2's are.
+    [[nodiscard]] Moments moments(Float total) const {
+      const Float mean = to_float(first) / total;
+      return {mean, sqrt(max(to_float(second) / total - mean * mean, 0.0F))};
+    }
+  };
+
+  struct Sums {
+    Int total = 0;
+    Axis pads, time;
+  };
+
+  static int in_sixteenths(int adc) { return adc * Samples::charge_per_adc; }
+
+  /// floor(x + 1/2) for x >= 0, without the rounding of that sum.
+  static Int rounded(Float x) { return (to_int(x * 2.0F) + 1) >> 1; }
+
+  /// The members are the peak, the cells that touch it, and those behind them that touch no peak.
+  [[nodiscard]] Sums sum_members(const Window<2, 2>& cells, const Window<2, 2>& claims) const {
+    Sums sums;
+    const auto add = [&](int dp, int dt, Int cell, Int n_sharing) {
+      // Exact: a float quotient of such small numbers never rounds up to a whole one.
+      const Int share = truncate(to_float(charge_of(cell)) / to_float(max(n_sharing, 1)));
+      const Int is_split = ones_where(n_sharing > 1 && cell != 0);
+      sums.total = sums.total + share;
+      sums.pads.add(dp, share, is_split);
+      sums.time.add(dt, share, is_split);
+      return share;
+    };
+    Window<1, 1> shares;
+    Window<1, 1>::for_offsets(
+        [&](auto dp, auto dt) { shares(dp, dt) = add(dp, dt, cells(dp, dt), claims(dp, dt) & (far_claim - 1)); });
+    Window<2, 2>::for_offsets([&](auto dp, auto dt) {
+      if constexpr (is_outer(dp, dt)) {
+        const Mask is_member =
+            shares(sign(dp), sign(dt)) > in_sixteenths(settings_.inner_cut) && (claims(dp, dt) & (far_claim - 1)) == 0;
+        add(dp, dt, select(is_member, cells(dp, dt), 0), claims(dp, dt) >> 4);
+      }
+    });
+    return sums;
+  }
+
+  tpc::ClusterSettings settings_;
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

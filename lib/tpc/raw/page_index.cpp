@@ -1,0 +1,197 @@
+#include "tpc/raw/page_index.hpp"
+
+#include "tpc/pad_map.hpp"
+#include "tpc/raw/format.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <tuple>
+
+namespace driftlane::lib::zs {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+using tpc::PageFault;
+
+template <class Header> Header read(Bytes bytes, std::size_t offset, std::size_t size = sizeof(Header)) {
+  Header header{};
+  std::memcpy(&header, &bytes[offset], size);
+  return header;
+}
+
+int fee_link(const RawDataHeader& rdh) { return rdh.fee_id % 64; }
+int endpoint(const RawDataHeader& rdh) { return rdh.fee_id / 64 % 2; }
+int cru(const RawDataHeader& rdh) { return rdh.fee_id / 128; }
+int step_to_next(const RawDataHeader& rdh) { return rdh.offset_to_next != 0 ? rdh.offset_to_next : page_size; }
+
+/// O2's in-memory encoder leaves the header size 0.
+bool is_plausible(const RawDataHeader& rdh) {
+  return (rdh.version == 6 || rdh.version == 7) && (rdh.header_size == rdh_size || rdh.header_size == 0) &&
+         rdh.memory_size >= rdh_size && rdh.memory_size <= step_to_next(rdh) && step_to_next(rdh) <= page_size;
+}
+
+bool is_zero_suppressed(const RawDataHeader& rdh) {
+  const int link = fee_link(rdh);
+  return rdh.detector_field == zero_suppressed &&
+         (link == fee_link_of(2) || link == fee_link_of(3) || link == fee_link_of(4)) &&
+         (rdh.link == 0 || rdh.link == 15 || rdh.link == link);
+}
+
+struct FoundPage {
+  PagePlace place;
+  RawDataHeader rdh;
+  Bytes bytes;
+};
+
+/// After a broken header: where the next ZS page starts, or the buffer's end.
+std::size_t next_sound_page(Bytes buffer, std::size_t offset) {
+  constexpr int word_size = 16;
+  for (offset += word_size; offset + rdh_size <= buffer.size(); offset += word_size) {
+    const auto rdh = read<RawDataHeader>(buffer, offset);
+    if (is_plausible(rdh) && is_zero_suppressed(rdh)) return offset;
+  }
+  return buffer.size();
+}
+
+void follow_chain(Bytes buffer, std::uint32_t number, std::vector<FoundPage>& found,
+                  std::vector<DamagedPage>& damaged) {
+  const auto foreign = [&] { return tpc::PageChainError("these are not TPC pages: no RDH of version 6 or 7", number); };
+  for (std::size_t offset = 0; offset < buffer.size();) {
+    const std::size_t left = buffer.size() - offset;
+    const auto truncated = [&] {
+      return tpc::PageChainError("truncated: the page at byte " + std::to_string(offset) + " breaks off after " +
+                                     std::to_string(left) + " bytes",
+                                 number);
+    };
+    if (left < rdh_size) throw offset == 0 ? foreign() : truncated();
+    const auto rdh = read<RawDataHeader>(buffer, offset);
+    const PagePlace place{number, offset, cru(rdh)};
+    if (!is_plausible(rdh)) {
+      offset = next_sound_page(buffer, offset);
+      if (place.offset == 0 && offset == buffer.size()) throw foreign();
+      damaged.push_back({place, PageFault::bad_header});
+      continue;
+    }
+    if (std::cmp_less(left, step_to_next(rdh)) && left != rdh.memory_size) throw truncated();
+    if (is_zero_suppressed(rdh)) found.push_back({place, rdh, buffer.subspan(offset, rdh.memory_size)});
+    offset += step_to_next(rdh);
+  }
+}
+
+/// The orbit counter may wrap, so orbits are compared by their difference.
+std::uint32_t earliest_orbit(const std::vector<FoundPage>& found) {
+  std::uint32_t earliest = found.empty() ? 0 : found.front().rdh.orbit;
+  for (const auto& page : found) {
+    if (static_cast<std::int32_t>(page.rdh.orbit - earliest) < 0) earliest = page.rdh.orbit;
+  }
+  return earliest;
+}
+
+/// None if the ZS header is unsound. A page whose last block goes on is marked as having lost it.
+std::optional<PageLayout> layout_of(const FoundPage& page, int orbit) {
+  const int link = fee_link(page.rdh);
+  const int size = page.rdh.memory_size;
+  const int header_size = link == fee_link_of(2) ? short_header_size : long_header_size;
+  if (size < rdh_size + header_size) return std::nullopt;
+  const auto header = read<ZsHeader>(page.bytes, link == fee_link_of(4) ? size - header_size : rdh_size, header_size);
+  if (header.version < 1 || header.version > 4 || fee_link_of(header.version) != link) return std::nullopt;
+  if (header.cru != page.place.cru || header.cru >= n_crus) return std::nullopt;
+  if (header.n_samples > max_samples_per_page || (header.version > 2 && header.magic != header_magic)) {
+    return std::nullopt;
+  }
+
+  PageLayout layout{.version = header.version,
+                    .cru = header.cru,
+                    .endpoint = endpoint(page.rdh),
+                    .first_bc = orbit * bc_per_orbit + header.time_offset,
+                    .begin = rdh_size + header_size,
+                    .end = size,
+                    .n_blocks = header.version > 2 ? header.n_blocks : header.span,
+                    .n_samples = header.n_samples};
+  if (header.version == 3) layout.begin += 16 * header.data_offset;
+  if (header.version == 4) {
+    layout.first_bc = orbit * bc_per_orbit;
+    layout.begin = header.data_offset;
+    layout.end = size - header_size - ((header.flags & has_trigger_word) != 0 ? trigger_word_size : 0);
+    layout.lost_last_block = (header.flags & continues_on_next_page) != 0 && layout.n_blocks > 0;
+    layout.n_blocks -= layout.lost_last_block ? 1 : 0;
+  }
+  const bool has_blocks = layout.n_blocks > 0 || layout.lost_last_block;
+  if (layout.end < rdh_size || (has_blocks && (layout.begin < rdh_size || layout.begin > layout.end))) {
+    return std::nullopt;
+  }
+  return layout;
+}
+
+bool follows(const RawDataHeader& next, const RawDataHeader& page) {
+  return next.fee_id == page.fee_id && next.orbit == page.orbit &&
+         next.page_counter == static_cast<std::uint16_t>(page.page_counter + 1);
+}
+
+} // namespace
+
+PageIndex index_pages(const tpc::Pages& pages) {
+  PageIndex index;
+  std::vector<FoundPage> found;
+  for (std::uint32_t buffer = 0; buffer < pages.buffers.size(); ++buffer) {
+    follow_chain(pages.buffers[buffer], buffer, found, index.damaged);
+  }
+  const std::uint32_t first_orbit = pages.first_orbit.value_or(earliest_orbit(found));
+  std::erase_if(found, [](const FoundPage& page) { return page.rdh.memory_size == rdh_size; });
+
+  const auto sort_key = [&](const FoundPage& page) {
+    return std::tuple(page.rdh.fee_id / 64, page.rdh.orbit - first_orbit, page.rdh.page_counter);
+  };
+  if (!std::ranges::is_sorted(found, {}, sort_key)) std::ranges::stable_sort(found, {}, sort_key);
+
+  const FoundPage* previous = nullptr;
+  for (const FoundPage& page : found) {
+    const std::uint32_t orbit = page.rdh.orbit - first_orbit;
+    const auto layout = orbit <= orbits_per_frame ? layout_of(page, static_cast<int>(orbit)) : std::nullopt;
+    if (!layout) {
+      index.damaged.push_back(
+          {page.place, orbit <= orbits_per_frame ? PageFault::bad_header : PageFault::outside_frame});
+      continue;
+    }
+    if (previous != nullptr && index.pages.back().layout.lost_last_block && follows(page.rdh, previous->rdh)) {
+      PageLayout& before = index.pages.back().layout;
+      before.lost_last_block = false;
+      before.n_blocks += 1;
+      before.rest_size = (layout->n_blocks > 0 ? layout->begin : layout->end) - rdh_size;
+    }
+    index.pages.push_back({page.place, *layout});
+    previous = &page;
+  }
+  return index;
+}
+
+tpc::PageFaults fault_table(std::vector<DamagedPage> damaged) {
+  std::ranges::sort(damaged, {},
+                    [](const DamagedPage& page) { return std::tuple(page.place.buffer, page.place.offset); });
+  std::vector<std::uint32_t> buffer;
+  std::vector<std::uint64_t> offset;
+  std::vector<std::uint16_t> cru;
+  std::vector<PageFault> cause;
+  for (const DamagedPage& page : damaged) {
+    buffer.push_back(page.place.buffer);
+    offset.push_back(page.place.offset);
+    cru.push_back(static_cast<std::uint16_t>(page.place.cru));
+    cause.push_back(page.cause);
+  }
+  return {std::move(buffer), std::move(offset), std::move(cru), std::move(cause)};
+}
+
+} // namespace driftlane::lib::zs
+
+std::string_view driftlane::tpc::describe(PageFault fault) {
+  switch (fault) {
+  case PageFault::bad_header: return "its header is damaged";
+  case PageFault::outside_frame: return "it lies outside the time frame";
+  case PageFault::overrun: return "its data overruns its size";
+  case PageFault::bad_address: return "it names a FEC, row or pad that does not exist";
+  case PageFault::wrong_count: return "its number of samples is not its header's";
+  case PageFault::lost_continuation: return "its last block goes on in a missing page, so that block is left out";
+  }
+  return "unknown fault";
+}
