@@ -1,0 +1,161 @@
+#pragma once
+
+#include "tpc/track/hits.hpp"
+#include "tpc/track/kalman.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// A trajectory in one half of the TPC. Its z counts from `z_origin`, to stay precise late in a frame.
+struct TrackState {
+  Trajectory path;
+  Float z_origin;
+  Int sector;
+
+  [[nodiscard]] TrackState reversed() const { return {path.reversed(), z_origin, sector}; }
+  [[nodiscard]] Mask heads_outwards() const { return dot(path.position, path.direction) > 0.0F; }
+};
+
+/// What all the tracker's kernels share.
+struct TrackingContext {
+  Layout::Views layout;
+  HitIndex index;
+  float bending;
+  float chi2_gate;
+};
+
+/// Follows one track in each lane from row to row, across sector edges and through turns, and takes the best hit at
+/// each step.
+class Follower {
+public:
+  /// The first step looks for a hit right where the track is.
+  Follower(const TrackingContext& context, const TrackState& start) : context_(&context), state_(start) {}
+
+  struct Step {
+    Mask has_hit;
+    Int hit, seat;
+  };
+
+  /// Of the hits, only those for which `is_visible(Hit)` holds are tried.
+  template <class Visible> Step step(Mask mask, const Visible& is_visible) {
+    const Float arc = select(mask, next_arc_, 0.0F);
+    const TrackState before = state_;
+    state_.path.advance(arc, context_->bending);
+    add_gas_noise(state_.path, arc);
+    place_ = locate();
+    gap_ = gap_ + arc;
+
+    const Match match = best_match(mask, is_visible);
+    update(state_.path, match.residual, match.variance, match.step.has_hit);
+    const Mask is_over_pads = abs(place_.position.y) < place_.row.half_width - 0.5F &&
+                              abs(place_.position.x - place_.row.x) < place_.row.pad_length;
+    missed_ = select(match.step.has_hit, 0.0F, missed_ + select(is_over_pads, arc / place_.row.pad_length, 0.0F));
+    gap_ = select(match.step.has_hit, 0.0F, gap_);
+    last_hit_ = select(match.step.has_hit, match.step.hit, last_hit_);
+    next_arc_ = arc_to_next_row();
+    // Even an empty step rounds. A track's bits must not depend on how long the others in its batch run.
+    state_ = select_record(mask, state_, before);
+    return match.step;
+  }
+
+  /// Whether the track has missed more than `pad_lengths` of pads in a row, or has flown too far without a hit.
+  [[nodiscard]] Mask is_lost(float pad_lengths) const { return !(missed_ <= pad_lengths && gap_ <= longest_gap); }
+
+  [[nodiscard]] Mask is_beyond_rows() const {
+    return place_.position.x < tpc::pad_rows.front().x - 1.0F || place_.position.x > tpc::pad_rows.back().x + 2.0F;
+  }
+
+  [[nodiscard]] const TrackState& state() const { return state_; }
+
+  [[nodiscard]] TrackState state_at_last_hit() const {
+    TrackState state = state_;
+    state.path.advance(-gap_, context_->bending);
+    return state;
+  }
+
+private:
+  static constexpr float longest_gap = 70;  // cm; a track may run along a sector edge for this long.
+  static constexpr float widest_window = 4; // cm
+  static constexpr float pads_per_step = 2; // The longest step, for a track that runs along the rows.
+  static constexpr float tan_10_degrees = 0.17632698F;
+
+  /// Where the track is, in its sector's frame.
+  struct Place {
+    Vec2 position, direction;
+    Int row_number;
+    Row row;
+  };
+
+  struct Match {
+    Step step;
+    Across residual, variance;
+  };
+
+  /// Moves the track into the sector that it is in.
+  Place locate() {
+    Vec2 frame = context_->layout.frame(state_.sector);
+    Vec2 position = in_frame(state_.path.position, frame);
+    for (int i = 0; i < tpc::sectors_per_side / 2; ++i) {
+      const Mask is_outside = abs(position.y) > fma(position.x, tan_10_degrees, 0.01F);
+      if (!any(is_outside)) break;
+      const Int first = select(state_.sector < tpc::sectors_per_side, 0, tpc::sectors_per_side);
+      Int number =
+          state_.sector - first + select(is_outside, select(position.y > 0.0F, 1, tpc::sectors_per_side - 1), 0);
+      number = number - select(number >= tpc::sectors_per_side, tpc::sectors_per_side, 0);
+      state_.sector = first + number;
+      frame = context_->layout.frame(state_.sector);
+      position = in_frame(state_.path.position, frame);
+    }
+    const Int row = context_->layout.nearest_row(position.x);
+    return {position, in_frame(state_.path.direction, frame), row, context_->layout.row(row)};
+  }
+
+  [[nodiscard]] Float arc_to_next_row() const {
+    const Row& row = place_.row;
+    const Mask is_rising = place_.direction.x > 0.0F;
+    const Float to_own = negated_if(!is_rising, row.x - place_.position.x);
+    const Float to_next = select(to_own > 0.3F * row.pad_length, to_own,
+                                 select(is_rising, row.outer_x - place_.position.x, place_.position.x - row.inner_x));
+    const Float longest = pads_per_step * row.pad_length;
+    return select(to_next > 0.0F, min(to_next / abs(place_.direction.x), longest), longest);
+  }
+
+  template <class Visible> [[nodiscard]] Match best_match(Mask mask, const Visible& is_visible) const {
+    const Trajectory& path = state_.path;
+    const Across variance = hit_variances(place_.direction, path.tgl, place_.row.pad_length);
+    const Float dx = place_.row.x - place_.position.x;
+    // A hit lies near this step, and ahead of the last hit.
+    const Float furthest = 0.6F * pads_per_step * place_.row.pad_length;
+    const Float nearest = select(last_hit_ < 0, -furthest, max(-furthest, 0.1F - gap_));
+    const Float reach = sqrt(context_->chi2_gate * (abs(path.cov(1, 1)) + 1.5F * variance.z)) +
+                        abs(path.tgl * place_.direction.y) * furthest;
+
+    Float best_chi2 = context_->chi2_gate;
+    Match best{{false, 0, 0}, {0.0F, 0.0F}, variance};
+    const auto range = context_->index.near(state_.sector, place_.row_number, path.z + state_.z_origin,
+                                            min(reach, widest_window), mask);
+    context_->index.for_each(range, [&](Int index, const Hit& hit, Mask exists) {
+      const Vec2 offset = in_frame({dx, hit.y - place_.position.y}, place_.direction);
+      const Across residual{offset.y, (hit.z - state_.z_origin) - fma(path.tgl, offset.x, path.z)};
+      const Across own_variance{variance.y * hit.variance_factor(), variance.z * hit.variance_factor()};
+      const Float chi2 = chi2_of(path, residual, own_variance);
+      const Mask is_better = exists && chi2 < best_chi2 && offset.x > nearest && offset.x < furthest &&
+                             abs(offset.y) < widest_window && index != last_hit_ && is_visible(hit);
+      best_chi2 = select(is_better, chi2, best_chi2);
+      best = {{best.step.has_hit || is_better, select(is_better, index, best.step.hit),
+               select(is_better, hit.seat, best.step.seat)},
+              select_record(is_better, residual, best.residual),
+              select_record(is_better, own_variance, best.variance)};
+    });
+    return best;
+  }
+
+  const TrackingContext* context_;
+  TrackState state_;
+  Place place_{};
+  Float next_arc_ = 0.0F;
+  Float gap_ = 0.0F;    // The arc since the last hit, in cm.
+  Float missed_ = 0.0F; // The part of it that lay over pads, in pad lengths.
+  Int last_hit_ = -1;
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END
