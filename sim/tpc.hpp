@@ -1,0 +1,112 @@
+#pragma once
+
+#include <driftlane/settings.hpp>
+#include <driftlane/table.hpp>
+#include <driftlane/tpc/conditions.hpp>
+#include <driftlane/tpc/digits.hpp>
+#include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tracks.hpp>
+
+#include <cstdint>
+#include <limits>
+
+namespace driftlane::sim {
+
+/// Every simulated particle; mothers come before their daughters. Global frame, cm and GeV/c.
+struct Particles {
+  static constexpr std::int32_t no_mother = -1;
+
+  Column<std::int32_t> collision;
+  Column<std::int32_t> pdg;
+  Column<std::int8_t> charge;
+  Column<std::int32_t> mother;
+  Column<std::uint8_t> is_primary;
+  Column<float> vx, vy, vz;             ///< Where it was born.
+  Column<float> px, py, pz;             ///< At birth.
+  Column<float> tpc_x, tpc_y, tpc_z;    ///< Where it first ionised over the pads; NaN if it never did.
+  Column<float> tpc_px, tpc_py, tpc_pz; ///< At that point.
+  Column<float> turns;                  ///< The angle that it turned over the pads, in full circles.
+
+  [[nodiscard]] std::size_t size() const { return pdg.size(); }
+  static constexpr std::string_view name = "particles";
+  static constexpr auto columns() {
+    using T = Particles;
+    return std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
+                      ColumnInfo{"pdg", &T::pdg},
+                      ColumnInfo{"charge", &T::charge},
+                      ColumnInfo{"mother", &T::mother}.rows_of("particles"),
+                      ColumnInfo{"is_primary", &T::is_primary},
+                      ColumnInfo{"vx", &T::vx},
+                      ColumnInfo{"vy", &T::vy},
+                      ColumnInfo{"vz", &T::vz},
+                      ColumnInfo{"px", &T::px},
+                      ColumnInfo{"py", &T::py},
+                      ColumnInfo{"pz", &T::pz},
+                      ColumnInfo{"tpc_x", &T::tpc_x},
+                      ColumnInfo{"tpc_y", &T::tpc_y},
+                      ColumnInfo{"tpc_z", &T::tpc_z},
+                      ColumnInfo{"tpc_px", &T::tpc_px},
+                      ColumnInfo{"tpc_py", &T::tpc_py},
+                      ColumnInfo{"tpc_pz", &T::tpc_pz},
+                      ColumnInfo{"turns", &T::turns}};
+  }
+};
+
+/// What each particle gave to each digit: by digit, the largest share first. A digit of pure noise has no row.
+struct DigitLabels {
+  Column<std::uint32_t> digit;
+  Column<std::int32_t> particle;
+  Column<float> adc; ///< Before noise and saturation.
+
+  [[nodiscard]] std::size_t size() const { return digit.size(); }
+  static constexpr std::string_view name = "digit_labels";
+  static constexpr auto columns() {
+    using T = DigitLabels;
+    return std::tuple{ColumnInfo{"digit", &T::digit}.rows_of("digits"),
+                      ColumnInfo{"particle", &T::particle}.rows_of("particles"), ColumnInfo{"adc", &T::adc}};
+  }
+};
+
+/// One simulated time frame, with its truth.
+struct TpcFrame {
+  tpc::Digits digits;    ///< By sector, time, row and pad.
+  Collisions collisions; ///< By time.
+  Particles particles;
+  DigitLabels digit_labels;
+};
+
+/// The defaults give pp collisions at a rate of about 50 kHz.
+struct TpcSettings {
+  int seed = 1;
+  int collisions = 20;
+  int time_bins = 2500;
+  float multiplicity = 7;
+  float strangeness = 1;
+  float material = 1;
+  float loopers = 0;
+  float noise = 0.7F;
+  float threshold = 2.5F;
+
+  static constexpr std::string_view section = "sim_tpc";
+  static constexpr auto settings() {
+    using T = TpcSettings;
+    return std::tuple{
+        SettingInfo{"seed", &T::seed, 0, std::numeric_limits<int>::max(), "The same seed gives the same frame"},
+        SettingInfo{"collisions", &T::collisions, 0, 100000, "Collisions in the frame"},
+        SettingInfo{"time_bins", &T::time_bins, 1, 114048,
+                    "The frame's length; collisions leave room for the full drift if it allows, time bins"},
+        SettingInfo{"multiplicity", &T::multiplicity, 0, 10000,
+                    "Mean charged primaries per unit of pseudorapidity: 7 in pp, 2000 in central Pb-Pb"},
+        SettingInfo{"strangeness", &T::strangeness, 0, 1000, "Factor on the yields of K0S, Lambda, Xi and Omega"},
+        SettingInfo{"material", &T::material, 0, 10,
+                    "Factor on the material, gas included, for scattering, energy loss and conversions"},
+        SettingInfo{"loopers", &T::loopers, 0, 10000, "Mean number of extra soft electrons in the gas, per collision"},
+        SettingInfo{"noise", &T::noise, 0, 10, "Standard deviation of a sample's noise, ADC"},
+        SettingInfo{"threshold", &T::threshold, 0.25F, 1023, "Samples below this charge are suppressed, ADC"}};
+  }
+};
+
+/// Simulates one time frame on the calling thread. Throws `SettingError` for a setting or condition out of range.
+[[nodiscard]] TpcFrame simulate_tpc(const TpcSettings& settings = {}, const tpc::Conditions& conditions = {});
+
+} // namespace driftlane::sim
