@@ -1,4 +1,6 @@
-add_library(driftlane_sim STATIC random.cpp)
+add_library(driftlane_sim STATIC
+            particle.cpp random.cpp
+            tpc.cpp tpc_transport.cpp tpc_drift.cpp tpc_readout.cpp)
 add_library(driftlane::sim ALIAS driftlane_sim)
 target_include_directories(driftlane_sim PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(driftlane_sim PUBLIC driftlane PRIVATE driftlane_options)

@@ -7,8 +7,7 @@ namespace driftlane::sim {
 /// SplitMix64 and the distributions that the simulators need. Those of <random> differ between standard libraries.
 class Random {
 public:
-  /// The streams of one seed are independent.
-  Random(int seed, std::uint64_t stream) : state_(mix(mix(seed) + stream)) {}
+  explicit Random(int seed) : state_(mix(seed)) {}
 
   std::uint64_t bits() { return mix(state_ += 0x9E3779B97F4A7C15); }
 

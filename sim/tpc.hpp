@@ -23,9 +23,9 @@ struct Particles {
   Column<std::uint8_t> is_primary;
   Column<float> vx, vy, vz;             ///< Where it was born.
   Column<float> px, py, pz;             ///< At birth.
-  Column<float> tpc_x, tpc_y, tpc_z;    ///< Where it first ionised over the pads; NaN if it never did.
+  Column<float> tpc_x, tpc_y, tpc_z;    ///< Where it entered the gas over the pads; NaN if neutral, or if it did not.
   Column<float> tpc_px, tpc_py, tpc_pz; ///< At that point.
-  Column<float> turns;                  ///< The angle that it turned over the pads, in full circles.
+  Column<float> turns;                  ///< The angle that it turned in that gas, in full circles.
 
   [[nodiscard]] std::size_t size() const { return pdg.size(); }
   static constexpr std::string_view name = "particles";
@@ -84,7 +84,7 @@ struct TpcSettings {
   float strangeness = 1;
   float material = 1;
   float loopers = 0;
-  float noise = 0.7F;
+  float noise = 0.6F;
   float threshold = 2.5F;
 
   static constexpr std::string_view section = "sim_tpc";

@@ -1,0 +1,124 @@
+#include "sim/tpc_transport.hpp"
+
+#include <driftlane/tpc/geometry.hpp>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numbers>
+
+namespace driftlane::sim {
+namespace {
+
+/// A thin cylinder about the beam.
+struct Layer {
+  double radius;    ///< cm
+  double thickness; ///< Radiation lengths.
+};
+
+// The beam pipe, the seven layers of the inner tracker, the TPC's inner vessel and its field cage.
+constexpr std::array<Layer, 10> layers{{{1.9, 0.0022},
+                                        {2.3, 0.0035},
+                                        {3.1, 0.0035},
+                                        {3.9, 0.0035},
+                                        {19.6, 0.01},
+                                        {24.5, 0.01},
+                                        {34.4, 0.01},
+                                        {39.3, 0.01},
+                                        {61, 0.007},
+                                        {78.8, 0.007}}};
+
+constexpr double outer_wall_radius = 258;           // cm
+constexpr double gas_radiation_length = 30000;      // cm; air and the neon mixture are alike
+constexpr double loss_per_radiation_length = 0.045; // GeV, at the minimum of ionisation
+constexpr double lowest_momentum = 0.001;           // GeV/c
+constexpr double longest_path = 5000;               // cm; ends a looper that nothing else does
+
+/// The Bethe-Bloch curve in ALEPH's form, close to 1 at its minimum.
+double relative_ionisation(double beta_gamma) {
+  constexpr double lowest_valid = 0.05;
+  const double x = std::max(beta_gamma, lowest_valid);
+  const double beta_power = std::pow(x / std::sqrt(1 + x * x), 1.8631);
+  return 0.076176 * (10.632 - beta_power - std::log(1.3279e-5 + std::pow(x, -1.9479))) / beta_power;
+}
+
+/// Short enough for its chord to stand for the arc, and to end within 1 mm of a layer that it crosses.
+double step_length(double radius, double rate) {
+  constexpr double longest = 2, longest_across_layer = 0.1, largest_turn = 0.1;
+  double step = longest;
+  for (const Layer& layer : layers) step = std::min(step, std::abs(radius - layer.radius));
+  return std::min(std::max(step, longest_across_layer), largest_turn / std::abs(rate));
+}
+
+double radiation_lengths(double from_radius, double to_radius, double step) {
+  constexpr double largest_slant = 10;
+  double sum = step / gas_radiation_length;
+  for (const Layer& layer : layers) {
+    if ((from_radius < layer.radius) == (to_radius < layer.radius)) continue;
+    sum += layer.thickness * std::min(step / std::abs(to_radius - from_radius), largest_slant);
+  }
+  return sum;
+}
+
+/// The momentum after scattering and energy loss in `thickness` radiation lengths; zero if the particle stops.
+Vector traverse(Vector momentum, double mass, double thickness, double ionisation, Random& random) {
+  const double p = norm(momentum);
+  const double energy = std::sqrt(p * p + mass * mass);
+  const double energy_left = energy - loss_per_radiation_length * thickness * ionisation;
+  if (energy_left <= mass) return {};
+
+  // Highland's angle, without the logarithm, so that thin steps add up.
+  const double angle = 0.0136 * energy / (p * p) * std::sqrt(thickness);
+  const Vector forward = 1 / p * momentum;
+  const Vector sideways = unit(cross(forward, {0, 0, 1}));
+  const Vector kick = angle * random.normal() * sideways;
+  const Vector direction = unit(forward + kick + angle * random.normal() * cross(forward, sideways));
+  return std::sqrt(square(energy_left) - square(mass)) * direction;
+}
+
+bool goes_on(const State& state) {
+  return transverse(state.position) < outer_wall_radius && std::abs(state.position.z) < tpc::drift_length &&
+         norm(state.momentum) > lowest_momentum;
+}
+
+} // namespace
+
+Flight fly(Particle particle, double bz_tesla, double material, Random& random) {
+  const int charge = particle.charge();
+  const double mass = particle.mass();
+  const double decay_path = particle.decay_length() * random.exponential();
+  double thickness_to_conversion =
+      particle.pdg == pdg::photon ? 9.0 / 7 * random.exponential() : std::numeric_limits<double>::infinity();
+
+  Flight flight;
+  State& state = particle.state;
+  for (double path = 0; path < longest_path && goes_on(state);) {
+    const State before = state;
+    const double p = norm(before.momentum), radius = transverse(before.position);
+    const double rate = turn_rate(charge, p, bz_tesla);
+    const double free_step = step_length(radius, rate);
+    const bool decays = free_step >= decay_path - path;
+    const double step = decays ? decay_path - path : free_step;
+    state = advance(before, rate, step);
+    path += step;
+
+    const double thickness = material * radiation_lengths(radius, transverse(state.position), step);
+    if (charge != 0) {
+      const double ionisation = relative_ionisation(p / mass);
+      state.momentum = traverse(state.momentum, mass, thickness, ionisation, random);
+      if (radius > layers.back().radius) flight.segments.push_back({before.position, state.position, ionisation});
+      if (radius > tpc_inner_radius && radius < tpc_outer_radius) {
+        if (!flight.entry) flight.entry = before;
+        flight.turns += std::abs(rate) * step / (2 * std::numbers::pi);
+      }
+    }
+    thickness_to_conversion -= thickness;
+    if (decays || thickness_to_conversion < 0) {
+      flight.daughters = decays ? decay(particle, random) : convert(particle, random);
+      break;
+    }
+  }
+  return flight;
+}
+
+} // namespace driftlane::sim

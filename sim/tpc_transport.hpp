@@ -1,0 +1,32 @@
+#pragma once
+
+#include "sim/particle.hpp"
+
+#include <optional>
+#include <vector>
+
+namespace driftlane::sim {
+
+/// The radii between which the gas is read out, cm.
+inline constexpr double tpc_inner_radius = 84.85;
+inline constexpr double tpc_outer_radius = 246.4;
+
+/// A straight piece of a charged particle's path through the TPC's gas.
+struct Segment {
+  Vector from;
+  Vector to;
+  double ionisation; ///< Relative to the minimum.
+};
+
+/// What became of a particle.
+struct Flight {
+  std::vector<Segment> segments;
+  std::vector<Particle> daughters;
+  std::optional<State> entry; ///< Its first state between the readout's radii, if it is charged.
+  double turns = 0;           ///< Full circles between those radii.
+};
+
+/// Follows a particle until it leaves the TPC, stops, decays or converts. `material` scales all matter.
+Flight fly(Particle particle, double bz_tesla, double material, Random& random);
+
+} // namespace driftlane::sim
