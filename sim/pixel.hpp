@@ -28,7 +28,7 @@ struct PixelEvent {
   [[nodiscard]] pixel::RawEvent view() const;
 };
 
-/// Where particles crossed the middle plane of a sensor and fired a pixel, by event and module.
+/// Where particles crossed the middle plane of a sensor, by event and module.
 struct TrueHits {
   Column<std::uint32_t> event;
   Column<std::uint16_t> module;
@@ -56,7 +56,7 @@ struct PixelBatch {
 struct PixelSettings {
   int seed = 1;
   int events = 10;
-  float pile_up = 60;
+  float pile_up = 65;
   float threshold = 1500;
 
   static constexpr std::string_view section = "sim_pixel";
