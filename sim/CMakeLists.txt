@@ -1,5 +1,5 @@
 add_library(driftlane_sim STATIC
-            particle.cpp random.cpp
+            particle.cpp random.cpp score.cpp
             tpc.cpp tpc_transport.cpp tpc_drift.cpp tpc_readout.cpp
             pixel.cpp pixel_detector.cpp pixel_readout.cpp)
 add_library(driftlane::sim ALIAS driftlane_sim)

@@ -1,0 +1,231 @@
+#include "sim/score.hpp"
+
+#include "sim/particle.hpp"
+#include "sim/tpc_transport.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <span>
+
+namespace driftlane::sim {
+namespace {
+
+constexpr double min_label_share = 0.1;
+constexpr double min_purity = 0.9;
+constexpr std::size_t min_matched_rows = 10;
+constexpr std::size_t min_findable_rows = 70;
+constexpr double max_eta = 0.9;
+constexpr double min_pt = 0.1; // GeV/c
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+
+using RowSet = std::bitset<tpc::n_rows>;
+
+double ratio(std::size_t part, std::size_t whole) {
+  return whole == 0 ? nan : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+struct Peak {
+  double median = nan;
+  double width = nan; ///< Half the central 68%.
+};
+
+Peak peak_of(std::vector<double> values) {
+  if (values.empty()) return {};
+  constexpr double huge = 1e9;
+  std::ranges::replace_if(values, [](double value) { return !std::isfinite(value); }, huge);
+  std::ranges::sort(values);
+  const auto quantile = [&](double share) {
+    const double place = share * static_cast<double>(values.size() - 1);
+    const auto below = static_cast<std::size_t>(place);
+    return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - std::floor(place));
+  };
+  return {quantile(0.5), (quantile(0.8413) - quantile(0.1587)) / 2};
+}
+
+/// Whether the particle comes from the decay of a charged one, whose track it then continues.
+bool is_kink_daughter(const Particles& particles, std::size_t row) {
+  return particles.mother[row] != Particles::no_mother && particles.charge[particles.mother[row]] != 0;
+}
+
+/// The first particle of a chain of kinks.
+std::int32_t family_of(const Particles& particles, std::int32_t row) {
+  while (is_kink_daughter(particles, row)) row = particles.mother[row];
+  return row;
+}
+
+std::vector<bool> findable_particles(const TpcFrame& truth) {
+  const Particles& p = truth.particles;
+  std::vector<RowSet> rows(p.size());
+  for (std::size_t i = 0; i < truth.digit_labels.size(); ++i) {
+    rows[truth.digit_labels.particle[i]].set(truth.digits.row[truth.digit_labels.digit[i]]);
+  }
+  std::vector<bool> is_findable(p.size());
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    const double pt = std::hypot(p.px[i], p.py[i]), radius = std::hypot(p.vx[i], p.vy[i]);
+    is_findable[i] = rows[i].count() >= min_findable_rows && pt > min_pt && std::abs(p.pz[i]) < std::sinh(max_eta) * pt;
+    if (is_kink_daughter(p, i) && radius > tpc_inner_radius && radius < tpc_outer_radius) {
+      is_findable[i] = is_findable[p.mother[i]] = false;
+    }
+  }
+  return is_findable;
+}
+
+/// Says which particles a cluster belongs to.
+class Labeller {
+public:
+  explicit Labeller(const TpcFrame& truth) : labels_(truth.digit_labels) {
+    const tpc::Digits& d = truth.digits;
+    keys_.reserve(labels_.size());
+    for (const std::uint32_t i : labels_.digit) keys_.push_back(key(d.sector[i], d.time[i], d.row[i], d.pad[i]));
+  }
+
+  /// Those with enough of the charge in the 3 x 3 samples around it; the one with the most comes first.
+  [[nodiscard]] std::vector<std::int32_t> operator()(const tpc::Clusters& clusters, std::size_t cluster) const {
+    const auto time = std::lround(clusters.time[cluster]), pad = std::lround(clusters.pad[cluster]);
+    std::map<std::int32_t, double> charges;
+    double total = 0;
+    for (const int step : {-1, 0, 1}) {
+      const std::int64_t middle = key(clusters.sector[cluster], time + step, clusters.row[cluster], pad);
+      std::size_t i = std::ranges::lower_bound(keys_, middle - 1) - keys_.begin();
+      for (; i < keys_.size() && keys_[i] <= middle + 1; ++i) {
+        charges[labels_.particle[i]] += labels_.adc[i];
+        total += labels_.adc[i];
+      }
+    }
+    std::vector<std::int32_t> particles;
+    for (const auto& [particle, charge] : charges) {
+      if (charge >= min_label_share * total) particles.push_back(particle);
+    }
+    std::ranges::stable_sort(particles, std::greater{}, [&](std::int32_t particle) { return charges[particle]; });
+    return particles;
+  }
+
+private:
+  /// Sorts as the digits do.
+  static std::int64_t key(std::int64_t sector, std::int64_t time, std::int64_t row, std::int64_t pad) {
+    return (sector << 50) + time * (1 << 16) + (row << 8) + pad;
+  }
+
+  DigitLabels labels_;
+  std::vector<std::int64_t> keys_;
+};
+
+struct Match {
+  std::int32_t particle = no_particle; ///< The one that most clusters belong to.
+  bool is_pure = false;
+  std::size_t n_rows = 0; ///< With a cluster of that particle.
+};
+
+Match match(std::span<const std::uint32_t> track, const tpc::Clusters& clusters, const Particles& particles,
+            const Labeller& labels_of) {
+  struct Votes {
+    std::pair<int, int> shared_and_owned;
+    RowSet rows;
+  };
+  std::map<std::int32_t, Votes> votes;
+  std::vector<std::vector<std::int32_t>> labels;
+  for (const std::uint32_t cluster : track) {
+    labels.push_back(labels_of(clusters, cluster));
+    for (const std::int32_t particle : labels.back()) {
+      auto& [counts, rows] = votes[particle];
+      ++counts.first;
+      if (particle == labels.back().front()) ++counts.second;
+      rows.set(clusters.row[cluster]);
+    }
+  }
+  if (votes.empty()) return {};
+
+  const auto winner = std::ranges::max_element(votes, {}, [](const auto& v) { return v.second.shared_and_owned; });
+  const std::int32_t family = family_of(particles, winner->first);
+  const auto is_related = [&](std::int32_t particle) { return family_of(particles, particle) == family; };
+  const auto n_right = std::ranges::count_if(labels, [&](const auto& l) { return std::ranges::any_of(l, is_related); });
+  return {winner->first, ratio(n_right, track.size()) >= min_purity, winner->second.rows.count()};
+}
+
+SpeciesScore score_species(int code, const Particles& p, const TrackScore& tracks, const V0s& v0s) {
+  std::vector<int> findable_daughters(p.size());
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (tracks.is_findable[i] && p.mother[i] != Particles::no_mother) ++findable_daughters[p.mother[i]];
+  }
+
+  std::vector<bool> has_candidate(p.size());
+  std::vector<double> masses;
+  for (std::size_t i = 0; i < v0s.size(); ++i) {
+    const std::int32_t neg = tracks.particle.at(v0s.neg[i]), pos = tracks.particle.at(v0s.pos[i]);
+    if (neg == no_particle || pos == no_particle || p.charge[neg] >= 0 || p.charge[pos] <= 0) continue;
+    const std::int32_t mother = p.mother[neg];
+    if (mother == Particles::no_mother || mother != p.mother[pos] || std::abs(p.pdg[mother]) != code) continue;
+    has_candidate[mother] = true;
+    const Column<float>& lambda_mass = p.pdg[mother] > 0 ? v0s.mass_lambda : v0s.mass_antilambda;
+    masses.push_back(code == pdg::k0s ? v0s.mass_k0s[i] : lambda_mass[i]);
+  }
+
+  std::size_t findable = 0, found = 0;
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (std::abs(p.pdg[i]) != code || findable_daughters[i] != 2) continue;
+    ++findable;
+    if (has_candidate[i]) ++found;
+  }
+  const Peak peak = peak_of(std::move(masses));
+  return {findable, found, ratio(found, findable), peak.median, peak.width};
+}
+
+} // namespace
+
+TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
+  const Particles& p = truth.particles;
+  std::vector<std::vector<std::uint32_t>> clusters_of(tracks.size());
+  for (std::size_t i = 0; i < tracks.clusters.size(); ++i) {
+    if (tracks.clusters.track[i] >= tracks.size() || tracks.clusters.cluster[i] >= clusters.size()) {
+      throw InputError("track_clusters row " + std::to_string(i) + " names a track or a cluster that is not there");
+    }
+    clusters_of[tracks.clusters.track[i]].push_back(tracks.clusters.cluster[i]);
+  }
+
+  struct Tally {
+    std::size_t matches = 0;
+    std::size_t fakes = 0;
+    std::size_t most_rows = 0;
+    float q_pt = 0; ///< Of the track with those rows.
+  };
+  std::vector<Tally> tallies(p.size());
+  TrackScore score{.particle = std::vector(tracks.size(), no_particle), .is_findable = findable_particles(truth)};
+  const Labeller labeller(truth);
+  for (std::size_t track = 0; track < tracks.size(); ++track) {
+    const auto [particle, is_pure, n_rows] = match(clusters_of[track], clusters, p, labeller);
+    if (particle == no_particle) continue;
+    Tally& tally = tallies[particle];
+    if (!is_pure) ++tally.fakes;
+    if (!is_pure || n_rows < min_matched_rows) continue;
+    score.particle[track] = particle;
+    ++tally.matches;
+    if (n_rows > tally.most_rows) std::tie(tally.most_rows, tally.q_pt) = std::pair(n_rows, tracks.q_pt[track]);
+  }
+
+  std::size_t fakes = 0, clones = 0;
+  std::vector<double> residuals;
+  for (std::size_t i = 0; i < p.size(); ++i) {
+    if (p.is_primary[i] == 0 || !score.is_findable[i]) continue;
+    ++score.findable;
+    fakes += tallies[i].fakes;
+    if (tallies[i].matches == 0) continue;
+    ++score.found;
+    clones += tallies[i].matches - 1;
+    if (p.turns[i] < 1) residuals.push_back(std::abs(tallies[i].q_pt) * std::hypot(p.tpc_px[i], p.tpc_py[i]) - 1);
+  }
+  score.efficiency = ratio(score.found, score.findable);
+  score.fake_rate = ratio(fakes, score.findable);
+  score.clone_rate = ratio(clones, score.findable);
+  score.pt_resolution = peak_of(std::move(residuals)).width;
+  return score;
+}
+
+V0Score score_v0s(const TpcFrame& truth, const TrackScore& tracks, const V0s& v0s) {
+  return {score_species(pdg::k0s, truth.particles, tracks, v0s),
+          score_species(pdg::lambda, truth.particles, tracks, v0s)};
+}
+
+} // namespace driftlane::sim
