@@ -10,7 +10,7 @@ namespace {
 constexpr double collisions_per_cm = 8.5;       // At minimum ionisation, counting those whose electrons are amplified.
 constexpr double transverse_diffusion = 0.0209; // cm / sqrt(cm)
 constexpr double longitudinal_diffusion = 0.0221;
-constexpr double adc_per_electron = 4.7;
+constexpr double adc_per_electron = 5.0;
 constexpr double pad_response = 0.1; // Standard deviation, cm.
 constexpr double shaping = 0.42;     // Standard deviation, time bins.
 

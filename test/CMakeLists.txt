@@ -11,3 +11,5 @@ function(driftlane_add_test name)
   # Catch2 exits with 4 when it skipped every case.
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT OMP_TARGET_OFFLOAD=MANDATORY)
 endfunction()
+
+add_subdirectory(sim)

@@ -1,0 +1,1 @@
+driftlane_add_test(sim SOURCES physics.cpp tpc.cpp pixel.cpp score.cpp LIBRARIES driftlane::sim)
