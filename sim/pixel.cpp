@@ -29,7 +29,7 @@ std::optional<double> path_to(const PixelLayer& layer, const State& start, doubl
 class Crosser {
 public:
   explicit Crosser(const pixel::Conditions& conditions)
-      : half_x_(conditions.pitch_x * pitches_x / 2.0), half_y_(conditions.pitch_y * pitches_y / 2.0) {}
+      : half_size_(0.5 * Vector{conditions.pitch_x * pitches_x, conditions.pitch_y * pitches_y}) {}
 
   void operator()(const Particle& particle, std::vector<Crossing>& crossings) const {
     constexpr double neighbourhood = 7; // cm; half a module, and what a shallow track covers between two ladders.
@@ -58,7 +58,7 @@ private:
       const Vector direction = module.to_local(unit(state.momentum));
       const double step = -position.z / direction.z;
       const Vector hit = position + step * direction;
-      const double outside = std::max(std::abs(hit.x) - half_x_, std::abs(hit.y) - half_y_);
+      const double outside = std::max(std::abs(hit.x) - half_size_.x, std::abs(hit.y) - half_size_.y);
       path += step;
       if (std::abs(direction.z) < shallowest || path < 0 || outside > margin) break;
       if (std::abs(step) < tolerance)
@@ -69,8 +69,7 @@ private:
   }
 
   std::vector<PixelModule> modules_ = place_pixel_modules();
-  double half_x_;
-  double half_y_;
+  Vector half_size_; ///< Of a sensor.
 };
 
 } // namespace

@@ -21,7 +21,7 @@ constexpr auto first_cell = [] {
 }();
 constexpr int n_cells = first_cell.back();
 
-float to_quarters(float adc) { return static_cast<float>(static_cast<int>(4 * adc + 0.5F)) / 4; }
+float to_quarters(float adc) { return std::round(4 * adc) / 4; }
 
 int first_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre - reach * sigma + 0.5F)); }
 int end_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre + reach * sigma + 1.5F)); }

@@ -46,9 +46,9 @@ TEST_CASE("Digits are valid and sorted, and their labels add up") {
   check_shape(frame.particles);
   REQUIRE(d.size() > 10000);
   CHECK(holds_for_all(d.size(), [&](std::size_t i) {
-    return d.sector[i] < tpc::n_sectors && d.row[i] < tpc::n_rows && d.pad[i] < tpc::pad_rows[d.row[i]].n_pads &&
-           d.time[i] < small.time_bins && d.adc[i] >= small.threshold && d.adc[i] <= 1023 &&
-           std::fmod(d.adc[i], 0.25F) == 0;
+    return d.sector[i] < tpc::n_sectors && d.row[i] < tpc::n_rows &&
+           std::cmp_less(d.pad[i], tpc::pad_rows[d.row[i]].n_pads) && std::cmp_less(d.time[i], small.time_bins) &&
+           d.adc[i] >= small.threshold && d.adc[i] <= 1023 && std::fmod(d.adc[i], 0.25F) == 0;
   }));
   const auto cell = [&](std::size_t i) { return std::tuple(d.sector[i], d.time[i], d.row[i], d.pad[i]); };
   CHECK(holds_for_all(d.size() - 1, [&](std::size_t i) { return cell(i) < cell(i + 1); }));
