@@ -36,3 +36,13 @@ set(DRIFTLANE_LANE_SOURCES
 
 list(TRANSFORM DRIFTLANE_HOST_SOURCES PREPEND ${DRIFTLANE_LIB}/)
 list(TRANSFORM DRIFTLANE_LANE_SOURCES PREPEND ${DRIFTLANE_LIB}/)
+
+# Headers take most of a source's compile time, so each stage is one translation unit.
+function(driftlane_compile_by_stage target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS DRIFTLANE_LANE_SOURCES)
+    string(REPLACE ${DRIFTLANE_LIB} "" name ${source})
+    string(REGEX MATCH "pixel|track|vertex" stage ${name})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
+  endforeach()
+endfunction()

@@ -27,6 +27,7 @@ function(driftlane_add_module name)
 endfunction()
 
 driftlane_add_module(driftlane_offload ${DRIFTLANE_HOST_SOURCES} ${DRIFTLANE_LANE_SOURCES})
+driftlane_compile_by_stage(driftlane_offload)
 if(DRIFTLANE_BUILD_TESTS)
   driftlane_add_module(probes_offload ../test/core/probes.cpp ../lib/core/memory.cpp ../lib/core/primitives.cpp)
 endif()

@@ -67,12 +67,13 @@ template <int N = width, class Quad> Vector<std::int32_t, N> every_fourth(const 
   }
 }
 
-/// In each group of four lanes: two from `a` and two from `b`, as the pattern says (0-3 in `a`, 4-7 in `b`).
-template <int P0, int P1, int P2, int P3> Words mixed(Words a, Words b) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    constexpr std::array pattern{P0, P1, P2, P3};
-    return __builtin_shufflevector(a, b, (I / 4 * 4 + pattern[I % 4] % 4 + pattern[I % 4] / 4 * width)...);
-  }(std::make_integer_sequence<int, width>{});
+template <std::array Pattern, int... I> Words mixed_lanes(Words a, Words b, std::integer_sequence<int, I...> /*all*/) {
+  return __builtin_shufflevector(a, b, (I / 4 * 4 + Pattern[I % 4] % 4 + Pattern[I % 4] / 4 * width)...);
+}
+
+/// The same shuffle in each group of four lanes: 0-3 pick from `a`, and 4-7 from `b`.
+template <int... Pattern> Words mixed(Words a, Words b) {
+  return mixed_lanes<std::array{Pattern...}>(a, b, std::make_integer_sequence<int, width>{});
 }
 
 /// Loads `N` words, 2 or 4, from `address(lane)` for each lane, and gives them word by word.
