@@ -1,0 +1,55 @@
+#pragma once
+
+#include <driftlane/error.hpp>
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace driftlane::io {
+
+using Path = std::filesystem::path;
+
+/// A file that cannot be read or written. `what()` is "FILE: cause".
+class FileError : public Error {
+public:
+  FileError(const Path& path, std::string_view cause) : Error(path.string().append(": ").append(cause)) {}
+};
+
+/// The size of an input file. Throws if it is missing, unreadable or empty.
+std::size_t check_input(const Path& path);
+
+/// Throws if writing `output` would replace one of `inputs`, under whatever name.
+void check_not_an_input(const Path& output, std::span<const Path> inputs);
+
+/// The whole of an input file.
+[[nodiscard]] std::vector<std::byte> read_bytes(const Path& path);
+
+/// Makes a folder and those above it, unless they exist.
+void make_folder(const Path& folder);
+
+/// A file that is written under a temporary name beside its target, so that the target is either
+/// complete or untouched. Without `commit`, the temporary is removed.
+class PendingFile {
+public:
+  explicit PendingFile(Path target);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  [[nodiscard]] const Path& target() const { return target_; }
+  [[nodiscard]] const Path& temporary() const { return temporary_; }
+
+  /// Sets the whole content.
+  void write(std::span<const std::byte> bytes) const;
+  void commit() const;
+
+private:
+  Path target_;
+  Path destination_; ///< The target with its links resolved.
+  Path temporary_;
+};
+
+} // namespace driftlane::io
