@@ -1,0 +1,24 @@
+#include "app/commands.hpp"
+#include "app/report.hpp"
+
+#include <csignal>
+#include <exception>
+#include <new>
+
+int main(int argc, char** argv) {
+  using namespace driftlane::app;
+  std::signal(SIGXFSZ, SIG_IGN); // A file size limit then fails a write, as a full disk does.
+  try {
+    run_command_line(argc, argv);
+    return 0;
+  } catch (const UsageError& error) {
+    warn(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    warn("out of memory");
+    return 1;
+  } catch (const std::exception& error) {
+    warn(error.what());
+    return 1;
+  }
+}

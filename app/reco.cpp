@@ -1,0 +1,69 @@
+#include "app/reco.hpp"
+
+#include "io/pixel_folder.hpp"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/task_arena.h>
+
+namespace driftlane::app {
+namespace {
+
+InputKind kind_of_all(const std::vector<Path>& inputs) {
+  if (inputs.size() == 1) return kind_of(inputs.front());
+  for (const Path& input : inputs) {
+    if (kind_of(input) != InputKind::pages) {
+      throw UsageError(input.string() + " must be the only input; only page files can be given together");
+    }
+  }
+  return InputKind::pages;
+}
+
+void check_outputs(const RecoOptions& options, InputKind kind) {
+  std::vector<Path> inputs = kind == InputKind::pixel_folder ? io::pixel_files(options.inputs.front()) : options.inputs;
+  for (const auto& other : {options.collisions, options.conditions, options.settings.config}) {
+    if (other) inputs.push_back(*other);
+  }
+  io::check_not_an_input(options.output, inputs);
+  if (!options.timing) return;
+  io::check_not_an_input(*options.timing, inputs);
+  const auto resolved = [](const Path& path) { return weakly_canonical(absolute(path)); };
+  if (resolved(*options.timing) == resolved(options.output)) throw UsageError("--timing and -o name the same file");
+}
+
+void run_chain(Run& run, InputKind kind) {
+  switch (kind) {
+  case InputKind::pages: reco_pages(run); break;
+  case InputKind::tables: reco_tables(run); break;
+  case InputKind::pixel_folder: reco_pixels(run); break;
+  }
+}
+
+} // namespace
+
+void Run::print_heading(std::string_view conditions) const {
+  fmt::print("{} on {}; {}\n", device.name(), counted(tbb::this_task_arena::max_concurrency(), "thread"), conditions);
+}
+
+void reco(const RecoOptions& options) {
+  if (options.until == "cascades") throw Error("cascades are not in this version; use --until v0s");
+  const InputKind kind = kind_of_all(options.inputs);
+  if (options.from && kind != InputKind::tables) throw UsageError("--from names a table, so it needs an HDF5 input");
+  check_outputs(options, kind);
+
+  Run run{options, Device::named(options.device.name), io::TableWriter(options.output)};
+  std::optional<io::PendingFile> timing_file;
+  if (options.timing) timing_file.emplace(*options.timing);
+
+  const int threads = options.device.threads.value_or(tbb::info::default_concurrency());
+  // An arena alone gets no more threads than there are cores.
+  const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute([&] { blaming(options.inputs, [&] { run_chain(run, kind); }); });
+
+  if (timing_file) write_timings(*timing_file, run.timings);
+  run.output.commit();
+  if (timing_file) timing_file->commit();
+  fmt::print("wrote {}\n", options.output.string());
+}
+
+} // namespace driftlane::app

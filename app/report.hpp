@@ -1,0 +1,32 @@
+#pragma once
+
+// What the tool tells its user while it works.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace driftlane::app {
+
+/// One line on stderr, after the program's name.
+void warn(std::string_view message);
+
+/// Says what is going on, for as long as it lives, if stderr is a terminal.
+class Progress {
+public:
+  explicit Progress(std::string_view activity);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+private:
+  bool is_shown_;
+};
+
+/// A line of the summary: a table's rows, and the time in which they were made.
+void print_stage(std::string_view table, std::size_t rows, double seconds);
+
+/// "1 page", "2 pages".
+[[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
+
+} // namespace driftlane::app
