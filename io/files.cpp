@@ -34,7 +34,7 @@ std::size_t check_input(const Path& path) {
   return size;
 }
 
-void check_not_an_input(const Path& output, std::span<const Path> inputs) {
+void check_not_an_input(const Path& output, const std::vector<Path>& inputs) {
   for (const Path& input : inputs) {
     std::error_code missing;
     if (fs::equivalent(output, input, missing)) {

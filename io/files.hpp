@@ -22,7 +22,7 @@ public:
 std::size_t check_input(const Path& path);
 
 /// Throws if writing `output` would replace one of `inputs`, under whatever name.
-void check_not_an_input(const Path& output, std::span<const Path> inputs);
+void check_not_an_input(const Path& output, const std::vector<Path>& inputs);
 
 /// The whole of an input file.
 [[nodiscard]] std::vector<std::byte> read_bytes(const Path& path);

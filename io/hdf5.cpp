@@ -1,8 +1,9 @@
 #include "io/hdf5.hpp"
 
+#include "io/hdf5_errors.hpp"
+
 #include <fmt/format.h>
 #include <highfive/H5File.hpp>
-#include <highfive/H5Utility.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -23,22 +24,13 @@ constexpr std::size_t most_chunk_rows = 1 << 16;
 /// Deflate packs at most 1032 bytes into one.
 constexpr std::size_t most_rows_per_file_byte = 1032;
 
-/// The innermost message of HDF5's error stack, which is the one that names the cause.
-std::string root_cause(const h5::Exception& error) {
-  const h5::Exception* cause = &error;
-  while (cause->nextException() != nullptr) cause = cause->nextException();
-  std::string text = cause->what();
-  std::erase(text, '\n');
-  return text;
-}
-
-/// Runs `action` with HDF5's own printing off, and reports its errors as "FILE: failure: cause".
+/// Runs `action`, and reports HDF5's errors as "FILE: failure: cause".
 template <class Action> auto guarded(const Path& path, std::string_view failure, Action action) {
-  const h5::SilenceHDF5 silence;
+  const Hdf5ErrorTrap trap;
   try {
     return action();
   } catch (const h5::Exception& error) {
-    throw FileError(path, fmt::format("{}: {}", failure, root_cause(error)));
+    throw FileError(path, fmt::format("{}: {}", failure, trap.cause().empty() ? error.what() : trap.cause()));
   }
 }
 
@@ -100,14 +92,16 @@ std::size_t narrow(std::span<const AnyNumber> from, RowType type, void* to) {
   return i;
 }
 
-std::vector<std::string> children(const h5::Group& group, h5::ObjectType type) {
-  std::vector<std::string> names = group.listObjectNames();
-  std::erase_if(names, [&](const std::string& name) { return group.getObjectType(name) != type; });
-  return names;
+/// A link that leads nowhere is no child.
+bool has_child(const h5::Group& group, const std::string& name, h5::ObjectType type) {
+  return group.exist(name) && H5Oexists_by_name(group.getId(), name.c_str(), H5P_DEFAULT) > 0 &&
+         group.getObjectType(name) == type;
 }
 
-bool has_child(const h5::Group& group, const std::string& name, h5::ObjectType type) {
-  return group.exist(name) && group.getObjectType(name) == type;
+std::vector<std::string> children(const h5::Group& group, h5::ObjectType type) {
+  std::vector<std::string> names = group.listObjectNames();
+  std::erase_if(names, [&](const std::string& name) { return !has_child(group, name, type); });
+  return names;
 }
 
 template <class T> T value_of(const h5::Attribute& attribute) {
@@ -119,7 +113,7 @@ template <class T> T value_of(const h5::Attribute& attribute) {
 } // namespace
 
 bool has_hdf5_signature(const Path& path) {
-  const h5::SilenceHDF5 silence;
+  const Hdf5ErrorTrap silence;
   return H5Fis_hdf5(path.c_str()) > 0;
 }
 
@@ -248,7 +242,7 @@ Hdf5Writer::Hdf5Writer(const Path& path) : pending_(path) {
 }
 
 Hdf5Writer::~Hdf5Writer() {
-  const h5::SilenceHDF5 silence;
+  const Hdf5ErrorTrap silence;
   file_.reset();
 }
 
@@ -258,8 +252,11 @@ void Hdf5Writer::write_column(const std::string& column, RowType type, RowType s
     const auto chunk = shape_of(std::clamp(rows, fewest_chunk_rows, most_chunk_rows), type);
     h5::DataSetCreateProps properties;
     properties.add(h5::Chunking(std::vector<hsize_t>(chunk.begin(), chunk.end())));
+    // With a chunk cache, a full disk would first show when the dataset is closed, which HDF5 does not survive.
+    h5::DataSetAccessProps uncached;
+    uncached.add(h5::Caching(0, 0));
     const h5::DataSpace space(shape_of(rows, type), shape_of(h5::DataSpace::UNLIMITED, type));
-    h5::DataSet dataset = file_->createDataSet(column, space, data_type(stored), properties);
+    h5::DataSet dataset = file_->createDataSet(column, space, data_type(stored), properties, uncached);
     if (values != nullptr) dataset.write_raw(static_cast<const std::byte*>(values), data_type(type));
   });
 }

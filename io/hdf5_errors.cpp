@@ -1,0 +1,38 @@
+#include "io/hdf5_errors.hpp"
+
+#include <string_view>
+
+namespace driftlane::io {
+namespace {
+
+/// At exit HDF5 would close again a file that failed to close on a full disk, and crash. All others are closed by then.
+[[maybe_unused]] const herr_t no_clean_up_at_exit = H5dont_atexit();
+
+/// A failed system call comes with a dump of its arguments, of which only the system's message helps.
+std::string_view gist(std::string_view description) {
+  constexpr std::string_view marker = "error message = '";
+  const std::size_t found = description.find(marker);
+  if (found == std::string_view::npos) return description;
+  description.remove_prefix(found + marker.size());
+  return description.substr(0, description.find('\''));
+}
+
+herr_t keep_first(unsigned /*depth*/, const H5E_error2_t* error, void* data) {
+  auto& cause = *static_cast<std::string*>(data);
+  // The search for a missing filter fails first, but it is the filter's name that helps.
+  if (cause.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN) cause = gist(error->desc);
+  return 0;
+}
+
+herr_t keep_innermost(hid_t stack, void* cause) { return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_first, cause); }
+
+} // namespace
+
+Hdf5ErrorTrap::Hdf5ErrorTrap() {
+  H5Eget_auto2(H5E_DEFAULT, &previous_handler_, &previous_data_);
+  H5Eset_auto2(H5E_DEFAULT, keep_innermost, &cause_);
+}
+
+Hdf5ErrorTrap::~Hdf5ErrorTrap() { H5Eset_auto2(H5E_DEFAULT, previous_handler_, previous_data_); }
+
+} // namespace driftlane::io
