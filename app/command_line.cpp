@@ -16,7 +16,7 @@ template <class Options> Options& bind(CLI::App& command, void (*run)(const Opti
   return *options;
 }
 
-/// Through a string, since CLI11 would split a path at its spaces or take it for a list.
+/// An option for anything that a string can be assigned to: a path, or an optional one.
 template <class Target>
 CLI::Option* add_text(CLI::App& command, const std::string& name, Target& target, const std::string& placeholder,
                       const std::string& meaning) {
@@ -33,7 +33,8 @@ void add_settings(CLI::App& command, SettingOptions& options) {
 
 void add_device(CLI::App& command, DeviceOptions& options) {
   add_text(command, "--device", options.name, "NAME", "cpu (the default), or a name from 'driftlane devices'");
-  command.add_option("--threads", options.threads, "By default, one per core")->check(CLI::Range(1, 1024));
+  command.add_option("--threads", options.threads, "By default, one per core")
+      ->check(CLI::Range(1, 1024).description(""));
 }
 
 void add_reco(CLI::App& tool) {
@@ -55,31 +56,77 @@ void add_reco(CLI::App& tool) {
   add_settings(command, options.settings);
   add_device(command, options.device);
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")
-      ->check(CLI::Range(1, 1000000));
+      ->check(CLI::Range(1, 1000000).description(""));
   add_text(command, "--timing", options.timing, "FILE.json", "Write each stage's time in seconds");
+}
+
+void add_encode(CLI::App& tool) {
+  CLI::App& command = *tool.add_subcommand("encode", "Turn TPC digits into raw pages");
+  EncodeOptions& options = bind(command, encode);
+  add_text(command, "DIGITS.h5", options.input, "", "A file with the table digits")->required();
+  add_text(command, "-o,--output", options.output, "OUT.raw", "The pages")->required();
+  command.add_option("--zs", options.version, "The ZS version; overrides encode.version")->check(CLI::Range(1, 4));
+  add_settings(command, options.settings);
+}
+
+void add_simulate(CLI::App& tool) {
+  CLI::App& command = *tool.add_subcommand("simulate", "Simulate a detector's data, with the truth");
+  command.require_subcommand(1);
+
+  CLI::App& tpc = *command.add_subcommand("tpc", "One time frame of digits; see the settings sim_tpc and tpc");
+  SimulateOptions& tpc_options = bind(tpc, simulate_tpc);
+  add_text(tpc, "-o,--output", tpc_options.output, "OUT.h5", "The digits, collisions and truth")->required();
+  add_settings(tpc, tpc_options.settings);
+
+  CLI::App& pixel = *command.add_subcommand("pixel", "Raw pixel events; see the settings sim_pixel");
+  SimulateOptions& pixel_options = bind(pixel, simulate_pixels);
+  add_text(pixel, "-o,--output", pixel_options.output, "FOLDER", "The events, conditions and truth")->required();
+  add_settings(pixel, pixel_options.settings);
+}
+
+void add_demo(CLI::App& tool, const std::string& program) {
+  CLI::App& command = *tool.add_subcommand("demo", "Simulate and reconstruct both detectors; needs no data");
+  DemoOptions& options = bind(command, demo);
+  options.program = program;
+  add_text(command, "-o,--output", options.folder, "FOLDER", "Where to leave the files; by default, demo");
+  add_device(command, options.device);
+}
+
+void add_queries(CLI::App& tool) {
+  CLI::App& info = *tool.add_subcommand("info", "Say what a file holds");
+  add_text(info, "FILE", bind(info, print_info), "", "TPC pages, an HDF5 file, or a folder of pixel files")->required();
+
+  CLI::App& settings = *tool.add_subcommand("settings", "Print every setting as commented TOML");
+  add_settings(settings, bind(settings, print_settings));
+
+  tool.add_subcommand("devices", "List the back ends and offload devices")->callback(print_devices);
 }
 
 } // namespace
 
-void run_command_line(int argc, const char* const* argv) {
+void run_command_line(const Words& words) {
   CLI::App tool("Reconstruction for the ALICE TPC and the CMS pixel detector.", "driftlane");
   tool.set_version_flag("--version", "driftlane " + std::string(version()));
-  tool.require_subcommand(0, 1);
-
+  tool.require_subcommand(1);
   add_reco(tool);
-  CLI::App& settings = *tool.add_subcommand("settings", "Print every setting as commented TOML");
-  add_settings(settings, bind(settings, print_settings));
+  add_encode(tool);
+  add_simulate(tool);
+  add_demo(tool, words.front());
+  add_queries(tool);
+
+  const auto is_named = [&](const CLI::App* command) { return command->check_name(words[1]); };
+  if (words.size() < 2 || (!words[1].starts_with('-') && tool.get_subcommands(is_named).empty())) {
+    const std::string mistake = words.size() < 2 ? "no command was given" : words[1] + " is not a command";
+    throw UsageError(mistake + "; try 'driftlane demo', or see --help");
+  }
 
   try {
-    tool.parse(argc, argv);
+    tool.parse(Words(words.rbegin(), words.rend() - 1)); // CLI11 takes the arguments from the back.
   } catch (const CLI::Success& request) {
     tool.exit(request);
-    return;
   } catch (const CLI::ParseError& error) {
     throw UsageError(std::string(error.what()) + "; see --help");
   }
-  // Checked here, so that a misspelt command is reported as such rather than as a missing one.
-  if (tool.get_subcommands().empty()) throw UsageError("no command was given; try 'driftlane demo', or see --help");
 }
 
 } // namespace driftlane::app

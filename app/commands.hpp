@@ -42,10 +42,37 @@ struct RecoOptions {
   std::optional<Path> timing;
 };
 
-void reco(const RecoOptions& options);
-void print_settings(const SettingOptions& options);
+struct EncodeOptions {
+  Path input;
+  Path output;
+  std::optional<int> version;
+  SettingOptions settings;
+};
 
-/// Parses the arguments and runs the command that they name.
-void run_command_line(int argc, const char* const* argv);
+struct SimulateOptions {
+  Path output;
+  SettingOptions settings;
+};
+
+struct DemoOptions {
+  std::string program; ///< The tool's name as it was typed.
+  Path folder = "demo";
+  DeviceOptions device;
+};
+
+void reco(const RecoOptions& options);
+void encode(const EncodeOptions& options);
+void simulate_tpc(const SimulateOptions& options);
+void simulate_pixels(const SimulateOptions& options);
+void demo(const DemoOptions& options);
+void print_info(const Path& input);
+void print_settings(const SettingOptions& options);
+void print_devices();
+
+/// The program's name, then its arguments.
+using Words = std::vector<std::string>;
+
+/// Runs the command that the words name.
+void run_command_line(const Words& words);
 
 } // namespace driftlane::app

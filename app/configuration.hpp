@@ -1,6 +1,8 @@
 #pragma once
 
 #include "app/commands.hpp"
+#include "sim/pixel.hpp"
+#include "sim/tpc.hpp"
 
 #include <driftlane/driftlane.hpp>
 
@@ -28,7 +30,7 @@ private:
   [[nodiscard]] std::string toml_of(std::initializer_list<std::string_view> wanted) const;
 
   std::tuple<tpc::Conditions, tpc::ClusterSettings, tpc::TrackerSettings, V0Settings, pixel::HitSettings,
-             tpc::EncoderSettings>
+             tpc::EncoderSettings, sim::TpcSettings, sim::PixelSettings>
       sections_;
 };
 

@@ -1,8 +1,5 @@
 #include "app/input.hpp"
 
-#include "app/report.hpp"
-#include "io/hdf5.hpp"
-
 namespace driftlane::app {
 
 InputKind kind_of(const Path& input) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "app/commands.hpp"
+#include "app/report.hpp"
+#include "io/tables.hpp"
 
 #include <driftlane/tpc/pages.hpp>
 
@@ -25,6 +27,10 @@ public:
 private:
   std::vector<std::vector<std::byte>> contents_;
 };
+
+template <Table T> T read_showing_progress(const io::TableReader& input) {
+  return with_progress("reading " + std::string(T::name), [&] { return input.read<T>(); });
+}
 
 /// Runs `action`, and puts the file's name in front of the library's complaints about its content.
 template <class Action> auto blaming(std::span<const Path> inputs, Action action) {

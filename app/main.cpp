@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
   using namespace driftlane::app;
   std::signal(SIGXFSZ, SIG_IGN); // A file size limit then fails a write, as a full disk does.
   try {
-    run_command_line(argc, argv);
+    run_command_line(Words(argv, argv + argc));
     return 0;
   } catch (const UsageError& error) {
     warn(error.what());

@@ -13,7 +13,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 
 namespace driftlane::app {
@@ -37,9 +36,9 @@ struct Run {
                                   ? fmt::format("making {}", stage)
                                   : fmt::format("making {}, pass {} of {}", stage, pass, options.repeat));
       table = {};
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch watch;
       table = compute();
-      best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      best = std::min(best, watch.seconds());
     }
     timings.emplace_back(stage, best);
     return table;

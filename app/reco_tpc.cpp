@@ -58,11 +58,6 @@ std::optional<io::TableReader> find_collisions(const RecoOptions& options, const
   throw io::FileError(options.inputs.front(), "has no collisions, which V0s need; give them with --collisions FILE.h5");
 }
 
-template <Table T> T read_showing_progress(const io::TableReader& input) {
-  const Progress progress(fmt::format("reading {}", T::name));
-  return input.read<T>();
-}
-
 /// Takes TPC data from any level to the last one asked for, and writes each table as it is made.
 class Chain {
 public:

@@ -2,6 +2,7 @@
 
 // What the tool tells its user while it works.
 
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -22,6 +23,22 @@ public:
 private:
   bool is_shown_;
 };
+
+/// Wall time since it was made.
+class Stopwatch {
+public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Runs `action`, and says meanwhile what it is doing.
+template <class Action> auto with_progress(std::string_view activity, Action action) {
+  const Progress progress(activity);
+  return action();
+}
 
 /// A line of the summary: a table's rows, and the time in which they were made.
 void print_stage(std::string_view table, std::size_t rows, double seconds);

@@ -1,0 +1,75 @@
+#include "app/input.hpp"
+#include "io/pixel_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+namespace driftlane::app {
+namespace {
+
+/// Text of several lines, such as the settings, is indented under its name.
+void print_attribute(std::string_view name, std::string_view value) {
+  if (value.find('\n') == std::string_view::npos) {
+    fmt::print("{}: {}\n", name, value);
+    return;
+  }
+  fmt::print("{}:\n", name);
+  std::istringstream lines{std::string(value)};
+  for (std::string line; std::getline(lines, line);) fmt::print("  {}\n", line);
+}
+
+void describe_tables(const Path& path) {
+  const io::TableReader file(path);
+  for (const auto& [name, value] : file.attributes()) print_attribute(name, value);
+  for (const std::string& table : file.tables()) {
+    fmt::print("{}: {}\n", table, counted(file.table_rows(table), "row"));
+    for (const std::string& column : file.columns(table)) {
+      fmt::print("  {:<16} {}\n", column, file.stored_type(io::column_path(table, column)));
+    }
+  }
+}
+
+void describe_pages(const Path& path) {
+  const PageFiles file({&path, 1});
+  tpc::Decoder decode(Device::cpu());
+  const tpc::DecodedDigits digits = blaming({&path, 1}, [&] { return decode(file.pages()); });
+  fmt::print("TPC pages: {}, {}\n", counted(digits.size(), "digit"), counted(digits.faults.size(), "page fault"));
+  if (digits.size() == 0) return;
+  const auto [first, last] = std::ranges::minmax(digits.time);
+  const std::set<int> sectors(digits.sector.begin(), digits.sector.end());
+  fmt::print("time bins {} to {}, in {}\n", first, last, counted(sectors.size(), "sector"));
+}
+
+void describe_pixel_folder(const Path& folder) {
+  const io::PixelEvents raw(folder);
+  const pixel::Conditions conditions = io::read_pixel_conditions(folder);
+  std::size_t n_fragments = 0;
+  for (const pixel::RawEvent& event : raw.events()) n_fragments += event.size();
+  fmt::print("pixel data: {}, {}\n", counted(raw.events().size(), "event"), counted(n_fragments, "fragment"));
+  fmt::print("{}, {}, beam spot at ({:.4g}, {:.4g}, {:.4g}) cm\n", counted(conditions.feds.size(), "FED"),
+             counted(conditions.modules.size(), "module"), conditions.beam_spot.x, conditions.beam_spot.y,
+             conditions.beam_spot.z);
+}
+
+} // namespace
+
+void print_info(const Path& input) {
+  switch (kind_of(input)) {
+  case InputKind::pages: describe_pages(input); break;
+  case InputKind::tables: describe_tables(input); break;
+  case InputKind::pixel_folder: describe_pixel_folder(input); break;
+  }
+}
+
+void print_devices() {
+  static constexpr std::string_view row = "{:<10} {:<12} {}\n";
+  fmt::print(row, "cpu", "available", "the default; here it is " + Device::cpu().name());
+  for (const DeviceStatus& device : Device::list()) {
+    fmt::print(row, device.name, device.is_available ? "available" : "unavailable", device.note);
+  }
+}
+
+} // namespace driftlane::app
