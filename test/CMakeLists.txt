@@ -13,3 +13,5 @@ function(driftlane_add_test name)
 endfunction()
 
 add_subdirectory(sim)
+add_subdirectory(io)
+add_subdirectory(app)

@@ -1,0 +1,151 @@
+#include "app/tool.hpp"
+#include "io/pixel_folder.hpp"
+
+#include <driftlane/driftlane.hpp>
+
+#include <cmath>
+
+namespace driftlane::test {
+namespace {
+
+using Catch::Matchers::Matches;
+using Names = std::vector<std::string>;
+
+/// The offset of the page after the one at `offset`.
+std::size_t next_page(const std::string& pages, std::size_t offset) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(pages.at(offset + i)); };
+  return offset + byte(8) + 256 * byte(9);
+}
+
+TEST_CASE_METHOD(Tool, "A run in steps equals one run") {
+  make("reco samples/tpc.raw --collisions samples/tpc.h5 --set tpc.bz_tesla=0.51 -o whole.h5");
+  make("reco samples/tpc.raw --collisions samples/tpc.h5 --set tpc.bz_tesla=0.51 --until digits -o digits.h5");
+  make("reco digits.h5 --until clusters -o clusters.h5");
+  make("reco clusters.h5 --until tracks -o tracks.h5");
+  make("reco tracks.h5 -o v0s.h5");
+  make("reco v0s.h5 --device scalar --threads 5 -o again.h5");
+
+  const io::TableReader whole = open("whole.h5");
+  REQUIRE(whole.table_rows("v0s") > 0);
+  CHECK_SAME_TABLE(open("clusters.h5").read<tpc::Clusters>(), whole.read<tpc::Clusters>());
+  CHECK_SAME_TABLE(open("tracks.h5").read<tpc::TrackClusters>(), whole.read<tpc::TrackClusters>());
+  CHECK_SAME_TABLE(open("again.h5").read<tpc::Tracks>(), whole.read<tpc::Tracks>());
+  CHECK_SAME_TABLE(open("again.h5").read<V0s>(), whole.read<V0s>());
+
+  CHECK(whole.tables() == Names{"clusters", "collisions", "track_clusters", "tracks", "v0s"});
+  CHECK(open("digits.h5").tables() == Names{"collisions", "digits"});
+  CHECK(open("v0s.h5").tables() == Names{"collisions", "tracks", "v0s"});
+  for (const std::string& table : whole.tables()) CHECK(whole.has_column(table, "frame"));
+}
+
+TEST_CASE_METHOD(Tool, "reco starts from the latest table unless --from names one") {
+  make("reco samples/tpc.h5 -o first.h5");
+  const std::string stricter = " --set track.min_clusters=100";
+  make("reco first.h5 -o latest.h5" + stricter);
+  make("reco first.h5 --from clusters -o redone.h5" + stricter);
+  CHECK(open("latest.h5").table_rows("tracks") == open("first.h5").table_rows("tracks"));
+  CHECK(open("redone.h5").table_rows("tracks") < open("first.h5").table_rows("tracks"));
+}
+
+TEST_CASE_METHOD(Tool, "Without collisions, reco stops after the tracks and says so") {
+  const Outcome outcome = run("reco samples/tpc.raw -o out.h5");
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, Matches("driftlane: stopped after the tracks.*--collisions.*\n"));
+  CHECK(open("out.h5").tables() == Names{"clusters", "track_clusters", "tracks"});
+  CHECK_THAT(refusal("reco out.h5 -o v0s.h5"), ContainsSubstring("out.h5: has no collisions"));
+}
+
+TEST_CASE_METHOD(Tool, "Conditions come from the input, --conditions, --config and --set, in rising precedence") {
+  const auto write_with_field = [&](const Path& name, float bz_tesla) {
+    io::TableWriter file(folder / name);
+    file.write(tpc::Digits{});
+    file.write_conditions({.bz_tesla = bz_tesla});
+    file.commit();
+  };
+  write_with_field("in.h5", 0.1F);
+  write_with_field("conditions.h5", 0.2F);
+  write_text(folder / "my.toml", "tpc.bz_tesla = 0.3");
+
+  const std::string plain = "reco in.h5 --until clusters -o out.h5";
+  CHECK_THAT(output_of(plain), ContainsSubstring("field 0.1 T, drift velocity 0.516"));
+  CHECK_THAT(output_of(plain + " --conditions conditions.h5"), ContainsSubstring("field 0.2 T"));
+  CHECK_THAT(output_of(plain + " --config my.toml --conditions conditions.h5"), ContainsSubstring("field 0.3 T"));
+  CHECK_THAT(output_of(plain + " --set tpc.bz_tesla=0.4 --config my.toml"), ContainsSubstring("field 0.4 T"));
+  CHECK(open("out.h5").number("bz_tesla") == 0.4F);
+}
+
+TEST_CASE_METHOD(Tool, "--timing names each stage that ran") {
+  CHECK_THAT(output_of("reco samples/tpc.h5 -o out.h5 --repeat 2 --threads 3 --timing tpc.json"),
+             ContainsSubstring("on 3 threads"));
+  CHECK_THAT(read_text(folder / "tpc.json"), Matches(R"(\{"clusters":[-.e\d]+,"tracks":[-.e\d]+,"v0s":[-.e\d]+\}\n)"));
+  make("reco samples/pixel -o out.h5 --until digis --timing pixel.json");
+  CHECK_THAT(read_text(folder / "pixel.json"), Matches(R"(\{"digis":[-.e\d]+\}\n)"));
+}
+
+TEST_CASE_METHOD(Tool, "Several page files are one frame, and damage is reported by file") {
+  const std::string pages = read_text(folder / "samples/tpc.raw");
+  std::size_t middle = 0;
+  constexpr std::size_t rdh_size = 64;
+  while (middle < pages.size() / 2 || next_page(pages, middle) - middle <= rdh_size) middle = next_page(pages, middle);
+  write_text(folder / "a.raw", pages.substr(0, middle));
+  write_text(folder / "b.raw", pages.substr(middle));
+
+  make("reco samples/tpc.raw --until clusters -o one.h5");
+  make("reco b.raw a.raw --until clusters -o two.h5");
+  CHECK_SAME_TABLE(open("two.h5").read<tpc::Clusters>(), open("one.h5").read<tpc::Clusters>());
+
+  constexpr std::size_t memory_size_field = 10;
+  overwrite<std::uint16_t>(folder / "b.raw", memory_size_field, rdh_size + 1);
+  const Outcome damaged = run("reco a.raw b.raw --until clusters -o damaged.h5");
+  CHECK(damaged.status == 0);
+  CHECK_THAT(damaged.err, ContainsSubstring("b.raw: damaged page at offset 0, CRU "));
+  CHECK(open("damaged.h5").read<tpc::PageFaults>().buffer[0] == 1);
+
+  resize_file(folder / "b.raw", rdh_size / 2);
+  CHECK_THAT(refusal("reco a.raw b.raw -o cut.h5"), ContainsSubstring("driftlane: b.raw: "));
+}
+
+TEST_CASE_METHOD(Tool, "Tracks that know their collision give V0s, and unusable ones are reported") {
+  // Two tracks that leave (10, 0, 0) to either side of the x axis, and one that is not a number.
+  TrackCovariance cov{};
+  for (const int diagonal : {0, 2, 5, 9, 14}) cov[diagonal] = 1e-4F;
+  const Tracks tracks{{.x = {10, 10, 10},
+                       .alpha = {0, 0, 0},
+                       .y = {0, 0, NAN},
+                       .z = {0, 0, 0},
+                       .snp = {0.2F, -0.2F, 0},
+                       .tgl = {0, 0, 0},
+                       .q_pt = {1, -1, 1},
+                       .cov = {cov, cov, cov}},
+                      {0, 0, 0}};
+  write_tables(folder / "in.h5", tracks, Collisions{.x = {0}, .y = {0}, .z = {0}, .bz_tesla = {-0.5F}});
+
+  const Outcome outcome = run("reco in.h5 -o out.h5");
+  REQUIRE(outcome.status == 0);
+  CHECK_THAT(outcome.out, ContainsSubstring("field -0.5 T"));
+  CHECK_THAT(outcome.err, ContainsSubstring("in.h5: skipped 1 track with unusable values: row 2"));
+  const auto v0s = open("out.h5").read<V0s>();
+  REQUIRE(v0s.size() == 1);
+  CHECK(v0s.neg[0] == 1);
+  CHECK(std::abs(v0s.x[0] - 10) < 0.01);
+  CHECK_SAME_TABLE(open("out.h5").read<Tracks>(), tracks);
+}
+
+TEST_CASE_METHOD(Tool, "A pixel folder gives the library's hits, or its digis") {
+  const io::PixelEvents raw(folder / "samples/pixel");
+  const pixel::FoundHits expected = pixel::HitFinder(Device::cpu(), {.charge_cut = 9000})(
+      raw.events(), io::read_pixel_conditions(folder / "samples/pixel"));
+  REQUIRE(expected.size() > 0);
+
+  make("reco samples/pixel --set pixel.charge_cut=9000 -o hits.h5");
+  CHECK(open("hits.h5").tables() == Names{"endcaps", "errors", "hits", "ladders"});
+  CHECK_SAME_TABLE(open("hits.h5").read<pixel::Hits>(), pixel::Hits(expected));
+  CHECK_SAME_TABLE(open("hits.h5").read<pixel::Ladders>(), expected.ladders);
+
+  make("reco samples/pixel --set pixel.charge_cut=9000 --until digis -o digis.h5");
+  CHECK(open("digis.h5").tables() == Names{"digis", "endcaps", "errors", "ladders"});
+  CHECK_SAME_TABLE(open("digis.h5").read<pixel::Digis>(), expected.digis);
+}
+
+} // namespace
+} // namespace driftlane::test

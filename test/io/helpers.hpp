@@ -1,0 +1,87 @@
+#pragma once
+
+// For tests that work with files.
+
+#include "io/tables.hpp"
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <string>
+
+namespace driftlane::test {
+
+using Catch::Matchers::ContainsSubstring;
+using io::Path;
+
+/// A fresh folder, removed with all that is in it.
+class ScratchFolder {
+public:
+  ScratchFolder() {
+    std::string pattern = std::filesystem::temp_directory_path() / "driftlane-XXXXXX";
+    REQUIRE(mkdtemp(pattern.data()) != nullptr);
+    path_ = pattern;
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] Path operator/(const Path& name) const { return path_ / name; }
+
+  [[nodiscard]] std::set<std::string> names() const {
+    std::set<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(path_)) names.insert(entry.path().filename());
+    return names;
+  }
+
+private:
+  Path path_;
+};
+
+inline std::string read_text(const Path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+inline void write_text(const Path& path, std::string_view text) { std::ofstream(path) << text; }
+
+template <class T> void overwrite(const Path& path, std::size_t offset, T value) {
+  std::fstream file(path);
+  file.seekp(static_cast<std::streamoff>(offset)).write(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+template <Table... T> void write_tables(const Path& path, const T&... tables) {
+  io::TableWriter file(path);
+  (file.write(tables), ...);
+  file.commit();
+}
+
+/// Adds a column as another program might write it: of any type, and with no checks.
+template <class T> void put_column(io::Hdf5Writer& file, const std::string& name, const std::vector<T>& values) {
+  file.write_column(name, io::row_type<T>(), io::row_type<T>(), values.data(), values.size());
+}
+
+/// The names of the columns in which two tables differ by so much as a bit.
+template <Table T> std::string differences(const T& a, const T& b) {
+  std::string names;
+  for_each_column(a, [&](const auto& info, const auto& column) {
+    if (!std::ranges::equal(std::as_bytes(std::span(column)), std::as_bytes(std::span(b.*info.member)))) {
+      names.append(info.name).append(" ");
+    }
+  });
+  return names;
+}
+
+} // namespace driftlane::test
+
+#define CHECK_SAME_TABLE(a, b) CHECK_THAT(driftlane::test::differences(a, b), Catch::Matchers::Equals(""))
