@@ -67,8 +67,11 @@ template <int N = width, class Quad> Vector<std::int32_t, N> every_fourth(const 
   }
 }
 
+template <std::array Pattern, int Lane>
+constexpr int source_lane = Lane / 4 * 4 + Pattern[Lane % 4] % 4 + Pattern[Lane % 4] / 4 * width;
+
 template <std::array Pattern, int... I> Words mixed_lanes(Words a, Words b, std::integer_sequence<int, I...> /*all*/) {
-  return __builtin_shufflevector(a, b, (I / 4 * 4 + Pattern[I % 4] % 4 + Pattern[I % 4] / 4 * width)...);
+  return __builtin_shufflevector(a, b, source_lane<Pattern, I>...);
 }
 
 /// The same shuffle in each group of four lanes: 0-3 pick from `a`, and 4-7 from `b`.
