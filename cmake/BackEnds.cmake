@@ -32,7 +32,10 @@ function(driftlane_add_lane_sources target prefix)
     set(objects ${prefix}_${back_end})
     driftlane_add_lane_objects(${objects} ${back_end} ${ARGN})
     driftlane_compile_by_stage(${objects})
-    target_compile_options(${objects} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+      # By default GCC keeps a struct of a few batches in memory, and copies it with string instructions.
+      target_compile_options(${objects} PRIVATE -fno-gnu-unique --param=sra-max-scalarization-size-Ospeed=4096)
+    endif()
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
     set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${objects}.o)

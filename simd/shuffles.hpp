@@ -48,6 +48,8 @@ template <class T> void store_narrowed(T* to, RawInts values) {
 inline RawInts compress(RawInts values, BatchMask mask) {
 #if XSIMD_WITH_AVX512F
   return xsimd::compress(values, xsimd::batch_bool_cast<std::int32_t>(mask.raw));
+#elif XSIMD_WITH_AVX2
+  return _mm256_permutevar8x32_epi32(values, load_widened(set_bits_of[mask.bits()].data()));
 #else
   return xsimd::swizzle(values, xsimd::bitwise_cast<std::uint32_t>(load_widened(set_bits_of[mask.bits()].data())));
 #endif

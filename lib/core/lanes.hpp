@@ -12,6 +12,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <tuple>
 #include <type_traits>
 
@@ -77,6 +78,9 @@ public:
   [[nodiscard]] Mask active() const { return Lane::iota() < n_active_; }
   /// `index()`, with 0 in idle lanes: safe to gather with.
   [[nodiscard]] Int safe_index() const { return select(active(), index(), 0); }
+
+  /// The same batch with no lane idle, for loads from memory that has a margin.
+  [[nodiscard]] Lanes whole() const { return {first_, Lane::width}; }
 
   /// Idle lanes get 0.
   template <class T> [[nodiscard]] LanesOf<T> load(View<T> from) const {
@@ -151,22 +155,38 @@ void scatter(View<std::array<T, N>> to, Int index, const std::array<LanesOf<T>, 
 
 /// One lane's share of a struct that holds only `Float` and `Int`: how such a struct is kept in memory.
 template <class Struct> using Record = std::array<int, sizeof(Struct) / sizeof(Int)>;
-template <class Struct> using RecordLanes = std::array<Int, sizeof(Struct) / sizeof(Int)>;
+
+// Such structs are taken apart and put together member by member: cast as a whole, they would go through the stack.
+template <class Struct> Int word_of(const Struct& value, int i) {
+  Int word;
+  std::memcpy(&word, reinterpret_cast<const std::byte*>(&value) + i * sizeof word, sizeof word);
+  return word;
+}
+
+template <class Struct, class Words> Struct from_words(const Words& word_at) {
+  static_assert(std::is_trivially_copyable_v<Struct>);
+  Struct value;
+  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) {
+    const Int word = word_at(i);
+    std::memcpy(reinterpret_cast<std::byte*>(&value) + i * sizeof word, &word, sizeof word);
+  });
+  return value;
+}
 
 template <class Struct> Struct gather_record(View<const Record<Struct>> from, Int index) {
-  return std::bit_cast<Struct>(gather(from, index));
+  const auto words = gather(from, index);
+  return from_words<Struct>([&](int i) { return words[i]; });
 }
 
 template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, const Struct& value, Mask mask) {
-  scatter(to, index, std::bit_cast<RecordLanes<Struct>>(value), mask);
+  std::array<Int, sizeof(Struct) / sizeof(Int)> words;
+  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) { words[i] = word_of(value, i); });
+  scatter(to, index, words, mask);
 }
 
 /// `select` for every member of such a struct.
 template <class Struct> Struct select_record(Mask mask, const Struct& a, const Struct& b) {
-  auto words = std::bit_cast<RecordLanes<Struct>>(a);
-  const auto others = std::bit_cast<RecordLanes<Struct>>(b);
-  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) { words[i] = select(mask, words[i], others[i]); });
-  return std::bit_cast<Struct>(words);
+  return from_words<Struct>([&](int i) { return bits_of(select(mask, float_of(word_of(a, i)), float_of(word_of(b, i)))); });
 }
 
 /// Scatters for lanes that may share an index. Kernels use `Shared` or `Team`, which say who else may write there.

@@ -92,15 +92,13 @@ public:
 
   void append(const Struct& value, Mask mask) {
     const Slots slots = Team::append(size_, mask);
-    const auto words = std::bit_cast<RecordLanes<Struct>>(value);
-    unroll<n_columns>([&](auto i) { slots.store(View(columns_[i]), words[i]); });
+    unroll<n_columns>([&](auto i) { slots.store(View(columns_[i]), word_of(value, i)); });
   }
 
   /// Idle lanes get zeros.
   [[nodiscard]] Struct load(const Lanes& at) {
-    RecordLanes<Struct> words;
-    unroll<n_columns>([&](auto i) { words[i] = at.load(View(columns_[i])); });
-    return std::bit_cast<Struct>(words);
+    // Columns have a margin, so whole batches can be read.
+    return from_words<Struct>([&](int i) { return select(at.active(), at.whole().load(View(columns_[i])), 0); });
   }
 
 private:
