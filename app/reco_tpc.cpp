@@ -79,18 +79,20 @@ public:
 
   void from_pages(const tpc::Pages& pages) {
     print_heading();
-    if (end_ != Level::digits) {
-      find_clusters(pages);
+    if (end_ == Level::digits) {
+      tpc::Decoder decode(run_.device);
+      note_faults(make([&] { return decode(pages); }).faults);
       return;
     }
-    tpc::Decoder decode(run_.device);
-    const tpc::DecodedDigits digits = make([&] { return decode(pages); });
-    note_faults(digits.faults);
+    const tpc::FoundClusters clusters = find_clusters(pages);
+    note_faults(clusters.faults);
+    if (end_ > Level::clusters) find_tracks(clusters);
   }
 
   void from_digits(const tpc::Digits& digits) {
     print_heading();
-    find_clusters(digits);
+    const tpc::FoundClusters clusters = find_clusters(digits);
+    if (end_ > Level::clusters) find_tracks(clusters);
   }
 
   void from_clusters(const tpc::Clusters& clusters) {
@@ -105,11 +107,11 @@ public:
   }
 
 private:
-  template <class Samples> void find_clusters(const Samples& samples) {
-    tpc::ClusterFinder find(run_.device, configuration_.get<tpc::ClusterSettings>());
-    const tpc::FoundClusters clusters = make([&] { return find(samples, conditions()); });
-    note_faults(clusters.faults);
-    if (end_ > Level::clusters) find_tracks(clusters);
+  /// The finder's scratch memory is gone before the tracker takes its own.
+  template <class Samples> tpc::FoundClusters find_clusters(const Samples& samples) {
+    return make([&, find = tpc::ClusterFinder(run_.device, configuration_.get<tpc::ClusterSettings>())]() mutable {
+      return find(samples, conditions());
+    });
   }
 
   void find_tracks(const tpc::Clusters& clusters) {
@@ -132,7 +134,7 @@ private:
 
   /// Runs a stage, and reports and writes its table.
   template <class Compute, class Result = std::invoke_result_t<Compute>> Result make(Compute compute) {
-    Result table = run_.timed(Result::name, compute);
+    Result table = run_.timed(Result::name, std::move(compute));
     run_.print_last_stage(table.size());
     write(table);
     return table;

@@ -80,7 +80,8 @@ TableWriter::TableWriter(const Path& path) : Hdf5Writer(path) {
 }
 
 void TableWriter::write_conditions(const tpc::Conditions& conditions) {
-  for_each_setting(conditions, [&](const auto& info, auto value) { set_attribute(std::string(info.name), value); });
+  for_each_setting(conditions,
+                   [&](const auto& info, auto value) { this->set_attribute(std::string(info.name), value); });
 }
 
 } // namespace driftlane::io
