@@ -5,12 +5,38 @@ set(DRIFTLANE_REFERENCE_DATA ${PROJECT_SOURCE_DIR}/../shared/data
 function(driftlane_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(test_${name} ${arg_SOURCES})
+  # Tests spend their time in the library, and their build time in the optimiser.
+  target_compile_options(test_${name} PRIVATE -O1)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/test)
   target_link_libraries(test_${name} PRIVATE driftlane driftlane_options Catch2::Catch2WithMain ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
   # Catch2 exits with 4 when it skipped every case.
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT OMP_TARGET_OFFLOAD=MANDATORY)
 endfunction()
+
+driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes_test.cpp core/primitives_test.cpp
+                   LIBRARIES driftlane_host ${CMAKE_DL_LIBS})
+driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/core/primitives.cpp)
+target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
+target_compile_definitions(test_core PRIVATE DRIFTLANE_OFFLOAD_PROBES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libprobes_offload.so")
+
+driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
+driftlane_add_test(vertex SOURCES vertex/v0_test.cpp LIBRARIES driftlane::sim)
+driftlane_add_test(pixel SOURCES pixel/hits_test.cpp LIBRARIES driftlane::sim)
+
+driftlane_add_test(reference SOURCES reference/reference_test.cpp LIBRARIES driftlane::io driftlane::sim)
+set(pages ${CMAKE_CURRENT_BINARY_DIR}/pages)
+target_compile_definitions(test_reference PRIVATE DRIFTLANE_REFERENCE_DATA="${DRIFTLANE_REFERENCE_DATA}"
+                                                  DRIFTLANE_REFERENCE_PAGES="${pages}")
+if(EXISTS ${DRIFTLANE_REFERENCE_DATA})
+  file(MAKE_DIRECTORY ${pages})
+  add_test(NAME unpack_reference_pages WORKING_DIRECTORY ${pages}
+           COMMAND ${CMAKE_COMMAND} -E tar xf ${DRIFTLANE_REFERENCE_DATA}/tpc/pages.tar.xz)
+  set_tests_properties(unpack_reference_pages PROPERTIES FIXTURES_SETUP pages)
+  set_tests_properties(reference PROPERTIES FIXTURES_REQUIRED pages)
+else()
+  message(STATUS "The comparisons with other programs will be skipped: there is no ${DRIFTLANE_REFERENCE_DATA}")
+endif()
 
 add_subdirectory(sim)
 add_subdirectory(io)

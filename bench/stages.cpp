@@ -1,0 +1,103 @@
+// Every stage on every device, in input items per second of wall time. The input is simulated.
+
+#include "sim/pixel.hpp"
+#include "sim/tpc.hpp"
+
+#include <driftlane/driftlane.hpp>
+
+#include <benchmark/benchmark.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <set>
+
+namespace {
+
+using namespace driftlane;
+
+/// One Pb-Pb collision of middling centrality, at each stage of the chain.
+struct TpcInput {
+  sim::TpcFrame frame = sim::simulate_tpc({.collisions = 1, .time_bins = 600, .multiplicity = 900});
+  std::vector<std::byte> pages = tpc::encode(frame.digits);
+  tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(frame.digits);
+  tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, {});
+};
+
+const TpcInput& tpc_input() {
+  static const TpcInput input;
+  return input;
+}
+
+template <class Call> void measure(benchmark::State& state, std::size_t n_items, const char* items, Call call) {
+  tbb::task_arena(static_cast<int>(state.range(0))).execute([&] {
+    benchmark::DoNotOptimize(call()); // A stage's first call fills its pool.
+    for ([[maybe_unused]] const auto iteration : state) benchmark::DoNotOptimize(call());
+  });
+  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(n_items));
+  state.SetLabel(items);
+}
+
+template <int Version> void decode(benchmark::State& state, const Device& device) {
+  const auto pages = tpc::encode(tpc_input().frame.digits, {.version = Version});
+  tpc::Decoder stage(device);
+  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage({{pages}}); });
+}
+
+void clusters_from_pages(benchmark::State& state, const Device& device) {
+  tpc::ClusterFinder stage(device);
+  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{tpc_input().pages}}); });
+}
+
+void clusters_from_digits(benchmark::State& state, const Device& device) {
+  tpc::ClusterFinder stage(device);
+  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage(tpc_input().frame.digits); });
+}
+
+void tracks(benchmark::State& state, const Device& device) {
+  tpc::Tracker stage(device);
+  measure(state, tpc_input().clusters.size(), "clusters", [&] { return stage(tpc_input().clusters, {}); });
+}
+
+void v0s(benchmark::State& state, const Device& device) {
+  V0Finder stage(device);
+  measure(state, tpc_input().tracks.size(), "tracks",
+          [&] { return stage(tpc_input().tracks, tpc_input().frame.collisions, {}); });
+}
+
+void pixel_hits(benchmark::State& state, const Device& device) {
+  static const auto batch = sim::simulate_pixels({.events = 10});
+  const auto events = batch.views();
+  pixel::HitFinder stage(device);
+  const auto call = [&] { return stage(events, batch.conditions); };
+  measure(state, call().digis.size(), "words", call);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::pair<std::string, void (*)(benchmark::State&, const Device&)>> stages{
+      {"decode_v1", decode<1>},
+      {"decode_v2", decode<2>},
+      {"decode_v3", decode<3>},
+      {"decode_v4", decode<4>},
+      {"clusters_from_pages", clusters_from_pages},
+      {"clusters_from_digits", clusters_from_digits},
+      {"tracks", tracks},
+      {"v0s", v0s},
+      {"pixel_hits", pixel_hits}};
+  for (const auto& [stage, function] : stages) {
+    for (const auto& device : Device::list()) {
+      if (!device.is_available) continue;
+      auto* const entry =
+          benchmark::RegisterBenchmark((stage + "/" + device.name).c_str(), function, Device::named(device.name));
+      entry->ArgName("threads")->UseRealTime()->Unit(benchmark::kMillisecond);
+      // An offload device has threads of its own.
+      for (const int threads : std::set{1, device.name.starts_with("offload") ? 1 : tbb::info::default_concurrency()})
+        entry->Arg(threads);
+    }
+  }
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
