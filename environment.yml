@@ -16,6 +16,7 @@ dependencies:
   - fmt
   - catch2>=3
   - benchmark
+  - clang-21 # Only for its built-in headers, which clang-tidy needs.
   - clang-format=21
   - clang-tools=21
   - python
