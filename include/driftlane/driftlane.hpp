@@ -7,6 +7,7 @@
 #include <driftlane/pixel/hits.hpp>
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/o2.hpp>
 #include <driftlane/tpc/pages.hpp>
 #include <driftlane/tpc/tracks.hpp>
 #include <driftlane/v0.hpp>

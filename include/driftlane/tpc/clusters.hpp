@@ -5,8 +5,11 @@
 #include <driftlane/stage.hpp>
 #include <driftlane/tpc/conditions.hpp>
 #include <driftlane/tpc/digits.hpp>
+#include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/labels.hpp>
 #include <driftlane/tpc/pages.hpp>
 
+#include <array>
 #include <cstdint>
 
 namespace driftlane::tpc {
@@ -46,7 +49,24 @@ struct Clusters {
 };
 
 struct FoundClusters : Clusters {
-  PageFaults faults; ///< Empty when the input was digits.
+  PageFaults faults;             ///< Empty when the input was digits.
+  Triggers triggers;             ///< Likewise.
+  ClusterLabels labels;          ///< Empty unless the digits came with labels.
+  std::size_t n_late_digits = 0; ///< Ignored, because the settings end the frame before them.
+};
+
+/// Which peaks count as being at a row's edge.
+enum class EdgeRule : std::uint8_t {
+  o2_2024,  ///< Those on the two outermost pads. Their cluster's pad is kept from moving inwards.
+  two_pads, ///< The same, but the second pad only if the outermost has charge at the peak's time.
+  one_pad,  ///< Those on the outermost pad, with no correction.
+};
+
+/// Which fragments are searched for noisy pads.
+enum class NoisyPadTest : std::uint8_t {
+  first_fragment, ///< Its verdict holds for the whole frame.
+  every_fragment, ///< A pad is noisy from the first fragment in which it fails.
+  off,
 };
 
 /// The defaults are O2's.
@@ -64,8 +84,15 @@ struct ClusterSettings {
   int busy_per_mille = 500;
   int busy_run = 200;
   int saturation = 700;
+  NoisyPadTest noisy_pad_test = NoisyPadTest::first_fragment;
+  EdgeRule edge_rule = EdgeRule::o2_2024;
+  float threshold = 2;
+  int orbits = max_orbits;
+  bool triggered = false;
 
   static constexpr std::string_view section = "cluster";
+  static constexpr std::array<std::string_view, 3> noisy_pad_test_names{"first_fragment", "every_fragment", "off"};
+  static constexpr std::array<std::string_view, 3> edge_rule_names{"o2_2024", "two_pads", "one_pad"};
   static constexpr auto settings() {
     using T = ClusterSettings;
     return std::tuple{
@@ -81,22 +108,32 @@ struct ClusterSettings {
         SettingInfo{"dip_relative", &T::dip_relative, 0, 255, "The same in 1/255 of the lower peak"},
         SettingInfo{"time_shift", &T::time_shift, -1000, 1000, "Subtracted from every cluster's time, time bins"},
         SettingInfo{"fragment_length", &T::fragment_length, 20, 16000,
-                    "O2's fragment length; noisy pads are found in the first fragment less 8, time bins"},
+                    "O2's fragment length, which matters only for noisy pads, time bins"},
         SettingInfo{"busy_per_mille", &T::busy_per_mille, 0, 1000,
-                    "A pad with charge in this share of those bins is noisy; 0 is off"},
+                    "A pad with charge in this share of a fragment's bins is noisy; 0 is off"},
         SettingInfo{"busy_run", &T::busy_run, 0, 65535, "So is one with charge in this many bins running; 0 is off"},
         SettingInfo{"saturation", &T::saturation, 0, 65535,
-                    "But no pad that reaches this charge is noisy, ADC; 0 is off"}};
+                    "But no pad that reaches this charge is noisy, ADC; 0 is off"},
+        SettingInfo{"noisy_pad_test", &T::noisy_pad_test, noisy_pad_test_names, "Where noisy pads are looked for"},
+        SettingInfo{"edge_rule", &T::edge_rule, edge_rule_names,
+                    "Which peaks are at a row's edge; the later two are O2's since March 2025"},
+        SettingInfo{"threshold", &T::threshold, 0, 1024,
+                    "Digits below this charge are left out, unless they come from pages, ADC; 0 is off"},
+        SettingInfo{"orbits", &T::orbits, 1, max_orbits, "The length of a time frame"},
+        SettingInfo{"triggered", &T::triggered, false, true,
+                    "The frame is one triggered event: 601 time bins, or one fragment if that is longer"}};
   }
 };
 
-/// Finds O2's clusters, bit for bit. Of digits in the same cell, the one with the most charge counts.
+/// Finds O2's clusters, bit for bit. Of digits in the same cell, the one with the most charge counts, and
+/// of equal ones the last.
 class DRIFTLANE_API ClusterFinder {
 public:
   explicit ClusterFinder(const Device& device, const ClusterSettings& settings = {});
 
   FoundClusters operator()(const Pages& pages, const Conditions& conditions = {});
   FoundClusters operator()(const Digits& digits, const Conditions& conditions = {});
+  FoundClusters operator()(const Digits& digits, const Conditions& conditions, const DigitLabels& labels);
 
 private:
   detail::EnginePointer engine_;

@@ -12,7 +12,9 @@ inline constexpr int n_sectors = 36; ///< 0-17 are side A (z > 0), 18-35 side C.
 inline constexpr int sectors_per_side = 18;
 inline constexpr int n_regions = 10; ///< Per sector; one CRU reads each: CRU = 10 * sector + region.
 inline constexpr int n_rows = 152;   ///< Per sector.
+inline constexpr int pads_per_sector = 14560;
 inline constexpr float drift_length = 250;
+inline constexpr int max_orbits = 256; ///< In a time frame.
 
 /// Time bins run from 0 to one below this: a time frame of 256 orbits, and the bins that straddle its end.
 inline constexpr std::uint32_t n_time_bins = 114050;

@@ -5,8 +5,10 @@
 #include <driftlane/stage.hpp>
 #include <driftlane/tpc/digits.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -18,7 +20,8 @@ namespace driftlane::tpc {
 struct Pages {
   /// In each buffer, pages are chained by their offset to the next; where that is 0, they lie 8192 bytes apart.
   std::vector<std::span<const std::byte>> buffers;
-  /// The orbit at which time bin 0 starts. By default, the earliest of all ZS pages, empty ones included.
+  /// The orbit at which time bin 0 starts. By default, the earliest of all ZS pages, empty ones included;
+  /// if they do not fit one frame, the earliest that lets most of them fit.
   std::optional<std::uint32_t> first_orbit;
 };
 
@@ -61,9 +64,28 @@ private:
   std::size_t buffer_;
 };
 
+/// Calls `visit(offset, orbit)` for each ZS page of a buffer in turn, empty ones included, and reads only
+/// their RDHs. This is what it takes to cut a long file into time frames: a buffer may be cut at any of those offsets.
+DRIFTLANE_API void for_each_page(std::span<const std::byte> buffer,
+                                 const std::function<void(std::size_t offset, std::uint32_t orbit)>& visit);
+
+/// The distinct trigger words of version 4 pages whose first entry is valid, by orbit in the frame.
+struct Triggers {
+  Column<std::uint32_t> orbit;
+  /// Each: bits 0-11 the bunch crossing, 12 physics, 13 pulser, 14 laser, 15 valid.
+  Column<std::array<std::uint16_t, 8>> entries;
+
+  [[nodiscard]] std::size_t size() const { return orbit.size(); }
+  static constexpr std::string_view name = "triggers";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"orbit", &Triggers::orbit}, ColumnInfo{"entries", &Triggers::entries}};
+  }
+};
+
 /// Ordered by CRU, endpoint, orbit and page counter, then as in the page.
 struct DecodedDigits : Digits {
   PageFaults faults;
+  Triggers triggers;
 };
 
 /// Decodes zero-suppressed (ZS) pages of versions 1 to 4, and skips pages of other kinds.
