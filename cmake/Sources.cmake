@@ -19,7 +19,10 @@ set(DRIFTLANE_LANE_SOURCES
     pixel/hits.cpp
     pixel/unpack.cpp
     tpc/cluster/cluster_finder.cpp
+    tpc/cluster/intake.cpp
+    tpc/cluster/labels.cpp
     tpc/cluster/noisy_pads.cpp
+    tpc/cluster/order.cpp
     tpc/cluster/tiles.cpp
     tpc/raw/decode.cpp
     tpc/raw/decoder.cpp

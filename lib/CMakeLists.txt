@@ -3,7 +3,7 @@ add_library(driftlane_host OBJECT ${DRIFTLANE_HOST_SOURCES} ../simd/tasks.cpp)
 target_include_directories(driftlane_host PUBLIC ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR}/simd)
 target_link_libraries(driftlane_host PUBLIC TBB::tbb PRIVATE driftlane_options)
 
-add_library(driftlane SHARED api/device.cpp api/stages.cpp tpc/raw/encode.cpp tpc/raw/encode_pages.cpp ../simd/dispatch.cpp)
+add_library(driftlane SHARED api/device.cpp api/o2.cpp api/stages.cpp tpc/raw/encode.cpp tpc/raw/encode_pages.cpp ../simd/dispatch.cpp)
 add_library(driftlane::driftlane ALIAS driftlane)
 driftlane_add_lane_sources(driftlane driftlane ${DRIFTLANE_LANE_SOURCES})
 target_include_directories(driftlane PUBLIC ${DRIFTLANE_INCLUDE})

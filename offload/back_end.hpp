@@ -27,6 +27,7 @@ public:
 
   static constexpr int chunk_size = 256;
   static constexpr int radix_bits = 6;
+  static constexpr int portion_size = 1 << 28;
 
   explicit BackEnd(int device);
 
@@ -59,6 +60,13 @@ public:
       }
     }
   }
+
+  // A portion fills the device, so they run one after another.
+  static int n_workers(int /*n_portions*/) { return 0; }
+  template <class Body> static void for_workers(int n, const Body& body) {
+    for (int portion = 0; portion < n; ++portion) body(0, portion);
+  }
+  [[nodiscard]] BackEnd for_one_worker() const { return *this; }
 
 private:
   template <class Kernel> struct ByValue {

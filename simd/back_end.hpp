@@ -32,15 +32,19 @@ public:
 
   static constexpr int chunk_size = 16384;
   static constexpr int radix_bits = 11;
+  /// Elements whose working memory about fits a core's cache.
+  static constexpr int portion_size = 1 << 16;
 
   explicit BackEnd(int /*device*/) {}
 
   static int n_devices() { return 1; }
   static constexpr int elements_per_task(int worthwhile) { return worthwhile; }
-  static int n_teams(int /*n_tiles*/, std::size_t /*scratch_bytes*/) { return simd::n_threads(); }
+  [[nodiscard]] int n_teams(int /*n_tiles*/, std::size_t /*scratch_bytes*/) const {
+    return is_serial_ ? 1 : simd::n_threads();
+  }
   static std::unique_ptr<const lib::Memory> make_memory() { return simd::make_host_memory(); }
 
-  template <class Kernel> static void for_each(int n, const Kernel& kernel) {
+  template <class Kernel> void for_each(int n, const Kernel& kernel) const {
     run(n, [kernel](int /*thread*/, int begin, int end) {
       for (int i = begin; i < end; ++i) kernel(i);
     });
@@ -48,7 +52,7 @@ public:
 
   /// Calls `prepare` before a team's first tile.
   template <class Prepare, class Kernel>
-  static void for_tiles(int n, int n_teams, const Prepare& prepare, const Kernel& kernel) {
+  void for_tiles(int n, int n_teams, const Prepare& prepare, const Kernel& kernel) const {
     std::vector<std::uint8_t> is_prepared(n_teams);
     run(n, [prepare, kernel, is_prepared = is_prepared.data()](int thread, int begin, int end) {
       if (is_prepared[thread] == 0) prepare(Team{}, thread);
@@ -57,14 +61,41 @@ public:
     });
   }
 
+  /// 0 if these are too few portions to keep every thread busy.
+  static int n_workers(int n_portions) { return n_portions >= 4 * simd::n_threads() ? simd::n_threads() : 0; }
+
+  template <class Body> static void for_workers(int n, const Body& body) {
+    const auto each = [](const void* context, int thread, int begin, int end) {
+      for (int portion = begin; portion < end; ++portion) (*static_cast<const Body*>(context))(thread, portion);
+    };
+    simd::run_tasks(n, each, &body);
+  }
+
+  /// A back end whose loops stay on the calling thread.
+  [[nodiscard]] BackEnd for_one_worker() const {
+    BackEnd serial = *this;
+    serial.is_serial_ = true;
+    return serial;
+  }
+
 private:
-  template <class Body> static void run(int n, const Body& body) { simd::run_tasks(n, run_range<Body>, &body); }
+  template <class Body> void run(int n, const Body& body) const {
+    simd::RangeFunction* const function = run_range<Body>;
+    if (is_serial_) {
+      function(&body, 0, 0, n);
+    } else {
+      simd::run_tasks(n, function, &body);
+    }
+  }
 
   // The whole kernel is inlined and works on a copy, so that its views and settings can stay in registers.
-  template <class Body> [[gnu::flatten]] static void run_range(const void* context, int thread, int begin, int end) {
+  template <class Body>
+  [[gnu::flatten, gnu::noinline]] static void run_range(const void* context, int thread, int begin, int end) {
     const Body body = *static_cast<const Body*>(context);
     body(thread, begin, end);
   }
+
+  bool is_serial_ = false;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

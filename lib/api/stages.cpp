@@ -35,13 +35,19 @@ tpc::ClusterFinder::ClusterFinder(const Device& device, const ClusterSettings& s
 
 tpc::FoundClusters tpc::ClusterFinder::operator()(const Pages& pages, const Conditions& conditions) {
   check_settings(conditions);
-  return as<detail::ClusterEngine>(engine_).run(pages);
+  return as<detail::ClusterEngine>(engine_).run(pages, conditions);
 }
 
 tpc::FoundClusters tpc::ClusterFinder::operator()(const Digits& digits, const Conditions& conditions) {
+  return (*this)(digits, conditions, {});
+}
+
+tpc::FoundClusters tpc::ClusterFinder::operator()(const Digits& digits, const Conditions& conditions,
+                                                  const DigitLabels& labels) {
   check_settings(conditions);
   check_shape(digits);
-  return as<detail::ClusterEngine>(engine_).run(digits);
+  check_shape(labels);
+  return as<detail::ClusterEngine>(engine_).run(digits, conditions, labels);
 }
 
 tpc::Tracker::Tracker(const Device& device, const TrackerSettings& settings) : engine_(make_engine(device, settings)) {}

@@ -16,8 +16,9 @@ public:
 
 class ClusterEngine : public Engine {
 public:
-  virtual tpc::FoundClusters run(const tpc::Pages& pages) = 0;
-  virtual tpc::FoundClusters run(const tpc::Digits& digits) = 0;
+  virtual tpc::FoundClusters run(const tpc::Pages& pages, const tpc::Conditions& conditions) = 0;
+  virtual tpc::FoundClusters run(const tpc::Digits& digits, const tpc::Conditions& conditions,
+                                 const tpc::DigitLabels& labels) = 0;
 };
 
 class TrackEngine : public Engine {

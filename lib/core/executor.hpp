@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace driftlane::DRIFTLANE_BACK_END {
@@ -42,7 +43,9 @@ enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
 /// A stage's hold on a back end: it launches kernels and keeps their memory. Launches are synchronous.
 class Executor {
 public:
-  explicit Executor(int device) : back_end_(device), pool_(std::make_shared<Pool>(back_end_.make_memory())) {}
+  explicit Executor(int device) : Executor(BackEnd(device)) {}
+  explicit Executor(const BackEnd& back_end)
+      : back_end_(back_end), pool_(std::make_shared<Pool>(back_end_.make_memory())) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor() { pool_->close(); }
@@ -53,6 +56,9 @@ public:
   public:
     explicit Call(Executor& executor) : executor_(&executor) {
       executor.pool_->begin_call();
+      for (const auto& worker : executor.workers_) {
+        if (worker) worker->pool_->begin_call();
+      }
       std::fegetenv(&callers_modes_);
       std::fesetenv(FE_DFL_ENV);
     }
@@ -176,10 +182,26 @@ public:
         [kernel](const BackEnd::Team& threads, int /*team*/, int tile) { kernel(Team(threads), tile); });
   }
 
+  /// Calls `body(executor, portion)` on the host for independent portions of a job. Where there are enough
+  /// of them, each thread takes whole portions, with an executor of its own whose memory stays in its cache.
+  template <class Body> void for_portions(std::size_t n, const Body& body) {
+    const int n_workers = back_end_.n_workers(static_cast<int>(n));
+    if (n_workers == 0) {
+      for (int portion = 0; std::cmp_less(portion, n); ++portion) body(*this, portion);
+      return;
+    }
+    workers_.resize(std::max<std::size_t>(workers_.size(), n_workers));
+    back_end_.for_workers(static_cast<int>(n), [&](int worker, int portion) {
+      if (!workers_[worker]) workers_[worker] = std::make_unique<Executor>(back_end_.for_one_worker());
+      body(*workers_[worker], portion);
+    });
+  }
+
 private:
   BackEnd back_end_;
   std::shared_ptr<Pool> pool_;
   std::vector<Block> inputs_;
+  std::vector<std::unique_ptr<Executor>> workers_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -32,6 +32,7 @@ concept IsBackEnd = requires(const B back_end, typename B::Team team, typename B
   // Loops
   back_end.for_each(0, [](int) {});
   { B::elements_per_task(1) } -> std::same_as<int>;
+  { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
   team.barrier();
   { team.thread() + team.n_threads() } -> std::same_as<int>;
   typename B::Team::Cells;
@@ -82,6 +83,9 @@ public:
   /// The same batch with no lane idle, for loads from memory that has a margin.
   [[nodiscard]] Lanes whole() const { return {first_, Lane::width}; }
 
+  /// The same lanes, this many elements further on.
+  [[nodiscard]] Lanes shifted(int offset) const { return {first_ + offset, n_active_}; }
+
   /// Idle lanes get 0.
   template <class T> [[nodiscard]] LanesOf<T> load(View<T> from) const {
     return Lane::load(from.data() + first_, n_active_);
@@ -109,6 +113,9 @@ inline Int ones_where(Mask mask) { return select(mask, 1, 0); }
 /// Towards zero. It saturates, and NaN gives the lowest int.
 inline Int to_int(Float x) { return truncate(clamp(x, -0x1P31F, 0x1.fffffeP30F)); }
 
+/// floor(x + 1/2) for x >= 0, without the rounding of that sum.
+inline Int rounded(Float x) { return (to_int(x * 2.0F) + 1) >> 1; }
+
 /// `n / Divisor` for `n` from 0 to below 2^22.
 template <int Divisor> Int quotient(Int n) { return truncate(to_float(n) / float{Divisor}); }
 
@@ -123,9 +130,6 @@ LanesOf<T> gather(View<T> from, Int index) {
   return Lane::gather(from.data(), index);
 }
 
-/// Lanes that are not chosen read element 0.
-template <class T> auto gather(View<T> from, Int index, Mask mask) { return gather(from, select(mask, index, 0)); }
-
 /// A whole array for each lane: one short load each, and a transpose.
 template <class T>
   requires(sizeof(typename T::value_type) == 4)
@@ -133,6 +137,9 @@ auto gather(View<T> from, Int index) {
   constexpr int n = std::tuple_size_v<std::remove_const_t<T>>;
   return Lane::gather_row<n, n>(reinterpret_cast<const T::value_type*>(from.data()), index);
 }
+
+/// Lanes that are not chosen read element 0.
+template <class T> auto gather(View<T> from, Int index, Mask mask) { return gather(from, select(mask, index, 0)); }
 
 /// The `N` elements from each lane's index on. It may read three bytes further.
 template <int N, class T> std::array<LanesOf<T>, N> gather_row(View<T> from, Int index) {
@@ -186,7 +193,8 @@ template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, 
 
 /// `select` for every member of such a struct.
 template <class Struct> Struct select_record(Mask mask, const Struct& a, const Struct& b) {
-  return from_words<Struct>([&](int i) { return bits_of(select(mask, float_of(word_of(a, i)), float_of(word_of(b, i)))); });
+  return from_words<Struct>(
+      [&](int i) { return bits_of(select(mask, float_of(word_of(a, i)), float_of(word_of(b, i)))); });
 }
 
 /// Scatters for lanes that may share an index. Kernels use `Shared` or `Team`, which say who else may write there.

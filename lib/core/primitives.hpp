@@ -58,17 +58,25 @@ template <class Predicate> Buffer<int> compact(Executor& executor, int n, const 
 
 /// The first index below `n` that `chosen(Lanes)` picks.
 template <class Predicate> std::optional<int> find_first(Executor& executor, int n, const Predicate& chosen) {
-  const auto indices = compact(executor, n, chosen);
-  return indices.size() > 0 ? std::optional(executor.read(indices.view())) : std::nullopt;
+  const auto first = executor.filled(1, n);
+  executor.for_lanes(n, [chosen, first = first.view()](Lanes at) {
+    Shared::lower_to(first, 0, at.index(), at.active() && chosen(at));
+  });
+  const int index = executor.read(first.view());
+  return index < n ? std::optional(index) : std::nullopt;
 }
 
 /// The elements at these indices.
-template <class T> Buffer<T> take(Executor& executor, const Buffer<T>& elements, const Buffer<int>& indices) {
-  auto taken = executor.allocate<T>(indices.size());
-  executor.for_each(indices.size(), [from = elements.view(), indices = indices.view(), to = taken.view()](int i) {
-    to[i] = from[indices[i]];
-  });
+template <class T>
+Buffer<std::remove_const_t<T>> take(Executor& executor, View<T> elements, const Buffer<int>& indices) {
+  auto taken = executor.allocate<std::remove_const_t<T>>(indices.size());
+  executor.for_each(indices.size(),
+                    [elements, indices = indices.view(), to = taken.view()](int i) { to[i] = elements[indices[i]]; });
   return taken;
+}
+
+template <class T> Buffer<T> take(Executor& executor, const Buffer<T>& elements, const Buffer<int>& indices) {
+  return take(executor, elements.view(), indices);
 }
 
 /// Reorders `order` by `key(Int element)`, below 2^`bits`, and gives the sorted keys. Ties keep their
@@ -81,12 +89,18 @@ template <class Key> Buffer<int> sort_by(Executor& executor, Buffer<int>& order,
   return keys;
 }
 
-/// For each lane, the first of `n` sorted keys that is not below its value.
-inline Int lower_bound(View<const int> keys, int n, Int value) {
-  Int first = 0;
+/// For each lane, or for one plain value: the first of `n` sorted keys that is not below it.
+template <class T, class I> I lower_bound(View<T> keys, int n, I value) {
+  I first = 0;
   for (int step = static_cast<int>(std::bit_floor(static_cast<unsigned>(n))); step > 0; step /= 2) {
-    const Mask fits = first <= n - step;
-    first = first + select(fits && gather(keys, first + (step - 1), fits) < value, step, 0);
+    const I last = min(first, n - step) + (step - 1);
+    I key;
+    if constexpr (std::same_as<I, int>) {
+      key = keys[last];
+    } else {
+      key = gather(keys, last);
+    }
+    first = select(key < value, last + 1, first);
   }
   return first;
 }

@@ -14,7 +14,7 @@ struct Samples {
   static constexpr int cell_bits = 11;
   static constexpr int charge_bits = 14;
   static constexpr int charge_per_adc = 16;
-  /// The stamp of a place that a damaged page left unused. It sorts after all others.
+  /// The stamp of a sample that is left out. It sorts after all others.
   static constexpr int void_stamp = n_crus << time_bits;
 
   Buffer<int> stamp;  ///< CRU and time bin.
@@ -29,9 +29,47 @@ struct Samples {
   template <class I> static I make_stamp(int cru, I time) { return time | (cru << time_bits); }
   static Int make_signal(Int cell, Int charge) { return charge << cell_bits | cell; }
   static Int cru(Int stamp) { return stamp >> time_bits; }
+  static Int sector(Int stamp) { return (cru(stamp) * 205) >> 11; } // A tenth, exact up to 1028.
   static Int time(Int stamp) { return field(stamp, 0, time_bits); }
   static Int cell(Int signal) { return field(signal, 0, cell_bits); }
   static Int charge(Int signal) { return signal >> cell_bits; }
+  static Float adc(Int signal) { return to_float(charge(signal)) * (1.0F / charge_per_adc); }
+};
+
+/// The columns of `tpc::Digits`.
+template <template <class> class Qualified = std::type_identity_t> struct DigitViews {
+  View<Qualified<std::uint8_t>> sector, row, pad;
+  View<Qualified<std::uint32_t>> time;
+  View<Qualified<float>> adc;
+
+  DigitViews operator+(int rows) const { return {sector + rows, row + rows, pad + rows, time + rows, adc + rows}; }
+};
+
+/// Consecutive CRUs, with their range of the input's elements. No cluster reaches from one into another.
+struct Portion {
+  int first_cru, end_cru;
+  int begin, end;
+};
+
+/// Joins consecutive pieces into portions of the size that the back end likes.
+class PortionCutter {
+public:
+  void add(const Portion& piece, std::int64_t n_samples) {
+    if (piece.begin == piece.end) return;
+    if (portions_.empty() || (piece.first_cru >= portions_.back().end_cru && n_samples_ >= BackEnd::portion_size)) {
+      portions_.push_back(piece);
+      n_samples_ = 0;
+    }
+    portions_.back().end_cru = piece.end_cru;
+    portions_.back().end = piece.end;
+    n_samples_ += n_samples;
+  }
+
+  [[nodiscard]] std::vector<Portion> portions() && { return std::move(portions_); }
+
+private:
+  std::vector<Portion> portions_;
+  std::int64_t n_samples_ = 0;
 };
 
 /// The pad map in a back end's memory.
@@ -70,11 +108,5 @@ private:
   Buffer<int> cells_;
   Buffer<std::uint16_t> cell_of_channel_;
 };
-
-/// Throws `InputError` for a digit outside the detector or the time frame, or whose charge is NaN.
-Samples to_samples(Executor& executor, const PadTables& pads, const tpc::Digits& digits);
-
-/// There must be no void samples.
-tpc::Digits to_digits(Executor& executor, const PadTables& pads, const Samples& samples);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,13 +1,20 @@
 #pragma once
 
-#include "tpc/cluster/slices.hpp"
-
-#include <driftlane/tpc/clusters.hpp>
+#include "tpc/cluster/fragments.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// By CRU, then cell: 1 for a pad that is too busy in the first fragment to seed clusters, else 0.
-Buffer<std::uint8_t> find_noisy_pads(Executor& executor, const PadTables& pads, const Samples& samples,
-                                     const Runs& slices, const tpc::ClusterSettings& settings);
+/// The pads of a portion that are too busy to seed clusters.
+struct NoisyPads {
+  static constexpr int never = 0xFFFF;
+
+  /// By CRU of the portion, then cell: the first fragment in which the pad is noisy, or `never`.
+  Buffer<std::uint16_t> since;
+  /// If not, what holds in fragment 0 holds throughout.
+  bool differ_by_fragment;
+};
+
+NoisyPads find_noisy_pads(Executor& executor, const PadTables& pads, const SlicedSamples& samples,
+                          const tpc::ClusterSettings& settings);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

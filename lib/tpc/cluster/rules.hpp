@@ -40,7 +40,7 @@ struct PackedCluster {
   Int time;    ///< 1/64 time bins.
   Int shape;   ///< Pad in 1/64, then the sigmas of time and of pad in 1/32: 16, 8 and 8 bits.
   Int charges; ///< The largest and the total, 16 bits each.
-  Int flags;
+  Int tag;     ///< Sector, row and flags, 8 bits each.
 };
 
 class ClusterRules {
@@ -76,11 +76,12 @@ public:
 
   /// A cell's *claims* count the peaks that it touches in the low four bits, and above them those two
   /// cells away that reach it through an open cell. These are the claims of one peak.
-  [[nodiscard]] Window<2, 2> claims_of_peak(const Window<1, 1>& cells, const Window<1, 0>& is_noisy) const {
+  [[nodiscard]] Window<2, 2> claims_of_peak(const Window<1, 1>& cells, const Window<1, 0>& noisy_since,
+                                            int fragment) const {
     Window<2, 2> claims;
     Window<2, 2>::for_offsets([&](auto dp, auto dt) {
-      const Mask is_open =
-          is_noisy(sign(dp), 0) == 0 && charge_of(cells(sign(dp), sign(dt))) > in_sixteenths(settings_.inner_cut);
+      const Mask is_open = noisy_since(sign(dp), 0) > fragment &&
+                           charge_of(cells(sign(dp), sign(dt))) > in_sixteenths(settings_.inner_cut);
       claims(dp, dt) = is_outer(dp, dt) ? select(is_open, far_claim, 0) : near_claim;
     });
     return claims;
@@ -91,18 +92,22 @@ public:
     Mask is_kept;
   };
 
-  /// The cluster of the peak at `pad` of `n_pads`, and `time`.
-  [[nodiscard]] Cluster measure(const Window<2, 2>& cells, const Window<2, 2>& claims, Int pad, Int n_pads,
-                                Int time) const {
+  /// The cluster of the peak at this pad and time.
+  [[nodiscard]] Cluster measure(const Window<2, 2>& cells, const Window<2, 2>& claims, int sector,
+                                const PadTables::Cell& place, Int time) const {
     const Sums sums = sum_members(cells, claims);
+    const Int pad = place.pad();
+    const Mask is_low = is_at_edge(pad, sums.shares(-1, 0)),
+               is_high = is_at_edge(place.pads_in_row() - 1 - pad, sums.shares(1, 0));
     const Int peak_charge = charge_of(cells(0, 0));
     const Float total = to_float(sums.total);
     const Moments along_pads = sums.pads.moments(total), along_time = sums.time.moments(total);
 
     const Float peak_pad = to_float(pad);
     Float mean_pad = along_pads.mean + peak_pad;
-    mean_pad = select(pad < 2, min(mean_pad, peak_pad), mean_pad);
-    mean_pad = select(pad >= n_pads - 2, max(mean_pad, peak_pad), mean_pad);
+    if (settings_.edge_rule != tpc::EdgeRule::one_pad) {
+      mean_pad = select(is_low, min(mean_pad, peak_pad), select(is_high, max(mean_pad, peak_pad), mean_pad));
+    }
     const Float mean_time = along_time.mean + to_float(time);
     const Int q_tot = (sums.total + Samples::charge_per_adc / 2) >> 4;
     const Mask is_one_pad = sums.pads.second == 0, is_one_bin = sums.time.second == 0;
@@ -110,8 +115,7 @@ public:
     using Flag = tpc::Clusters;
     const Int flags = select(sums.pads.n_split >= settings_.min_split, Flag::split_in_pad, 0) |
                       select(sums.time.n_split >= settings_.min_split, Flag::split_in_time, 0) |
-                      select(pad < 2 || pad >= n_pads - 2, Flag::at_edge, 0) |
-                      select(is_one_pad || is_one_bin, Flag::single, 0);
+                      select(is_low || is_high, Flag::at_edge, 0) | select(is_one_pad || is_one_bin, Flag::single, 0);
     const Mask is_dropped = q_tot <= settings_.total_cut || mean_time < settings_.time_shift ||
                             (is_one_bin && peak_charge <= in_sixteenths(settings_.one_time_cut)) ||
                             (is_one_pad && peak_charge <= in_sixteenths(settings_.one_pad_cut));
@@ -120,8 +124,20 @@ public:
              .shape =
                  rounded(mean_pad * 64.0F) << 16 | packed_sigma(along_time.sigma) << 8 | packed_sigma(along_pads.sigma),
              .charges = (peak_charge >> 4) << 16 | q_tot,
-             .flags = flags},
+             .tag = flags | place.row() << 8 | sector << 16},
             !is_dropped};
+  }
+
+  /// Whether a cell gives its labels to the peak's cluster. Unlike its charge, it does so even if it touches another
+  /// peak.
+  template <int Dp, int Dt>
+  [[nodiscard]] Mask gives_labels(const Window<2, 2>& cells, const Window<2, 2>& claims) const {
+    const auto has_share = [&](int dp, int dt, int least) {
+      const Int near = claims(dp, dt) & (far_claim - 1);
+      return charge_of(cells(dp, dt)) >= max(select(near > 0, near, claims(dp, dt) >> 4), 1) * least;
+    };
+    return has_share(Dp, Dt, 1) &&
+           (is_outer(Dp, Dt) ? has_share(sign(Dp), sign(Dt), in_sixteenths(settings_.inner_cut) + 1) : Mask(true));
   }
 
 private:
@@ -152,12 +168,17 @@ private:
   struct Sums {
     Int total = 0;
     Axis pads, time;
+    Window<1, 1> shares;
   };
 
   static int in_sixteenths(int adc) { return adc * Samples::charge_per_adc; }
 
-  /// floor(x + 1/2) for x >= 0, without the rounding of that sum.
-  static Int rounded(Float x) { return (to_int(x * 2.0F) + 1) >> 1; }
+  /// For a peak this many pads from its row's end, where the cell on that side has this share.
+  [[nodiscard]] Mask is_at_edge(Int distance, Int share) const {
+    if (settings_.edge_rule == tpc::EdgeRule::one_pad) return distance == 0;
+    return distance == 0 ||
+           (distance == 1 && share >= (settings_.edge_rule == tpc::EdgeRule::two_pads ? in_sixteenths(1) : 0));
+  }
 
   /// The members are the peak, the cells that touch it, and those behind them that touch no peak.
   [[nodiscard]] Sums sum_members(const Window<2, 2>& cells, const Window<2, 2>& claims) const {
@@ -171,7 +192,7 @@ private:
       sums.time.add(dt, share, is_split);
       return share;
     };
-    Window<1, 1> shares;
+    Window<1, 1>& shares = sums.shares;
     Window<1, 1>::for_offsets(
         [&](auto dp, auto dt) { shares(dp, dt) = add(dp, dt, cells(dp, dt), claims(dp, dt) & (far_claim - 1)); });
     Window<2, 2>::for_offsets([&](auto dp, auto dt) {

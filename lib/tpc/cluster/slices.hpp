@@ -16,13 +16,25 @@ struct Slices {
   static constexpr int head = 0, core = 1, tail = 2;
   static constexpr int bits = Samples::cru_bits + Samples::time_bits - tile_bits + 2;
 
-  static Int of(Int stamp) {
-    const Int bin = field(stamp, 0, tile_bits);
+  template <class I> static I of(I stamp) {
+    const I bin = field(stamp, 0, tile_bits);
     return make(stamp >> tile_bits, select(bin < halo_bins, head, select(bin < tile_bins - halo_bins, core, tail)));
   }
-  static Int make(Int tile, Int part) { return tile * 4 + part; }
+  template <class I> static I make(I tile, std::type_identity_t<I> part) { return tile * 4 + part; }
   /// A tile's number is the stamp of its first time bin, without the low bits.
   static Int tile(Int slice) { return slice >> 2; }
+};
+
+/// A portion's samples, grouped.
+struct SlicedSamples {
+  SlicedSamples(Executor& executor, Samples all, const Portion& portion)
+      : samples(std::move(all)), slices(find_runs(executor, samples.stamp.view(), samples.size(), Slices::bits,
+                                                  [](Int stamp) { return Slices::of(stamp); })),
+        first_cru(portion.first_cru), end_cru(portion.end_cru) {}
+
+  Samples samples;
+  Runs slices;
+  int first_cru, end_cru;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -16,10 +16,6 @@ struct Spot {
   [[nodiscard]] Int index(int dp = 0, int dt = 0) const {
     return bin() * cells_per_region + cell() + (dt * cells_per_region + dp);
   }
-  /// Whether it is no further than `reach` from the bins that the tile owns.
-  [[nodiscard]] Mask is_within(int reach) const {
-    return bin() >= halo_bins - reach && bin() < halo_bins + tile_bins + reach;
-  }
   /// Lanes that are not chosen get a place around which any window can be read.
   [[nodiscard]] Spot or_safe(Mask mask) const { return {select(mask, word, at(halo_bins, row_gap).word)}; }
 };
@@ -81,20 +77,30 @@ struct ClusterTile {
     List<Spot, 2 * portion> maxima;
     SpotList candidates, peaks, own_peaks;
     int mailbox;
+    std::array<int, grid_size> digits; ///< Only for labels: the sample in each present cell.
   };
 
   struct Tile {
     int cru;
     int first_bin; ///< The time of the grid's first bin.
     int first_slice, last_slice;
-    View<const std::uint8_t> is_noisy;
+    int own_begin, own_end; ///< The grid's bins whose peaks are this tile's.
+    int fragment;
+    View<const std::uint16_t> noisy_since;
+
+    [[nodiscard]] Mask is_near(const Spot& spot, int reach) const {
+      return spot.bin() >= own_begin - reach && spot.bin() < own_end + reach;
+    }
   };
 
   Samples::Views samples;
   Runs::Views slices;
   View<const int> numbers, first_slice, last_slice;
   PadTables::Views pads;
-  View<const std::uint8_t> is_noisy;
+  int first_cru;
+  View<const std::uint16_t> noisy_since;
+  bool noise_differs_by_fragment;
+  Fragments fragments;
   ClusterRules rules;
 
   View<std::int64_t> total;
@@ -102,17 +108,35 @@ struct ClusterTile {
   View<Record<PackedCluster>> packed;
   View<int> lines, times;
 
+  bool has_labels;
+  LabelMerger merger;
+  View<LabelRange> label_ranges;
+
   void operator()(const Team& team, Scratch& scratch, int index) const {
     const int stamp = numbers[index] << tile_bits;
     const int cru = stamp >> Samples::time_bits;
-    const Tile tile{cru, field(stamp, 0, Samples::time_bits) - halo_bins, first_slice[index], last_slice[index],
-                    is_noisy + cru * cells_per_region};
-    fill(team, scratch, tile);
-    find_candidates(team, scratch, tile);
-    find_peaks(team, scratch);
-    claim_cells(team, scratch, tile);
-    measure(team, scratch, tile);
-    clear(team, scratch, tile);
+    const int begin = field(stamp, 0, Samples::time_bits), end = begin + tile_bins;
+    Tile tile{cru,
+              begin - halo_bins,
+              first_slice[index],
+              last_slice[index],
+              halo_bins,
+              halo_bins + tile_bins,
+              0,
+              noisy_since + (cru - first_cru) * cells_per_region};
+    // Where pads turn noisy from one fragment to the next, each fragment's part of the tile is done on its own.
+    const int first = noise_differs_by_fragment ? fragments.owner(begin) : 0;
+    const int last = noise_differs_by_fragment ? fragments.owner(end - 1) : 0;
+    for (tile.fragment = first; tile.fragment <= last; ++tile.fragment) {
+      tile.own_end = (tile.fragment == last ? end : fragments.begin(tile.fragment + 1)) - tile.first_bin;
+      fill(team, scratch, tile);
+      find_candidates(team, scratch, tile);
+      find_peaks(team, scratch, tile);
+      claim_cells(team, scratch, tile);
+      measure(team, scratch, tile);
+      clear(team, scratch, tile);
+      tile.own_begin = tile.own_end;
+    }
   }
 
   [[nodiscard]] Spot spot_of_sample(const Tile& tile, Lanes at) const {
@@ -133,7 +157,7 @@ struct ClusterTile {
       for (int begin = slices.begin[slice], end = slices.end[slice]; begin < end; begin += portion) {
         team.for_lanes(begin, min(end, begin + portion), [&](Lanes at) {
           const Spot spot = spot_of_sample(tile, at);
-          const Mask is_inside = at.active() && spot.is_within(halo_bins - 1);
+          const Mask is_inside = at.active() && tile.is_near(spot, halo_bins - 1);
           const auto cells = window_at<1, 1>(View(scratch.blank.cells), spot.or_safe(is_inside));
           scratch.maxima.append(spot, is_inside && rules.is_local_maximum(cells));
         });
@@ -147,29 +171,30 @@ struct ClusterTile {
   static void mark_candidates(const Team& team, Scratch& scratch, const Tile& tile) {
     team.for_lanes(scratch.maxima.size(team), [&](Lanes at) {
       const Spot spot = scratch.maxima.load(at);
-      const Mask is_candidate = at.active() && gather(tile.is_noisy, spot.cell()) == 0;
+      const Mask is_candidate = at.active() && gather(tile.noisy_since, spot.cell()) > tile.fragment;
       const Mask is_new = Team::claim_bit(View(scratch.blank.cells), spot.index(), cell_is_candidate, is_candidate);
-      scratch.candidates.append(spot, is_new && spot.is_within(4)); // Two peaks share cells up to 4 bins apart.
+      scratch.candidates.append(spot, is_new && tile.is_near(spot, 4)); // Two peaks share cells up to 4 bins apart.
     });
     scratch.maxima.clear(team);
   }
 
-  void find_peaks(const Team& team, Scratch& scratch) const {
+  void find_peaks(const Team& team, Scratch& scratch, const Tile& tile) const {
     scratch.peaks.clear(team);
     scratch.own_peaks.clear(team);
     team.for_lanes(scratch.candidates.size(team), [&](Lanes at) {
       const Spot spot = scratch.candidates.load(at).or_safe(at.active());
       const Mask is_peak = at.active() && rules.is_peak(window_at<2, 3>(View(scratch.blank.cells), spot));
       scratch.peaks.append(spot, is_peak);
-      scratch.own_peaks.append(spot, is_peak && spot.is_within(0));
+      scratch.own_peaks.append(spot, is_peak && tile.is_near(spot, 0));
     });
   }
 
   void claim_cells(const Team& team, Scratch& scratch, const Tile& tile) const {
     team.for_lanes(scratch.peaks.size(team), [&](Lanes at) {
       const Spot spot = scratch.peaks.load(at).or_safe(at.active());
-      const auto claims = rules.claims_of_peak(window_at<1, 1>(View(scratch.blank.cells), spot),
-                                               window_at<1, 0>(tile.is_noisy, Spot::at(0, spot.cell())));
+      const auto claims =
+          rules.claims_of_peak(window_at<1, 1>(View(scratch.blank.cells), spot),
+                               window_at<1, 0>(tile.noisy_since, Spot::at(0, spot.cell())), tile.fragment);
       unroll<5>([&](auto t) {
         const auto& row = claims.values[t];
         Team::add_bytes(View(scratch.blank.claims) + t * cells_per_region, spot.index(-2, -2),
@@ -186,12 +211,41 @@ struct ClusterTile {
       const Spot spot = scratch.own_peaks.load(at).or_safe(at.active());
       const auto cell = pads.cell(tile.cru % tpc::n_regions, spot.cell());
       const auto cluster = rules.measure(window_at<2, 2>(View(scratch.blank.cells), spot),
-                                         window_at<2, 2>(View(scratch.blank.claims), spot), cell.pad(),
-                                         cell.pads_in_row(), spot.bin() + tile.first_bin);
+                                         window_at<2, 2>(View(scratch.blank.claims), spot), tile.cru / tpc::n_regions,
+                                         cell, spot.bin() + tile.first_bin);
       scatter_record(packed + first, at.index(), cluster.packed, at.active());
       at.store(lines + first,
-               select(cluster.is_kept, cell.row() | tile.cru / tpc::n_regions << 8, LooseClusters::dropped));
-      at.store(times + first, select(cluster.is_kept, cluster.packed.time, 0));
+               select(cluster.is_kept, cell.row() + tile.cru / tpc::n_regions * tpc::n_rows, LooseClusters::dropped));
+      at.store(times + first, cluster.packed.time);
+    });
+    if (has_labels) label(team, scratch, tile, label_ranges + first);
+  }
+
+  void label(const Team& team, Scratch& scratch, const Tile& tile, View<LabelRange> ranges) const {
+    const View cells(scratch.blank.cells);
+    const View digits(scratch.digits);
+    slices.for_lanes(team, tile.first_slice, tile.last_slice,
+                     [&](Lanes at) { scatter(digits, spot_of_sample(tile, at).index(), 0, at.active()); });
+    slices.for_lanes(team, tile.first_slice, tile.last_slice, [&](Lanes at) {
+      const Int index = spot_of_sample(tile, at).index();
+      const Mask counts =
+          at.active() && charge_of(gather(cells, index, at.active())) == Samples::charge(at.load(samples.signal));
+      Team::raise_to(digits, index, at.index(), counts);
+    });
+
+    team.for_lanes(scratch.own_peaks.size(team), [&](Lanes at) {
+      const Spot spot = scratch.own_peaks.load(at).or_safe(at.active());
+      const auto charges = window_at<2, 2>(cells, spot), claims = window_at<2, 2>(View(scratch.blank.claims), spot);
+      Int givers = 0;
+      unroll<label_order.size()>([&](auto i) {
+        givers = givers | select(rules.gives_labels<label_order[i].dp, label_order[i].dt>(charges, claims), 1 << i, 0);
+      });
+      const auto merge = [&](int peak, int centre, int its_givers) {
+        ranges[peak] = merger.merge(its_givers, [&](int i) {
+          return digits[centre + label_order[i].dt * cells_per_region + label_order[i].dp];
+        });
+      };
+      Lane::each_lane(at.active(), merge, at.index(), spot.index(), givers);
     });
   }
 
@@ -209,19 +263,41 @@ struct ClusterTile {
 
 } // namespace
 
-LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Samples& samples, const Runs& slices,
-                            View<const std::uint8_t> is_noisy, const ClusterRules& rules) {
-  const TileList tiles = list_tiles(executor, slices);
+LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const SlicedSamples& samples,
+                            const NoisyPads& noisy, const tpc::ClusterSettings& settings,
+                            const std::optional<LabelIndex::Views>& labels) {
+  const TileList tiles = list_tiles(executor, samples.slices);
   LooseClusters clusters{.n_time_bins = tiles.n_time_bins};
-  // A cluster usually has about eight samples.
-  const int n = fill_unknown_size(executor, samples.size() / 4 + 1024, [&](int capacity, View<std::int64_t> total) {
+  const int guess = samples.samples.size() / 4 + 1024; // A cluster usually has about eight samples, and one label.
+  const int n = fill_unknown_size(executor, guess, [&](int capacity, View<std::int64_t> total) {
     clusters.packed = executor.allocate<Record<PackedCluster>>(capacity);
     clusters.line = executor.allocate<int>(capacity);
     clusters.time = executor.allocate<int>(capacity);
-    executor.for_tiles(tiles.number.size(),
-                       ClusterTile{samples.views(), slices.views(), tiles.number.view(), tiles.first_slice.view(),
-                                   tiles.last_slice.view(), pads.views(), is_noisy, rules, total, capacity,
-                                   clusters.packed.view(), clusters.line.view(), clusters.time.view()});
+    clusters.label_ranges = executor.allocate<LabelRange>(labels ? capacity : 0);
+    fill_unknown_size(executor, labels ? 2 * guess : 0, [&](int label_capacity, View<std::int64_t> label_total) {
+      clusters.labels = executor.allocate<std::uint64_t>(label_capacity);
+      executor.for_each(1, [total](int) { total[0] = 0; });
+      executor.for_tiles(tiles.number.size(), ClusterTile{samples.samples.views(),
+                                                          samples.slices.views(),
+                                                          tiles.number.view(),
+                                                          tiles.first_slice.view(),
+                                                          tiles.last_slice.view(),
+                                                          pads.views(),
+                                                          samples.first_cru,
+                                                          noisy.since.view(),
+                                                          noisy.differ_by_fragment,
+                                                          Fragments(settings),
+                                                          ClusterRules(settings),
+                                                          total,
+                                                          capacity,
+                                                          clusters.packed.view(),
+                                                          clusters.line.view(),
+                                                          clusters.time.view(),
+                                                          labels.has_value(),
+                                                          {labels.value_or(LabelIndex::Views{}), label_total,
+                                                           label_capacity, clusters.labels.view()},
+                                                          clusters.label_ranges.view()});
+    });
   });
   clusters.line.shrink_to(n);
   return clusters;

@@ -1,25 +1,28 @@
 #pragma once
 
-#include "tpc/cluster/rules.hpp"
-#include "tpc/cluster/slices.hpp"
+#include "tpc/cluster/labels.hpp"
+#include "tpc/cluster/noisy_pads.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// A row for each peak, in no defined order.
+/// A portion's peaks, in no defined order.
 struct LooseClusters {
-  /// The line of a peak whose cluster was dropped. It sorts after all others.
-  static constexpr int dropped = tpc::n_sectors << 8;
-  static constexpr int line_bits = 14;
+  static constexpr int dropped = -1;
 
   [[nodiscard]] int size() const { return line.size(); }
 
   Buffer<Record<PackedCluster>> packed;
-  Buffer<int> line; ///< 256 * sector + row.
+  Buffer<int> line; ///< 152 * sector + row, or `dropped` for a peak that makes no cluster.
   Buffer<int> time; ///< As in `packed`.
   int n_time_bins;  ///< No peak is as late.
+
+  Buffer<LabelRange> label_ranges;
+  Buffer<std::uint64_t> labels;
 };
 
-LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Samples& samples, const Runs& slices,
-                            View<const std::uint8_t> is_noisy, const ClusterRules& rules);
+/// `labels`, if there are any, count digits as the samples do.
+LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const SlicedSamples& samples,
+                            const NoisyPads& noisy, const tpc::ClusterSettings& settings,
+                            const std::optional<LabelIndex::Views>& labels);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -34,7 +34,10 @@ struct DecodePage {
 
     const Samples::Views to{samples.stamp + job.first_sample, samples.signal + job.first_sample};
     team.for_lanes(contents.n_samples, [&](Lanes at) { unpack(at, contents, page, to); });
-    team.for_lanes(contents.n_samples, page.n_samples, [&](Lanes at) { at.store(to.stamp, Samples::void_stamp); });
+    team.for_lanes(contents.n_samples, page.n_samples, [&](Lanes at) {
+      at.store(to.stamp, Samples::void_stamp);
+      at.store(to.signal, 0);
+    });
   }
 
   void unpack(Lanes at, PageContents& contents, const zs::PageLayout& page, const Samples::Views& to) const {
@@ -66,32 +69,44 @@ PageScope scope_of(const zs::PageLayout& page) {
 
 } // namespace
 
-DecodedPages decode(Executor& executor, const PadTables& pads, const tpc::Pages& pages) {
-  auto index = zs::index_pages(pages);
-  std::vector<View<const std::uint8_t>> buffers;
-  buffers.reserve(pages.buffers.size());
+PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages)
+    : index_(zs::index_pages(pages)), verdicts_(index_.pages.size()) {
   for (const auto buffer : pages.buffers) {
-    buffers.push_back(executor.input(std::span(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size())));
+    buffers_.push_back(executor.input(std::span(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size())));
   }
+  PortionCutter cutter;
+  for (int page = 0, n = checked_count(index_.pages.size(), "pages"); page < n; ++page) {
+    const zs::PageLayout& layout = index_.pages[page].layout;
+    cutter.add({layout.cru, layout.cru + 1, page, page + 1}, layout.n_samples);
+    samples_before_.push_back(samples_before_.back() + layout.n_samples);
+  }
+  portions_ = std::move(cutter).portions();
+}
+
+Samples PagePortions::decode(Executor& executor, const PadTables& pads, const Portion& portion) {
+  const std::size_t first_sample = samples_before_[portion.begin];
+  const int n = checked_count(samples_before_[portion.end] - first_sample, "digits in one CRU");
   std::vector<PageJob> jobs;
-  jobs.reserve(index.pages.size());
-  int n_samples = 0;
-  for (const auto& [place, layout] : index.pages) {
-    jobs.push_back(
-        {layout, scope_of(layout), buffers[place.buffer] + static_cast<std::int64_t>(place.offset), n_samples});
-    n_samples = checked_count(static_cast<std::size_t>(n_samples) + layout.n_samples, "digits");
+  jobs.reserve(portion.end - portion.begin);
+  for (int page = portion.begin; page < portion.end; ++page) {
+    const auto& [place, layout] = index_.pages[page];
+    jobs.push_back({layout, scope_of(layout), buffers_[place.buffer] + static_cast<std::int64_t>(place.offset),
+                    static_cast<int>(samples_before_[page] - first_sample)});
   }
-
-  Samples samples{executor.allocate<int>(n_samples), executor.allocate<int>(n_samples)};
+  Samples samples{executor.allocate<int>(n), executor.allocate<int>(n)};
   const auto job_buffer = executor.upload(jobs);
-  const auto faults = executor.allocate<tpc::PageFault>(job_buffer.size());
-  executor.for_tiles(job_buffer.size(), DecodePage{job_buffer.view(), pads.views(), samples.views(), faults.view()});
+  const auto verdicts = executor.allocate<tpc::PageFault>(job_buffer.size());
+  executor.for_tiles(job_buffer.size(), DecodePage{job_buffer.view(), pads.views(), samples.views(), verdicts.view()});
+  std::ranges::copy(executor.download(verdicts), verdicts_.begin() + portion.begin);
+  return samples;
+}
 
-  for (std::size_t page = 0; const auto fault : executor.download(faults)) {
-    if (fault != PageWalk::sound) index.damaged.push_back({index.pages[page].place, fault});
-    ++page;
+tpc::PageFaults PagePortions::faults() const {
+  auto damaged = index_.damaged;
+  for (std::size_t page = 0; page < verdicts_.size(); ++page) {
+    if (verdicts_[page] != PageWalk::sound) damaged.push_back({index_.pages[page].place, verdicts_[page]});
   }
-  return {std::move(samples), zs::fault_table(std::move(index.damaged))};
+  return zs::fault_table(std::move(damaged));
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,16 +1,37 @@
 #pragma once
 
+#include "tpc/raw/page_index.hpp"
 #include "tpc/samples.hpp"
 
 #include <driftlane/tpc/pages.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-struct DecodedPages {
-  Samples samples; ///< With void ones only if there are faults.
-  tpc::PageFaults faults;
-};
+/// The pages of a frame, to be decoded in portions. Different portions may be decoded at the same time.
+class PagePortions {
+public:
+  PagePortions(Executor& executor, const tpc::Pages& pages);
 
-DecodedPages decode(Executor& executor, const PadTables& pads, const tpc::Pages& pages);
+  /// Their elements are pages.
+  [[nodiscard]] const std::vector<Portion>& portions() const { return portions_; }
+
+  /// As the pages' headers claim, from the first page to the one before this.
+  [[nodiscard]] std::size_t samples_before(int page) const { return samples_before_[page]; }
+  [[nodiscard]] std::size_t n_samples() const { return samples_before_.back(); }
+
+  /// It has void samples where a page is damaged.
+  [[nodiscard]] Samples decode(Executor& executor, const PadTables& pads, const Portion& portion);
+
+  /// Once every portion is decoded.
+  [[nodiscard]] tpc::PageFaults faults() const;
+  [[nodiscard]] const tpc::Triggers& triggers() const { return index_.triggers; }
+
+private:
+  zs::PageIndex index_;
+  std::vector<View<const std::uint8_t>> buffers_;
+  std::vector<std::size_t> samples_before_{0};
+  std::vector<Portion> portions_;
+  std::vector<tpc::PageFault> verdicts_;
+};
 
 } // namespace driftlane::DRIFTLANE_BACK_END

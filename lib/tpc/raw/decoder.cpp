@@ -4,11 +4,34 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
-Samples without_voids(Executor& executor, const Samples& samples) {
-  const auto kept = compact(executor, samples.size(), [stamps = samples.stamp.view()](Lanes at) {
-    return at.load(stamps) != Samples::void_stamp;
+/// A void sample becomes a digit of sector 36.
+struct WriteDigit {
+  Samples::Views samples;
+  PadTables::Views pads;
+  DigitViews<> to;
+
+  void operator()(Lanes at) const {
+    const Int stamp = at.load(samples.stamp), signal = at.load(samples.signal);
+    const Int sector = Samples::sector(stamp);
+    const auto cell = pads.cell(Samples::cru(stamp) - sector * tpc::n_regions, Samples::cell(signal));
+    at.store(to.sector, sector);
+    at.store(to.row, cell.row());
+    at.store(to.pad, cell.pad());
+    at.store(to.time, Samples::time(stamp));
+    at.store(to.adc, Samples::adc(signal));
+  }
+};
+
+void remove_voids(Executor& executor, tpc::Digits& digits) {
+  const auto kept =
+      compact(executor, static_cast<int>(digits.size()),
+              [sectors = executor.input(digits.sector)](Lanes at) { return at.load(sectors) < tpc::n_sectors; });
+  for_each_column(digits, [&](const auto& /*info*/, auto& column) {
+    const auto all = column;
+    executor.for_lanes(kept.size(),
+                       [kept = kept.view(), from = executor.input(all), to = executor.output(column, kept.size())](
+                           Lanes at) { at.store(to, gather(from, at.load(kept))); });
   });
-  return {take(executor, samples.stamp, kept), take(executor, samples.signal, kept)};
 }
 
 class Decoder final : public detail::DecoderEngine {
@@ -17,9 +40,22 @@ public:
 
   tpc::DecodedDigits run(const tpc::Pages& pages) override {
     const Executor::Call call(executor_);
-    auto [samples, faults] = decode(executor_, pads_, pages);
-    if (faults.size() > 0) samples = without_voids(executor_, samples);
-    return {to_digits(executor_, pads_, samples), std::move(faults)};
+    PagePortions source(executor_, pages);
+    tpc::DecodedDigits digits;
+    const auto out = [&, n = checked_count(source.n_samples(), "digits")](auto& column) {
+      return executor_.output(column, n);
+    };
+    const DigitViews<> table{out(digits.sector), out(digits.row), out(digits.pad), out(digits.time), out(digits.adc)};
+    executor_.for_portions(source.portions().size(), [&](Executor& executor, int number) {
+      const Portion& portion = source.portions()[number];
+      const Samples samples = source.decode(executor, pads_, portion);
+      executor.for_lanes(samples.size(), WriteDigit{samples.views(), pads_.views(),
+                                                    table + static_cast<int>(source.samples_before(portion.begin))});
+    });
+    digits.faults = source.faults();
+    digits.triggers = source.triggers();
+    if (digits.faults.size() > 0) remove_voids(executor_, digits);
+    return digits;
   }
 
 private:

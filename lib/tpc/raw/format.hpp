@@ -2,6 +2,8 @@
 
 // The layout of a raw page. All integers are little endian, as are all supported processors.
 
+#include <driftlane/tpc/geometry.hpp>
+
 #include <bit>
 #include <cstdint>
 
@@ -12,7 +14,7 @@ static_assert(std::endian::native == std::endian::little);
 inline constexpr int page_size = 8192;
 inline constexpr int bc_per_orbit = 3564;
 inline constexpr int bc_per_time_bin = 8;
-inline constexpr int orbits_per_frame = 256;
+inline constexpr int orbits_per_frame = tpc::max_orbits;
 
 /// The raw data header (RDH), versions 6 and 7, with which every page starts.
 struct RawDataHeader {
@@ -74,6 +76,7 @@ inline constexpr int span_above_255 = 2;
 inline constexpr int continues_on_next_page = 4;
 
 inline constexpr int trigger_word_size = 16;
+inline constexpr int trigger_is_valid = 0x8000; ///< In each of its eight entries.
 inline constexpr int header_magic = 0xFD;
 inline constexpr int record_magic = 0xFC;
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -54,8 +56,8 @@ std::size_t next_sound_page(Bytes buffer, std::size_t offset) {
   return buffer.size();
 }
 
-void follow_chain(Bytes buffer, std::uint32_t number, std::vector<FoundPage>& found,
-                  std::vector<DamagedPage>& damaged) {
+template <class OnPage, class OnDamage>
+void follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, const OnDamage& on_damage) {
   const auto foreign = [&] { return tpc::PageChainError("these are not TPC pages: no RDH of version 6 or 7", number); };
   for (std::size_t offset = 0; offset < buffer.size();) {
     const std::size_t left = buffer.size() - offset;
@@ -70,22 +72,31 @@ void follow_chain(Bytes buffer, std::uint32_t number, std::vector<FoundPage>& fo
     if (!is_plausible(rdh)) {
       offset = next_sound_page(buffer, offset);
       if (place.offset == 0 && offset == buffer.size()) throw foreign();
-      damaged.push_back({place, PageFault::bad_header});
+      on_damage(place);
       continue;
     }
     if (std::cmp_less(left, step_to_next(rdh)) && left != rdh.memory_size) throw truncated();
-    if (is_zero_suppressed(rdh)) found.push_back({place, rdh, buffer.subspan(offset, rdh.memory_size)});
+    if (is_zero_suppressed(rdh)) on_page(FoundPage{place, rdh, buffer.subspan(offset, rdh.memory_size)});
     offset += step_to_next(rdh);
   }
 }
 
-/// The orbit counter may wrap, so orbits are compared by their difference.
-std::uint32_t earliest_orbit(const std::vector<FoundPage>& found) {
-  std::uint32_t earliest = found.empty() ? 0 : found.front().rdh.orbit;
-  for (const auto& page : found) {
-    if (static_cast<std::int32_t>(page.rdh.orbit - earliest) < 0) earliest = page.rdh.orbit;
+/// The earliest orbit that lets most pages fit the frame, so that one page's wrong orbit does not cost all others.
+std::uint32_t first_orbit_of(const std::vector<FoundPage>& found) {
+  std::map<std::uint32_t, std::size_t> n_pages;
+  for (const FoundPage& page : found) ++n_pages[page.rdh.orbit];
+  std::uint32_t best = 0;
+  std::size_t most = 0;
+  for (auto first = n_pages.begin(); first != n_pages.end(); ++first) {
+    std::size_t n_inside = 0;
+    auto next = first;
+    for (std::size_t i = 0; i < n_pages.size() && next->first - first->first <= orbits_per_frame; ++i) {
+      n_inside += next->second;
+      if (++next == n_pages.end()) next = n_pages.begin(); // The counter may wrap.
+    }
+    if (n_inside > most) std::tie(best, most) = std::pair(first->first, n_inside);
   }
-  return earliest;
+  return best;
 }
 
 /// None if the ZS header is unsound. A page whose last block goes on is marked as having lost it.
@@ -124,6 +135,19 @@ std::optional<PageLayout> layout_of(const FoundPage& page, int orbit) {
   return layout;
 }
 
+/// Its orbit in the frame, and its entries.
+using Trigger = std::pair<std::uint32_t, std::array<std::uint16_t, 8>>;
+
+tpc::Triggers trigger_table(const std::set<Trigger>& triggers, std::uint32_t first_orbit) {
+  std::vector<Trigger::first_type> orbits;
+  std::vector<Trigger::second_type> words;
+  for (const auto& [orbit, entries] : triggers) {
+    orbits.push_back(first_orbit + orbit);
+    words.push_back(entries);
+  }
+  return {std::move(orbits), std::move(words)};
+}
+
 bool follows(const RawDataHeader& next, const RawDataHeader& page) {
   return next.fee_id == page.fee_id && next.orbit == page.orbit &&
          next.page_counter == static_cast<std::uint16_t>(page.page_counter + 1);
@@ -135,9 +159,11 @@ PageIndex index_pages(const tpc::Pages& pages) {
   PageIndex index;
   std::vector<FoundPage> found;
   for (std::uint32_t buffer = 0; buffer < pages.buffers.size(); ++buffer) {
-    follow_chain(pages.buffers[buffer], buffer, found, index.damaged);
+    follow_chain(
+        pages.buffers[buffer], buffer, [&](const FoundPage& page) { found.push_back(page); },
+        [&](const PagePlace& place) { index.damaged.push_back({place, PageFault::bad_header}); });
   }
-  const std::uint32_t first_orbit = pages.first_orbit.value_or(earliest_orbit(found));
+  const std::uint32_t first_orbit = pages.first_orbit ? *pages.first_orbit : first_orbit_of(found);
   std::erase_if(found, [](const FoundPage& page) { return page.rdh.memory_size == rdh_size; });
 
   const auto sort_key = [&](const FoundPage& page) {
@@ -145,6 +171,7 @@ PageIndex index_pages(const tpc::Pages& pages) {
   };
   if (!std::ranges::is_sorted(found, {}, sort_key)) std::ranges::stable_sort(found, {}, sort_key);
 
+  std::set<Trigger> triggers;
   const FoundPage* previous = nullptr;
   for (const FoundPage& page : found) {
     const std::uint32_t orbit = page.rdh.orbit - first_orbit;
@@ -162,7 +189,12 @@ PageIndex index_pages(const tpc::Pages& pages) {
     }
     index.pages.push_back({page.place, *layout});
     previous = &page;
+    if (layout->version == 4 && layout->end + long_header_size < page.rdh.memory_size) {
+      const auto entries = read<Trigger::second_type>(page.bytes, layout->end);
+      if ((entries[0] & trigger_is_valid) != 0) triggers.emplace(orbit, entries);
+    }
   }
+  index.triggers = trigger_table(triggers, first_orbit);
   return index;
 }
 
@@ -183,6 +215,12 @@ tpc::PageFaults fault_table(std::vector<DamagedPage> damaged) {
 }
 
 } // namespace driftlane::lib::zs
+
+void driftlane::tpc::for_each_page(std::span<const std::byte> buffer,
+                                   const std::function<void(std::size_t, std::uint32_t)>& visit) {
+  lib::zs::follow_chain(
+      buffer, 0, [&](const auto& page) { visit(page.place.offset, page.rdh.orbit); }, [](const auto& /*damaged*/) {});
+}
 
 std::string_view driftlane::tpc::describe(PageFault fault) {
   switch (fault) {

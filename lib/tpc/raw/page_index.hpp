@@ -44,6 +44,7 @@ struct PageIndex {
   /// The ZS pages with a payload and sound headers, by CRU, endpoint, orbit and page counter.
   std::vector<IndexedPage> pages;
   std::vector<DamagedPage> damaged;
+  tpc::Triggers triggers;
 };
 
 /// Reads the headers of all pages, and none of their payload.

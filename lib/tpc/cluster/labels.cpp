@@ -1,0 +1,30 @@
+#include "tpc/cluster/labels.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+LabelIndex::LabelIndex(Executor& executor, const tpc::DigitLabels& labels, int n_digits)
+    : begin_(executor.allocate<int>(n_digits + 1)), labels_(executor.input(labels.particle)) {
+  const int n = static_cast<int>(labels.size());
+  View digits(reinterpret_cast<const int*>(executor.input(labels.digit).data()));
+  if (const auto row =
+          find_first(executor, n, [=](Lanes at) { return at.load(digits) < 0 || at.load(digits) >= n_digits; })) {
+    throw InputError("digit_labels row " + std::to_string(*row) + " names digit " + std::to_string(labels.digit[*row]) +
+                     ", but there are only " + std::to_string(n_digits));
+  }
+
+  Buffer<int> sorted_digits;
+  if (find_first(executor, max(n - 1, 0), [digits](Lanes at) { return at.load(digits) > at.load(digits + 1); })) {
+    auto order = count_to(executor, n);
+    sorted_digits = sort_by(executor, order, bits_below(n_digits), [digits](Int row) { return gather(digits, row); });
+    sorted_ = take(executor, labels_, order);
+    digits = sorted_digits.view();
+    labels_ = sorted_.view();
+  }
+  // A row begins the lists of all the digits since the previous row's.
+  executor.for_each(n + 1, [=, begin = begin_.view()](int row) {
+    const int last = row < n ? digits[row] : n_digits;
+    for (int digit = row > 0 ? digits[row - 1] + 1 : 0; digit <= last; ++digit) begin[digit] = row;
+  });
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "tpc/cluster/rules.hpp"
+
+#include <driftlane/tpc/labels.hpp>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+struct Offset {
+  int dp, dt;
+};
+
+/// The order in which O2 visits a cluster's cells for their labels.
+inline constexpr std::array<Offset, 25> label_order{{{0, 0},  {-1, -1}, {-1, 0},  {-1, 1},  {0, -1},  {0, 1},  {1, -1},
+                                                     {1, 0},  {1, 1},   {-2, -1}, {-2, -2}, {-1, -2}, {-2, 0}, {-2, 1},
+                                                     {-2, 2}, {-1, 2},  {0, -2},  {0, 2},   {2, -1},  {2, -2}, {1, -2},
+                                                     {2, 0},  {2, 1},   {2, 2},   {1, 2}}};
+
+/// Finds a digit's labels.
+class LabelIndex {
+public:
+  /// Throws `InputError` for a label of a digit that does not exist.
+  LabelIndex(Executor& executor, const tpc::DigitLabels& labels, int n_digits);
+
+  struct Views {
+    View<const int> begin; ///< For each digit, and then the end.
+    View<const std::uint64_t> labels;
+  };
+  /// With digits counted from this row.
+  [[nodiscard]] Views views(int first_digit) const { return {begin_.view() + first_digit, labels_}; }
+
+private:
+  Buffer<int> begin_;
+  Buffer<std::uint64_t> sorted_; ///< Only if the table is not in order.
+  View<const std::uint64_t> labels_;
+};
+
+/// Where one list of labels lies among others.
+struct LabelRange {
+  int begin, size;
+};
+
+/// Merges the labels of a cluster's digits into a list of its own, in an output that all clusters share.
+struct LabelMerger {
+  LabelIndex::Views index;
+  View<std::int64_t> total;
+  int capacity;
+  View<std::uint64_t> lists;
+
+  /// `givers` has a bit for each cell of `label_order` that gives its labels, and `digit_at(i)` is that cell's digit.
+  template <class DigitAt> [[nodiscard]] LabelRange merge(unsigned givers, const DigitAt& digit_at) const {
+    // Nearly every list is short. The others are merged again, in room for all their digits' labels.
+    constexpr int usual_size = 8;
+    std::array<std::uint64_t, usual_size> usual;
+    const int size = merge_into(View(usual), usual_size, givers, digit_at);
+    int room = size;
+    if (size > usual_size) {
+      room = 0;
+      for (unsigned rest = givers; rest != 0; rest &= rest - 1) {
+        const int digit = digit_at(std::countr_zero(rest));
+        room += index.begin[digit + 1] - index.begin[digit];
+      }
+    }
+    const std::int64_t first = SharedCells::add(total[0], std::int64_t{room});
+    if (first + room > capacity) return {0, 0};
+    if (size > usual_size) return {static_cast<int>(first), merge_into(lists + first, room, givers, digit_at)};
+    for (int i = 0; i < size; ++i) lists[first + i] = usual[i];
+    return {static_cast<int>(first), size};
+  }
+
+private:
+  /// Gives the list's size, or `room + 1` if it does not fit.
+  template <class DigitAt>
+  [[nodiscard]] int merge_into(View<std::uint64_t> list, int room, unsigned givers, const DigitAt& digit_at) const {
+    constexpr std::uint64_t identity = (std::uint64_t{1} << 58U) - 1;
+    int size = 0;
+    for (; givers != 0; givers &= givers - 1) {
+      const int digit = digit_at(std::countr_zero(givers));
+      for (int i = index.begin[digit]; i < index.begin[digit + 1]; ++i) {
+        const std::uint64_t label = index.labels[i];
+        int known = 0;
+        while (known < size && ((list[known] ^ label) & identity) != 0) ++known;
+        if (known < size) continue;
+        if (size == room) return room + 1;
+        list[size++] = label;
+      }
+    }
+    return size;
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END
