@@ -53,6 +53,23 @@ void clusters_from_digits(benchmark::State& state, const Device& device) {
   measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage(tpc_input().frame.digits); });
 }
 
+void clusters_with_labels(benchmark::State& state, const Device& device) {
+  const sim::TpcFrame& frame = tpc_input().frame;
+  const tpc::DigitLabels labels{
+      frame.digit_labels.digit,
+      std::vector<std::uint64_t>(frame.digit_labels.particle.begin(), frame.digit_labels.particle.end())};
+  tpc::ClusterFinder stage(device);
+  measure(state, frame.digits.size(), "digits", [&] { return stage(frame.digits, {}, labels); });
+}
+
+/// Thirty pp collisions, close together or spread over a whole time frame.
+template <int TimeBins> void clusters_in_pp(benchmark::State& state, const Device& device) {
+  static const auto frame = sim::simulate_tpc({.collisions = 30, .time_bins = TimeBins});
+  static const auto pages = tpc::encode(frame.digits);
+  tpc::ClusterFinder stage(device);
+  measure(state, frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{pages}}); });
+}
+
 void tracks(benchmark::State& state, const Device& device) {
   tpc::Tracker stage(device);
   measure(state, tpc_input().clusters.size(), "clusters", [&] { return stage(tpc_input().clusters, {}); });
@@ -82,6 +99,9 @@ int main(int argc, char** argv) {
       {"decode_v4", decode<4>},
       {"clusters_from_pages", clusters_from_pages},
       {"clusters_from_digits", clusters_from_digits},
+      {"clusters_with_labels", clusters_with_labels},
+      {"clusters_in_short_pp_frame", clusters_in_pp<4000>},
+      {"clusters_in_long_pp_frame", clusters_in_pp<114048>},
       {"tracks", tracks},
       {"v0s", v0s},
       {"pixel_hits", pixel_hits}};

@@ -20,7 +20,7 @@ driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/cor
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
 target_compile_definitions(test_core PRIVATE DRIFTLANE_OFFLOAD_PROBES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libprobes_offload.so")
 
-driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
+driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/v0_test.cpp LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/hits_test.cpp LIBRARIES driftlane::sim)
 

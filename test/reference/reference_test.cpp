@@ -24,6 +24,20 @@ io::Path reference(const std::string& name) {
 
 template <Table T> T read(const std::string& name) { return io::TableReader(reference(name)).read<T>(); }
 
+/// By FEE id: what follows each RDH, less trailing zeros.
+std::map<int, std::vector<std::vector<std::byte>>> payloads(std::span<const std::byte> pages) {
+  std::map<int, std::vector<std::vector<std::byte>>> streams;
+  tpc::for_each_page(pages, [&](std::size_t offset, std::uint32_t /*orbit*/) {
+    const auto u16_at = [&](int i) {
+      return std::to_integer<int>(pages[offset + i]) | std::to_integer<int>(pages[offset + i + 1]) << 8;
+    };
+    auto payload = pages.subspan(offset + 64, u16_at(10) - 64);
+    while (!payload.empty() && payload.back() == std::byte{}) payload = payload.first(payload.size() - 1);
+    if (!payload.empty()) streams[u16_at(2)].emplace_back(payload.begin(), payload.end());
+  });
+  return streams;
+}
+
 } // namespace
 
 TEST_CASE("O2's pages give its digits and its clusters") {
@@ -43,10 +57,21 @@ TEST_CASE("O2's pages give its digits and its clusters") {
   }
 }
 
-TEST_CASE("digits give O2's clusters") {
+TEST_CASE("the encoder writes O2's payloads") {
+  const std::string name = GENERATE("sparse", "dense");
+  const int version = GENERATE(1, 2, 3, 4);
+  CAPTURE(name, version);
+  const auto ours = tpc::encode(read<tpc::Digits>("tpc/" + name + ".h5"), {.version = version});
+  CHECK((payloads(ours) == payloads(io::read_bytes(io::Path(DRIFTLANE_REFERENCE_PAGES) /
+                                                   (name + ".v" + std::to_string(version) + ".raw")))));
+}
+
+TEST_CASE("digits give O2's clusters and their labels") {
   const std::string name = GENERATE("tiny", "pp", "loopers", "pbpb", "crowded");
   CAPTURE(name);
-  const auto clusters = tpc::ClusterFinder(Device::cpu())(read<tpc::Digits>("tpc/" + name + ".h5"));
+  const io::TableReader file(reference("tpc/" + name + ".h5"));
+  const auto clusters = tpc::ClusterFinder(Device::cpu())(file.read<tpc::Digits>(), {}, file.read<tpc::DigitLabels>());
+  CHECK(differences(clusters.labels, read<tpc::ClusterLabels>("tpc/" + name + ".o2_clusters.h5")).empty());
   CHECK(differences<tpc::Clusters>(clusters, read<tpc::Clusters>("tpc/" + name + ".o2_clusters.h5")).empty());
 }
 

@@ -61,8 +61,13 @@ public:
       };
       const auto p = static_cast<float>(peak.first);
       float pad = mean(first[0]) + p;
-      if (peak.first < 2) pad = std::min(pad, p);
-      if (peak.first >= n_pads - 2) pad = std::max(pad, p);
+      const auto is_at = [&](int outermost) {
+        if (std::abs(peak.first - outermost) != 1) return peak.first == outermost;
+        return s_.edge_rule == tpc::EdgeRule::o2_2024 ||
+               (s_.edge_rule == tpc::EdgeRule::two_pads && share({outermost, peak.second}).charge >= 16);
+      };
+      if (is_at(0) && s_.edge_rule != tpc::EdgeRule::one_pad) pad = std::min(pad, p);
+      if (is_at(n_pads - 1) && s_.edge_rule != tpc::EdgeRule::one_pad) pad = std::max(pad, p);
       const float time = mean(first[1]) + static_cast<float>(peak.second);
       const int q_max = q(peak) / 16, q_tot = (total + 8) / 16;
       if (q_tot <= s_.total_cut || time < s_.time_shift || (second[1] == 0 && q(peak) <= 16 * s_.one_time_cut) ||
@@ -70,7 +75,7 @@ public:
         continue;
       }
       const int flags = int{n_split[0] >= s_.min_split} + 2 * int{n_split[1] >= s_.min_split} +
-                        4 * int{peak.first < 2 || peak.first >= n_pads - 2} + 8 * int{second[0] == 0 || second[1] == 0};
+                        4 * int{is_at(0) || is_at(n_pads - 1)} + 8 * int{second[0] == 0 || second[1] == 0};
       clusters.push_back({1.0 * sector, 1.0 * row, packed(time - s_.time_shift, 64), packed(pad, 64), sigma(1),
                           sigma(0), 1.0 * q_max, 1.0 * q_tot, 1.0 * flags});
     }

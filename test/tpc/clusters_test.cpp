@@ -3,6 +3,8 @@
 
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
 
 using namespace driftlane;
 using namespace driftlane::test;
@@ -10,7 +12,8 @@ using namespace driftlane::test;
 namespace {
 
 std::vector<ClusterRow> find(const Device& device, const std::vector<Digit>& digits,
-                             const tpc::ClusterSettings& settings = {}) {
+                             tpc::ClusterSettings settings = {}) {
+  settings.threshold = 0;
   return rows_of(tpc::ClusterFinder(device, settings)(table_of(digits)));
 }
 
@@ -32,19 +35,24 @@ TEST_CASE("two peaks share the cell between them") {
 }
 
 TEST_CASE("random cells give the clusters that the rules say, in order, for any settings") {
-  const auto settings =
-      GENERATE(tpc::ClusterSettings{},
-               tpc::ClusterSettings{
-                   .peak_cut = 0, .total_cut = 0, .min_split = 0, .dip = 0, .dip_relative = 0, .time_shift = -3.3F},
-               tpc::ClusterSettings{.peak_cut = 9,
-                                    .total_cut = 40,
-                                    .one_time_cut = 20,
-                                    .one_pad_cut = 300,
-                                    .inner_cut = 6,
-                                    .min_split = 3,
-                                    .dip = 2,
-                                    .dip_relative = 200,
-                                    .time_shift = 10.5F});
+  const auto settings = GENERATE(tpc::ClusterSettings{},
+                                 tpc::ClusterSettings{.peak_cut = 0,
+                                                      .total_cut = 0,
+                                                      .min_split = 0,
+                                                      .dip = 0,
+                                                      .dip_relative = 0,
+                                                      .time_shift = -3.3F,
+                                                      .edge_rule = tpc::EdgeRule::one_pad},
+                                 tpc::ClusterSettings{.peak_cut = 9,
+                                                      .total_cut = 40,
+                                                      .one_time_cut = 20,
+                                                      .one_pad_cut = 300,
+                                                      .inner_cut = 6,
+                                                      .min_split = 3,
+                                                      .dip = 2,
+                                                      .dip_relative = 200,
+                                                      .time_shift = 10.5F,
+                                                      .edge_rule = tpc::EdgeRule::two_pads});
   // Over tile edges, the edges of regions and sectors, and both ends of the frame.
   auto digits = random_digits(
       {{0, 16, 2, 0, 20, 100}, {0, 151, 1, 110, 36, 60}, {1, 0, 1, 240, 150, 25}, {35, 151, 1, 114020, 30, 50}}, 7);
@@ -100,6 +108,105 @@ TEST_CASE("a noisy pad seeds no cluster anywhere in the frame") {
   for (int i = 1; i < c.n_bins; ++i) digits.push_back({5, c.row, c.pad, i * c.spacing, 1});
   CHECK(find(device, digits).empty() == c.is_noisy);
   CHECK(!find(device, digits, {.busy_per_mille = 0, .busy_run = 0}).empty());
+  CHECK(!find(device, digits, {.noisy_pad_test = tpc::NoisyPadTest::off}).empty());
+}
+
+TEST_CASE("tested in every fragment, a pad is noisy from the first in which it fails") {
+  ON_EVERY_DEVICE();
+  // Fragments of 100 bins own bins 0-91, 92-175, 176-259, ... The pad is busy in half of the third.
+  std::vector<Digit> digits{
+      {5, 0, 10, 50, 40}, {5, 0, 10, 175, 40}, {5, 0, 10, 180, 40}, {5, 0, 10, 9000, 40}, {5, 0, 30, 9000, 40}};
+  for (int time = 219; time < 260; ++time) digits.push_back({5, 0, 10, time, 1});
+  tpc::ClusterSettings settings{.fragment_length = 100};
+  CHECK(find(device, digits, settings).size() == 5);
+  settings.noisy_pad_test = tpc::NoisyPadTest::every_fragment;
+  CHECK(find(device, digits, settings) == find(device, {digits[0], digits[1], digits[4]}));
+  digits.pop_back();
+  CHECK(find(device, digits, settings).size() == 5);
+}
+
+TEST_CASE("without noisy pads the fragments do not show") {
+  ON_EVERY_DEVICE();
+  const auto digits = random_digits({{3, 62, 2, 100, 200, 30}}, 3);
+  const tpc::ClusterSettings settings{.fragment_length = GENERATE(20, 100, 4000),
+                                      .busy_per_mille = 0,
+                                      .noisy_pad_test = tpc::NoisyPadTest::every_fragment};
+  CHECK(find(device, digits, settings) == find(device, digits));
+}
+
+TEST_CASE("digits beyond the frame's end are ignored and counted") {
+  ON_EVERY_DEVICE();
+  using Settings = tpc::ClusterSettings;
+  const auto [settings, end] = GENERATE(std::pair{Settings{.orbits = 4}, 1784}, std::pair{Settings{.orbits = 1}, 1001},
+                                        std::pair{Settings{.triggered = true}, 1000},
+                                        std::pair{Settings{.fragment_length = 400, .triggered = true}, 601});
+  const auto digits = table_of({{0, 0, 10, end - 1, 40}, {0, 0, 10, end, 50}});
+  const auto chain = tpc::encode(digits);
+  tpc::ClusterFinder finder(device, settings);
+  for (const auto& clusters : {finder(digits), finder(tpc::Pages{{chain}})}) {
+    CHECK(values(clusters.q_tot) == std::vector<std::uint16_t>{40});
+    CHECK(clusters.n_late_digits == 1);
+  }
+}
+
+TEST_CASE("the threshold leaves out digits, but not samples from pages") {
+  ON_EVERY_DEVICE();
+  const auto digits = table_of({{0, 0, 9, 5, 1}, {0, 0, 10, 5, 40}, {0, 0, 11, 5, 2}});
+  const auto chain = tpc::encode(digits, {.threshold = 0});
+  tpc::ClusterFinder finder(device);
+  CHECK(finder(digits).q_tot[0] == 42);
+  CHECK(finder(tpc::Pages{{chain}}).q_tot[0] == 43);
+}
+
+TEST_CASE("charges are divided by their pad's gain") {
+  ON_EVERY_DEVICE();
+  constexpr int first = 35 * tpc::pads_per_sector + 66; // Sector 35, row 1.
+  std::vector<float> gains(tpc::n_sectors * tpc::pads_per_sector, 1);
+  gains[first + 10] = 0.8F; // A factor of 40959 / 32767, just over 1.25.
+  gains[first + 20] = 0.1F; // At most doubled.
+  gains[first + 30] = 0;    // No gain is known.
+  gains[first + 40] = 4;    // 8192 / 32767.
+  const auto digits = table_of(
+      {{35, 1, 10, 5, 400}, {35, 1, 20, 5, 400}, {35, 1, 30, 5, 400}, {35, 1, 40, 5, 400}, {35, 1, 50, 5, 400}});
+  const auto chain = tpc::encode(digits);
+  const tpc::Conditions conditions{.pad_gains = {Column<float>::view(gains)}};
+  tpc::ClusterFinder finder(device);
+  CHECK(values(finder(digits, conditions).q_max) == std::vector<std::uint16_t>{500, 800, 400, 100, 400});
+  CHECK(differences<tpc::Clusters>(finder(tpc::Pages{{chain}}, conditions), finder(digits, conditions)).empty());
+  gains[7] = std::nanf("");
+  CHECK_THROWS_WITH(finder(digits, conditions), Catch::Matchers::StartsWith("pad_gains row 7"));
+  CHECK_THROWS_AS(finder(digits, {.pad_gains = {{1, 1}}}), InputError);
+}
+
+TEST_CASE("a frame of many portions gives the same clusters on any number of threads") {
+  std::vector<Patch> patches;
+  for (int sector = 0; sector < 36; sector += 2) patches.push_back({sector, 0, 152, 120, 16, 30});
+  const auto digits = table_of(random_digits(patches, 4));
+  const auto chain = tpc::encode(digits);
+  const auto expected = tbb::task_arena(1).execute([&] { return tpc::ClusterFinder(Device::named("scalar"))(digits); });
+  const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism, 16);
+  tbb::task_arena(GENERATE(2, 16)).execute([&] {
+    tpc::ClusterFinder finder(Device::cpu());
+    CHECK(differences<tpc::Clusters>(finder(digits), expected).empty());
+    CHECK(differences<tpc::Clusters>(finder(tpc::Pages{{chain}}), expected).empty());
+    CHECK(differences<tpc::Clusters>(finder(tpc::Decoder(Device::cpu())({{chain}})), expected).empty());
+  });
+}
+
+TEST_CASE("O2's digits go in, and its cluster records come out") {
+  const std::vector<tpc::O2Digit> first{{100, 8, 34, 70, 9}, {100, 20, 34, 70, 10}, {101, 4, 34, 70, 10}},
+      second{{7, 9, 359, 151, 137}};
+  const std::vector<std::span<const tpc::O2Digit>> arrays{first, {}, second};
+  auto clusters = tpc::ClusterFinder(Device::cpu())(tpc::from_o2(arrays));
+  const auto native = tpc::to_o2(clusters);
+  REQUIRE(native.clusters.size() == 2);
+  CHECK(native.counts[3][70] + native.counts[35][151] == 2);
+  using Words = std::array<std::uint32_t, 3>;
+  CHECK(std::bit_cast<Words>(native.clusters[0]) == Words{6408, 14U << 24U | 11U << 16U | 624U, 32U << 16U | 20U});
+  CHECK(native.clusters[1].time_and_flags == (12U << 24U | 7U * 64));
+  CHECK_THROWS_AS(tpc::to_o2(rows_of<tpc::Clusters>(clusters, {1, 0})), InputError);
+  set(clusters.pad, 0, -1);
+  CHECK_THROWS_AS(tpc::to_o2(clusters), InputError);
 }
 
 TEST_CASE("no digits give no clusters, and an impossible digit is refused with its row") {

@@ -75,8 +75,10 @@ TEST_CASE("the order of the pages does not show in the digits") {
 TEST_CASE("pages of other kinds are skipped, and no pages give no digits") {
   ON_EVERY_DEVICE();
   Bytes page = split(tpc::encode(table_of(sample))).front();
-  put(page, GENERATE(2, 48), {20}); // The FEE link, or the detector field.
-  for (const auto& pages : {std::vector{page}, std::vector<Bytes>{}}) {
+  // The FEE links of IDC, common-mode and SAC pages, and the detector field of IDC.
+  const auto [offset, byte] = GENERATE(std::pair{2, 20}, std::pair{2, 23}, std::pair{2, 25}, std::pair{48, 3});
+  put(page, offset, {byte});
+  for (const auto& pages : {std::vector<Bytes>{page}, std::vector<Bytes>{}}) {
     const auto digits = tpc::Decoder(device)(view(pages));
     CHECK(digits.size() + digits.faults.size() == 0);
   }
@@ -113,6 +115,45 @@ TEST_CASE("a block that goes on in a lost page is dropped, and the rest is kept"
   CHECK(values(digits.faults.cause) == std::vector{PageFault::lost_continuation});
   CHECK(digits.size() == u16_at(first, 8192 - 10) - 8 * 80); // A block is 8 full FECs.
   CHECK(std::ranges::includes(sample, sorted_rows(digits)));
+}
+
+TEST_CASE("a block goes on in the next page whatever the page counter") {
+  auto pages = split(tpc::encode(table_of(sample)));
+  const unsigned start = GENERATE(255U, 65535U);
+  for (Bytes& page : pages) {
+    const auto counter = static_cast<int>(u16_at(page, 36) + start);
+    put(page, 36, {counter, counter >> 8});
+  }
+  const auto digits = tpc::Decoder(Device::cpu())(view(pages));
+  CHECK(digits.faults.size() == 0);
+  CHECK(sorted_rows(digits) == sample);
+}
+
+TEST_CASE("a page with a far too early orbit does not shift the frame") {
+  auto pages = split(tpc::encode(table_of(sample), {.version = 2}, 0x10000));
+  put(pages[1], 22, {0});
+  const auto digits = tpc::Decoder(Device::cpu())({{pages.begin(), pages.end()}});
+  CHECK(values(digits.faults.cause) == std::vector{PageFault::outside_frame});
+  CHECK(std::ranges::includes(sample, sorted_rows(digits)));
+  CHECK(digits.size() == sample.size() - u16_at(pages[1], 70));
+}
+
+TEST_CASE("distinct valid trigger words come out, and pages can be listed by orbit") {
+  const auto digits = table_of({{0, 0, 0, 0, 9}, {1, 0, 0, 0, 9}, {2, 0, 0, 0, 9}, {3, 0, 0, 500, 9}});
+  auto pages = split(tpc::encode(digits, {}, 7));
+  REQUIRE(pages.size() == 4);
+  for (const int i : {0, 1, 3}) put(pages[i], u16_at(pages[i], 10) - 32, {0x05, 0x90, 0x06, 0xA0});
+  put(pages[2], u16_at(pages[2], 10) - 32, {0x05, 0x10}); // Not valid.
+  const tpc::Pages frame{{pages.begin(), pages.end()}};
+  const tpc::Triggers expected{{7, 8}, {{0x9005, 0xA006}, {0x9005, 0xA006}}};
+  CHECK(differences(tpc::Decoder(Device::cpu())(frame).triggers, expected).empty());
+  CHECK(differences(tpc::ClusterFinder(Device::cpu())(frame).triggers, expected).empty());
+
+  Bytes chain = pages[3];
+  chain.insert(chain.end(), pages[0].begin(), pages[0].end());
+  std::vector<std::pair<std::size_t, std::uint32_t>> listed;
+  tpc::for_each_page(chain, [&](std::size_t offset, std::uint32_t orbit) { listed.emplace_back(offset, orbit); });
+  CHECK(listed == decltype(listed){{0, 8}, {pages[3].size(), 7}});
 }
 
 TEST_CASE("the chain is taken up again after a broken RDH") {

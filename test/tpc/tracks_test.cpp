@@ -125,6 +125,13 @@ TEST_CASE("the legs of a looper are merged in the order of flight") {
   CHECK_THAT(tracks.q_pt[0], WithinAbs(25, 0.1));
 }
 
+TEST_CASE("a looper that crosses a sector edge on side C stays on its side") {
+  const auto clusters = ideal_clusters({.phi = 0.1, .tgl = -0.2, .q_pt = 25, .length = 500, .x = 140});
+  REQUIRE(std::ranges::count(clusters.sector, 18) * std::ranges::count(clusters.sector, 35) > 0);
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  CHECK(values(tracks.side) == std::vector<std::int8_t>{-1});
+}
+
 TEST_CASE("a looper that closes on itself is still a track") {
   const auto clusters = ideal_clusters({.phi = 2, .tgl = 1e-4, .q_pt = 25, .length = 167, .x = 140});
   const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});

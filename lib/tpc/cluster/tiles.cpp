@@ -111,6 +111,11 @@ struct ClusterTile {
   bool has_labels;
   LabelMerger merger;
   View<LabelRange> label_ranges;
+  std::array<int, label_order.size()> label_steps = [] {
+    std::array<int, label_order.size()> steps{};
+    std::ranges::transform(label_order, steps.begin(), [](Offset d) { return d.dt * cells_per_region + d.dp; });
+    return steps;
+  }();
 
   void operator()(const Team& team, Scratch& scratch, int index) const {
     const int stamp = numbers[index] << tile_bits;
@@ -241,9 +246,7 @@ struct ClusterTile {
         givers = givers | select(rules.gives_labels<label_order[i].dp, label_order[i].dt>(charges, claims), 1 << i, 0);
       });
       const auto merge = [&](int peak, int centre, int its_givers) {
-        ranges[peak] = merger.merge(its_givers, [&](int i) {
-          return digits[centre + label_order[i].dt * cells_per_region + label_order[i].dp];
-        });
+        ranges[peak] = merger.merge(its_givers, [&](int i) { return digits[centre + label_steps[i]]; });
       };
       Lane::each_lane(at.active(), merge, at.index(), spot.index(), givers);
     });

@@ -153,6 +153,21 @@ bool follows(const RawDataHeader& next, const RawDataHeader& page) {
          next.page_counter == static_cast<std::uint16_t>(page.page_counter + 1);
 }
 
+/// Where a heartbeat frame's counters pass 65535, those from 0 on come last.
+void unwrap_page_counters(std::vector<FoundPage>& sorted) {
+  for (auto begin = sorted.begin(); begin != sorted.end();) {
+    const auto end = std::find_if(begin, sorted.end(), [&](const FoundPage& page) {
+      return page.rdh.fee_id != begin->rdh.fee_id || page.rdh.orbit != begin->rdh.orbit;
+    });
+    if (follows(begin->rdh, (end - 1)->rdh)) {
+      std::rotate(
+          begin, std::partition_point(begin, end, [](const FoundPage& page) { return page.rdh.page_counter < 0x8000; }),
+          end);
+    }
+    begin = end;
+  }
+}
+
 } // namespace
 
 PageIndex index_pages(const tpc::Pages& pages) {
@@ -170,6 +185,7 @@ PageIndex index_pages(const tpc::Pages& pages) {
     return std::tuple(page.rdh.fee_id / 64, page.rdh.orbit - first_orbit, page.rdh.page_counter);
   };
   if (!std::ranges::is_sorted(found, {}, sort_key)) std::ranges::stable_sort(found, {}, sort_key);
+  unwrap_page_counters(found);
 
   std::set<Trigger> triggers;
   const FoundPage* previous = nullptr;

@@ -61,7 +61,8 @@ public:
   [[nodiscard]] Mask is_lost(float pad_lengths) const { return !(missed_ <= pad_lengths && gap_ <= longest_gap); }
 
   [[nodiscard]] Mask is_beyond_rows() const {
-    return place_.position.x < tpc::pad_rows.front().x - 1.0F || place_.position.x > tpc::pad_rows.back().x + 2.0F;
+    constexpr float inner = tpc::pad_rows.front().x - 1, outer = tpc::pad_rows.back().x + 2;
+    return place_.position.x < inner || place_.position.x > outer;
   }
 
   [[nodiscard]] const TrackState& state() const { return state_; }

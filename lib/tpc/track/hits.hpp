@@ -23,7 +23,9 @@ struct Hit {
   [[nodiscard]] Float variance_factor() const { return to_float(field(tag, 0, 8)) * (1.0F / 16); }
 };
 
-inline constexpr auto is_unused = [](const Hit& hit) { return hit.seat == Hit::unused; };
+struct IsUnused {
+  Mask operator()(const Hit& hit) const { return hit.seat == Hit::unused; }
+};
 
 struct Row {
   Float x, pad_length, half_width;

@@ -33,7 +33,7 @@ TrackState follow_leg(const TrackingContext& context, TrackState start, Mask is_
   Follower follower(context, start);
   const Mask heads_outwards = start.heads_outwards();
   for (int i = 0; i < most_hits && any(is_alive); ++i) {
-    const auto step = follower.step(is_alive, is_unused);
+    const auto step = follower.step(is_alive, IsUnused{});
     on_hit(step.hit, step.has_hit);
     const Mask has_turned = i >= 4 ? follower.state().heads_outwards() != heads_outwards : Mask(false);
     is_alive = is_alive && !follower.is_lost(most_missed) && !follower.is_beyond_rows() && !has_turned;

@@ -93,7 +93,7 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const TrackingContext&
         Int n_hits = 0;
         Mask is_alive = at.active();
         for (int step = 1; step <= n_steps && any(is_alive); ++step) {
-          n_hits = n_hits + ones_where(follower.step(is_alive, is_unused).has_hit);
+          n_hits = n_hits + ones_where(follower.step(is_alive, IsUnused{}).has_hit);
           is_alive = is_alive && n_hits + (n_steps - step) >= min_hits;
         }
         scatter_record(states, at.index(), follower.state_at_last_hit(), is_alive);
