@@ -20,5 +20,5 @@ if(DRIFTLANE_OFFLOAD_COMPILER)
       -DDRIFTLANE_WERROR:BOOL=${DRIFTLANE_WERROR}
     INSTALL_COMMAND ""
     BUILD_ALWAYS ON
-    USES_TERMINAL_BUILD ON)
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel 1) # It takes one of the main build's jobs.
 endif()

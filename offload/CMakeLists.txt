@@ -14,6 +14,9 @@ separate_arguments(targets UNIX_COMMAND "${DRIFTLANE_OFFLOAD_FLAGS}")
 add_library(driftlane_device INTERFACE)
 target_compile_options(driftlane_device INTERFACE -fopenmp ${targets} -Wno-openmp-mapping
                        -Wno-deprecated-declarations) # Clang 19 finds some inside libstdc++ 12.
+# Kernels are found by name, and Clang's passes for host and device can number a function's lambdas differently.
+# SYCL's host mode makes both number them by their place in the source.
+target_compile_options(driftlane_device INTERFACE "SHELL:-Xclang -fsycl-is-host")
 target_compile_definitions(driftlane_device INTERFACE DRIFTLANE_BACK_END=offload)
 target_include_directories(driftlane_device INTERFACE ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR})
 target_link_options(driftlane_device INTERFACE -fopenmp ${targets} -L${llvm_libraries} LINKER:-rpath,${llvm_libraries})

@@ -39,7 +39,8 @@ public:
   // Kernels go by value, inside a struct: OpenMP would look into a bare lambda and map what it captures.
   template <class Kernel> void for_each(int n, const Kernel& kernel) const {
     const ByValue<Kernel> launch{kernel};
-#pragma omp target teams distribute parallel for device(device_) map(to : launch)
+    const int team_size = team_size_;
+#pragma omp target teams distribute parallel for device(device_) thread_limit(team_size) map(to : launch)
     for (int i = 0; i < n; ++i) launch.kernel(i);
   }
 

@@ -11,7 +11,15 @@ function(driftlane_add_test name)
   target_link_libraries(test_${name} PRIVATE driftlane driftlane_options Catch2::Catch2WithMain ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
   # Catch2 exits with 4 when it skipped every case.
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT OMP_TARGET_OFFLOAD=MANDATORY)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT "OMP_TARGET_OFFLOAD=MANDATORY;OMP_NUM_THREADS=1")
+endfunction()
+
+# Barriers are slow on the virtual device, so only the cases tagged [teams] run again in teams of two threads.
+function(driftlane_add_team_test name)
+  if(DRIFTLANE_OFFLOAD_COMPILER)
+    add_test(NAME ${name}_in_teams COMMAND test_${name} [teams])
+    set_tests_properties(${name}_in_teams PROPERTIES ENVIRONMENT "OMP_TARGET_OFFLOAD=MANDATORY;OMP_NUM_THREADS=2")
+  endif()
 endfunction()
 
 driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes_test.cpp core/primitives_test.cpp
@@ -23,6 +31,10 @@ target_compile_definitions(test_core PRIVATE DRIFTLANE_OFFLOAD_PROBES="${CMAKE_L
 driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/v0_test.cpp LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/hits_test.cpp LIBRARIES driftlane::sim)
+
+foreach(name IN ITEMS core tpc vertex pixel)
+  driftlane_add_team_test(${name})
+endforeach()
 
 driftlane_add_test(reference SOURCES reference/reference_test.cpp LIBRARIES driftlane::io driftlane::sim)
 set(pages ${CMAKE_CURRENT_BINARY_DIR}/pages)
