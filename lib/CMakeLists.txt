@@ -5,6 +5,8 @@ target_link_libraries(driftlane_host PUBLIC TBB::tbb PRIVATE driftlane_options)
 
 add_library(driftlane SHARED api/device.cpp api/o2.cpp api/stages.cpp tpc/raw/encode.cpp tpc/raw/encode_pages.cpp ../simd/dispatch.cpp)
 add_library(driftlane::driftlane ALIAS driftlane)
+# Structs may gain members, so programs are rebuilt for each minor version.
+set_target_properties(driftlane PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 driftlane_add_lane_sources(driftlane driftlane ${DRIFTLANE_LANE_SOURCES})
 target_include_directories(driftlane PUBLIC ${DRIFTLANE_INCLUDE})
 target_compile_features(driftlane PUBLIC cxx_std_20)

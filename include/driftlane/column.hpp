@@ -33,6 +33,17 @@ public:
   using value_type = T;
 
   Column() = default;
+  Column(const Column&) = default;
+  Column(Column&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)),
+        storage_(std::move(other.storage_)) {}
+  Column& operator=(Column other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(storage_, other.storage_);
+    return *this;
+  }
+  ~Column() = default;
 
   /// Takes the values over. To keep a vector, pass `Column::view(vector)` or a copy.
   Column(std::vector<T>&& values) : size_(values.size()), storage_(std::make_shared<Owned>(std::move(values))) {
@@ -48,6 +59,7 @@ public:
     column.size_ = values.size();
     return column;
   }
+  static Column view(std::vector<T>&& temporary) = delete;
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

@@ -54,7 +54,12 @@ struct LabelModule {
       scatter(map + centre, corner_of(at), 0, at.active());
       const Int root = root_of(roots, select(at.active(), at.index(), groups.runs.begin[groups.first_run[group]]));
       at.store(roots, root);
-      Team::add(charges, root, at.load(digis.adc), at.active());
+      // A whole module at the largest charge would wrap the sum, so it stops growing far above any real one.
+      const auto add_charge = [sums = charges](int i, int charge) {
+        constexpr int most = 1 << 30;
+        if (Team::Cells::add(sums[i], charge) + charge > most) Team::Cells::lower_to(sums[i], most);
+      };
+      Lane::each_lane(at.active(), add_charge, root, at.load(digis.adc));
     });
   }
 };

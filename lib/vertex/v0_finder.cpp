@@ -56,7 +56,7 @@ public:
 private:
   FoundV0s find(const Daughters& daughters) {
     const int n_daughters = daughters.tracks.size();
-    const auto guess = std::max(32.0 * n_daughters, 1.25 * last_count_);
+    const auto guess = std::max(std::min(32.0 * n_daughters, 0x1P21), 1.25 * last_count_);
     const auto decays =
         find_decays(executor_, daughters, settings_, static_cast<int>(std::min<double>(guess, max_rows)));
     const int n = decays.size();

@@ -35,6 +35,9 @@ TEST_CASE("a column views the caller's memory, or shares its own") {
     CHECK(copy.data() == owner.data());
   }
   CHECK(test::values(copy) == std::vector{4, 5});
+  std::vector<Column<int>> columns{copy, {}};
+  columns[1] = std::move(columns[0]);
+  CHECK(columns[0].empty());
 }
 
 TEST_CASE("settings and conditions out of range are refused by name") {

@@ -157,7 +157,7 @@ TEST_CASE("gathers read elements, rows and records") {
   }
 }
 
-TEST_CASE("scatters to one place have a result that no order changes") {
+TEST_CASE("scatters to one place have a result that no order changes", "[teams]") {
   ON_EVERY_DEVICE();
   const Words indices = random_words(5003, 60, 1), values = random_words(5003, 1U << 16U, 2);
   WordColumns expected(6, Words(64));

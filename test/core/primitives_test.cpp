@@ -64,7 +64,7 @@ TEST_CASE("runs come sorted by key, and their groups are found") {
   CHECK(probe(device, "group", {{}}) == WordColumns{Words(65), {0}, Words(65), {}, {}});
 }
 
-TEST_CASE("tiles fill an output that outgrows its first guess") {
+TEST_CASE("tiles fill an output that outgrows its first guess", "[teams]") {
   ON_EVERY_DEVICE();
   const Words numbers = random_words(GENERATE(0, 1, 2503), 1000, 4);
   const auto out = probe(device, "tiles", {numbers});
@@ -77,7 +77,7 @@ TEST_CASE("tiles fill an output that outgrows its first guess") {
   CHECK(found == odd);
 }
 
-TEST_CASE("a component's root is its lowest element") {
+TEST_CASE("a component's root is its lowest element", "[teams]") {
   ON_EVERY_DEVICE();
   constexpr int n = 2001;
   Words a = random_words(n, n, 5), b = random_words(n, n, 6);

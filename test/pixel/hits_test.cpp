@@ -101,7 +101,7 @@ TEST_CASE("a hit worked by hand") {
   CHECK(values(hits.endcaps.z) == std::vector<float>{28, -32});
 }
 
-TEST_CASE("clusters are cut on charge and numbered by their earliest word, in however many runs") {
+TEST_CASE("clusters are cut on charge and numbered by their earliest word, in however many runs", "[teams]") {
   ON_EVERY_DEVICE();
   const auto hits =
       find_in(device, framed({pixel_word(1, 50, 50, 86),                             // 3982 electrons
@@ -118,7 +118,7 @@ TEST_CASE("clusters are cut on charge and numbered by their earliest word, in ho
   CHECK(hits.digis.adc[7] == 100);
 }
 
-TEST_CASE("random pixels form the clusters that a flood fill finds") {
+TEST_CASE("random pixels form the clusters that a flood fill finds", "[teams]") {
   ON_EVERY_DEVICE();
   const unsigned percent = GENERATE(10U, 40U, 100U);
   std::mt19937 random(percent);
@@ -149,6 +149,11 @@ TEST_CASE("random pixels form the clusters that a flood fill finds") {
   const auto hits = find_in(device, framed(words));
   CHECK(std::cmp_equal(hits.size(), n_clusters));
   CHECK(std::ranges::equal(std::span(hits.digis.cluster.data(), expected.size()), expected));
+}
+
+TEST_CASE("a cluster's charge does not wrap") {
+  ON_EVERY_DEVICE();
+  CHECK(values(find_in(device, framed(Words(200000, pixel_word(0, 5, 5, 255)))).charge) == std::vector{1 << 30});
 }
 
 TEST_CASE("error words and impossible addresses go into the error table") {

@@ -34,7 +34,7 @@ TEST_CASE("two peaks share the cell between them") {
                                             {0, 0, 5, 11.875, 0, 11.0 / 32, 28, 32, flags}});
 }
 
-TEST_CASE("random cells give the clusters that the rules say, in order, for any settings") {
+TEST_CASE("random cells give the clusters that the rules say, in order, for any settings", "[teams]") {
   const auto settings = GENERATE(tpc::ClusterSettings{},
                                  tpc::ClusterSettings{.peak_cut = 0,
                                                       .total_cut = 0,
@@ -91,7 +91,7 @@ TEST_CASE("of repeated cells the largest charge counts, once") {
   CHECK(find(device, digits) == find(device, {digits[777]}));
 }
 
-TEST_CASE("a noisy pad seeds no cluster anywhere in the frame") {
+TEST_CASE("a noisy pad seeds no cluster anywhere in the frame", "[teams]") {
   ON_EVERY_DEVICE();
   struct Case {
     int row, pad, n_bins, spacing;

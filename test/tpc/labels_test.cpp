@@ -24,7 +24,7 @@ tpc::ClusterLabels label(const Device& device, const std::vector<Digit>& digits,
 
 } // namespace
 
-TEST_CASE("labels come in O2's order of cells") {
+TEST_CASE("labels come in O2's order of cells", "[teams]") {
   ON_EVERY_DEVICE();
   std::vector<Digit> digits; // Row 5 * (dp + 2) + dt + 2 is at the offset (dp, dt).
   for (int dp = -2; dp <= 2; ++dp) {
@@ -57,7 +57,7 @@ TEST_CASE("a digit may have any number of labels") {
         many);
 }
 
-TEST_CASE("of repeated cells, the last with the largest charge gives the labels") {
+TEST_CASE("of repeated cells, the last with the largest charge gives the labels", "[teams]") {
   ON_EVERY_DEVICE();
   CHECK(values(label(device, {{0, 0, 10, 5, 60}, {0, 0, 10, 5, 60}, {0, 0, 10, 5, 59}}, own_rows(3)).particle) ==
         Labels{1});

@@ -52,7 +52,7 @@ TEST_CASE("a version 4 page made by hand decodes") {
   CHECK(sorted_rows(digits) == std::vector<Digit>{{1, 0, 0, 893, 64}, {1, 0, 2, 893, 2.25F}, {1, 0, 3, 893, 1023.75F}});
 }
 
-TEST_CASE("encoding and then decoding gives the digits back") {
+TEST_CASE("encoding and then decoding gives the digits back", "[teams]") {
   ON_EVERY_DEVICE();
   const int version = GENERATE(1, 2, 3, 4);
   const std::uint32_t first_orbit = GENERATE(0U, 0xFFFFFFFFU); // The counter wraps.
@@ -95,7 +95,8 @@ TEST_CASE("a damaged page is reported, and costs only its own digits") {
   const auto damage = GENERATE(Damage{2, 70, 0, PageFault::wrong_count}, Damage{2, 64, 3, PageFault::bad_header},
                                Damage{1, 73, 0x7F, PageFault::bad_address}, Damage{3, 93, 15, PageFault::bad_address},
                                Damage{3, 95, 0, PageFault::bad_header}, Damage{3, 66, 9, PageFault::bad_header},
-                               Damage{3, 11, 1, PageFault::overrun}, Damage{3, 22, 1, PageFault::outside_frame});
+                               Damage{3, 75, 1, PageFault::overrun}, Damage{3, 11, 1, PageFault::bad_header},
+                               Damage{3, 0, 5, PageFault::bad_header}, Damage{3, 22, 1, PageFault::outside_frame});
   CAPTURE(damage.version, damage.offset);
   auto pages = split(tpc::encode(table_of(sample), {.version = damage.version}));
   tpc::Decoder decode(device);
@@ -165,6 +166,25 @@ TEST_CASE("the chain is taken up again after a broken RDH") {
   const auto digits = decode(view({chain}));
   CHECK(digits.size() == sample.size() - u16_at(pages[1], 70));
   CHECK(values(digits.faults.offset) == std::vector<std::uint64_t>{pages[0].size()});
+}
+
+TEST_CASE("a wrong offset to the next page loses no page") {
+  Bytes chain = tpc::encode(table_of(sample));
+  std::vector<std::size_t> offsets;
+  tpc::for_each_page(chain, [&](std::size_t offset, std::uint32_t /*orbit*/) { offsets.push_back(offset); });
+  put(chain, offsets[GENERATE_COPY(std::size_t{100}, offsets.size() - 2)] + 8, {0xF0, 0x1F});
+  CHECK(sorted_rows(tpc::Decoder(Device::cpu())(view({chain}))) == sample);
+}
+
+TEST_CASE("a page is not walked beyond the longest possible rest of its last block") {
+  ON_EVERY_DEVICE();
+  auto pages = split(tpc::encode(table_of(sample)));
+  pages.resize(2);
+  put(pages[0], 8192 - 6, {0xFF, 0xFF}); // Its number of blocks.
+  put(pages[1], 8192 - 6, {0, 0});       // The next is then all rest.
+  const auto digits = tpc::Decoder(device)(view(pages));
+  CHECK(digits.size() == 0);
+  CHECK(digits.faults.size() == 2);
 }
 
 TEST_CASE("a foreign or truncated buffer is refused") {

@@ -163,7 +163,7 @@ TEST_CASE("simulated primaries are found, in either field and in a crowd") {
   CHECK(is_finite(tracks));
 }
 
-TEST_CASE("tracks have the same bits on every device and any number of threads") {
+TEST_CASE("tracks have the same bits on every device and any number of threads", "[teams]") {
   ON_EVERY_DEVICE();
   static const auto clusters = simulate({.seed = 5, .collisions = 3, .time_bins = 600, .loopers = 2}).clusters;
   static const auto expected =

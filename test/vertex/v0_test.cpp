@@ -103,7 +103,7 @@ TEST_CASE("the pointing cut loosens below 1.5 GeV/c") {
   CHECK(count(0.5, 0.995F) == 0);
 }
 
-TEST_CASE("many pairs come in order, within their collisions, with the same bits everywhere") {
+TEST_CASE("many pairs come in order, within their collisions, with the same bits everywhere", "[teams]") {
   ON_EVERY_DEVICE();
   std::mt19937 random(1);
   const auto uniform = [&](double low, double high) {

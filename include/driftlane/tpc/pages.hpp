@@ -53,7 +53,7 @@ struct PageFaults {
   }
 };
 
-/// Thrown for a buffer that is not a chain of whole pages: a foreign or truncated one.
+/// Thrown for a buffer whose last page breaks off, or if no buffer holds any page.
 class DRIFTLANE_API PageChainError : public InputError {
 public:
   PageChainError(const std::string& what, std::size_t buffer) : InputError(what), buffer_(buffer) {}

@@ -28,7 +28,7 @@ struct DecodePage {
     team.for_each(page.end, [&](int i) { bytes[i] = job.bytes[i]; });
     if (page.rest_size > 0) {
       const auto rest = jobs[number + 1].bytes + zs::rdh_size;
-      team.for_each(min(page.rest_size, max_block_bytes), [&](int i) { bytes[page.end + i] = rest[i]; });
+      team.for_each(page.rest_size, [&](int i) { bytes[page.end + i] = rest[i]; });
     }
     team.once([&] { faults[number] = PageWalk(contents, page, job.scope, pads.rows).run(); });
 

@@ -16,6 +16,8 @@ namespace {
 using Bytes = std::span<const std::byte>;
 using tpc::PageFault;
 
+constexpr std::size_t word_size = 16;
+
 template <class Header> Header read(Bytes bytes, std::size_t offset, std::size_t size = sizeof(Header)) {
   Header header{};
   std::memcpy(&header, &bytes[offset], size);
@@ -46,39 +48,57 @@ struct FoundPage {
   Bytes bytes;
 };
 
-/// After a broken header: where the next ZS page starts, or the buffer's end.
+std::optional<RawDataHeader> plausible_header(Bytes buffer, std::size_t offset) {
+  if (offset + rdh_size > buffer.size()) return std::nullopt;
+  const auto rdh = read<RawDataHeader>(buffer, offset);
+  return is_plausible(rdh) ? std::optional(rdh) : std::nullopt;
+}
+
+/// Where the chain is broken: the first ZS page from `offset` on, or the buffer's end. Pages start on 16-byte words.
 std::size_t next_sound_page(Bytes buffer, std::size_t offset) {
-  constexpr int word_size = 16;
-  for (offset += word_size; offset + rdh_size <= buffer.size(); offset += word_size) {
-    const auto rdh = read<RawDataHeader>(buffer, offset);
-    if (is_plausible(rdh) && is_zero_suppressed(rdh)) return offset;
+  for (; offset < buffer.size(); offset += word_size) {
+    if (const auto rdh = plausible_header(buffer, offset); rdh && is_zero_suppressed(*rdh)) return offset;
   }
   return buffer.size();
 }
 
+[[noreturn]] void refuse_foreign(std::uint32_t buffer) {
+  throw tpc::PageChainError("these are not TPC pages: no RDH of version 6 or 7", buffer);
+}
+
+[[noreturn]] void refuse_truncated(const PagePlace& place, std::size_t left) {
+  throw tpc::PageChainError("truncated: the page at byte " + std::to_string(place.offset) + " breaks off after " +
+                                std::to_string(left) + " bytes",
+                            place.buffer);
+}
+
+/// Tells whether the buffer has any page, ZS or not.
 template <class OnPage, class OnDamage>
-void follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, const OnDamage& on_damage) {
-  const auto foreign = [&] { return tpc::PageChainError("these are not TPC pages: no RDH of version 6 or 7", number); };
+bool follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, const OnDamage& on_damage) {
+  bool has_pages = false;
   for (std::size_t offset = 0; offset < buffer.size();) {
     const std::size_t left = buffer.size() - offset;
-    const auto truncated = [&] {
-      return tpc::PageChainError("truncated: the page at byte " + std::to_string(offset) + " breaks off after " +
-                                     std::to_string(left) + " bytes",
-                                 number);
-    };
-    if (left < rdh_size) throw offset == 0 ? foreign() : truncated();
-    const auto rdh = read<RawDataHeader>(buffer, offset);
-    const PagePlace place{number, offset, cru(rdh)};
-    if (!is_plausible(rdh)) {
-      offset = next_sound_page(buffer, offset);
-      if (place.offset == 0 && offset == buffer.size()) throw foreign();
+    if (left < rdh_size && has_pages) refuse_truncated({number, offset}, left);
+    const PagePlace place{number, offset, left < rdh_size ? 0 : cru(read<RawDataHeader>(buffer, offset))};
+    const auto rdh = plausible_header(buffer, offset);
+    if (!rdh) {
       on_damage(place);
+      offset = next_sound_page(buffer, offset + word_size);
       continue;
     }
-    if (std::cmp_less(left, step_to_next(rdh)) && left != rdh.memory_size) throw truncated();
-    if (is_zero_suppressed(rdh)) on_page(FoundPage{place, rdh, buffer.subspan(offset, rdh.memory_size)});
-    offset += step_to_next(rdh);
+    has_pages = true;
+    std::size_t next = offset + step_to_next(*rdh);
+    if (next != buffer.size() && left != rdh->memory_size && !plausible_header(buffer, next)) {
+      // Either the next header is damaged, or this one's offset to it. Then there is a page sooner.
+      const std::size_t sooner = next_sound_page(buffer.first(std::min(next, buffer.size())),
+                                                 offset + rdh->memory_size / word_size * word_size);
+      if (sooner < std::min(next, buffer.size())) next = sooner;
+      if (next > buffer.size()) refuse_truncated(place, left);
+    }
+    if (is_zero_suppressed(*rdh)) on_page(FoundPage{place, *rdh, buffer.subspan(offset, rdh->memory_size)});
+    offset = next;
   }
+  return has_pages;
 }
 
 /// The earliest orbit that lets most pages fit the frame, so that one page's wrong orbit does not cost all others.
@@ -132,7 +152,9 @@ std::optional<PageLayout> layout_of(const FoundPage& page, int orbit) {
   if (layout.end < rdh_size || (has_blocks && (layout.begin < rdh_size || layout.begin > layout.end))) {
     return std::nullopt;
   }
-  return layout;
+  // Room for the claimed samples is made before they are seen, so a claim must be possible.
+  const int most_bytes = layout.end - rdh_size + (layout.lost_last_block ? max_block_bytes : 0);
+  return layout.n_samples * sample_bits(layout.version) <= 8 * most_bytes ? std::optional(layout) : std::nullopt;
 }
 
 /// Its orbit in the frame, and its entries.
@@ -173,11 +195,13 @@ void unwrap_page_counters(std::vector<FoundPage>& sorted) {
 PageIndex index_pages(const tpc::Pages& pages) {
   PageIndex index;
   std::vector<FoundPage> found;
+  bool has_pages = false;
   for (std::uint32_t buffer = 0; buffer < pages.buffers.size(); ++buffer) {
-    follow_chain(
+    has_pages |= follow_chain(
         pages.buffers[buffer], buffer, [&](const FoundPage& page) { found.push_back(page); },
         [&](const PagePlace& place) { index.damaged.push_back({place, PageFault::bad_header}); });
   }
+  if (!has_pages && !index.damaged.empty()) refuse_foreign(index.damaged.front().place.buffer);
   const std::uint32_t first_orbit = pages.first_orbit ? *pages.first_orbit : first_orbit_of(found);
   std::erase_if(found, [](const FoundPage& page) { return page.rdh.memory_size == rdh_size; });
 
@@ -201,7 +225,7 @@ PageIndex index_pages(const tpc::Pages& pages) {
       PageLayout& before = index.pages.back().layout;
       before.lost_last_block = false;
       before.n_blocks += 1;
-      before.rest_size = (layout->n_blocks > 0 ? layout->begin : layout->end) - rdh_size;
+      before.rest_size = std::min((layout->n_blocks > 0 ? layout->begin : layout->end) - rdh_size, max_block_bytes);
     }
     index.pages.push_back({page.place, *layout});
     previous = &page;
@@ -234,8 +258,9 @@ tpc::PageFaults fault_table(std::vector<DamagedPage> damaged) {
 
 void driftlane::tpc::for_each_page(std::span<const std::byte> buffer,
                                    const std::function<void(std::size_t, std::uint32_t)>& visit) {
-  lib::zs::follow_chain(
-      buffer, 0, [&](const auto& page) { visit(page.place.offset, page.rdh.orbit); }, [](const auto& /*damaged*/) {});
+  const auto on_page = [&](const auto& page) { visit(page.place.offset, page.rdh.orbit); };
+  if (!lib::zs::follow_chain(buffer, 0, on_page, [](const auto& /*damaged*/) {}) && !buffer.empty())
+    lib::zs::refuse_foreign(0);
 }
 
 std::string_view driftlane::tpc::describe(PageFault fault) {

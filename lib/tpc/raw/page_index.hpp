@@ -7,6 +7,10 @@
 
 namespace driftlane::lib::zs {
 
+/// The largest version 4 block: 15 full FECs.
+inline constexpr int max_block_samples = 15 * 80;
+inline constexpr int max_block_bytes = 2 + 15 * 12 + max_block_samples * 12 / 8;
+
 /// No page holds more, even with a last block that goes on in the next.
 inline constexpr int max_samples_per_page = 6656;
 

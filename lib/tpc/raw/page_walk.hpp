@@ -9,18 +9,14 @@
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// The most that one step of a walk reads or lists before its limits are checked: a version 4 block.
-inline constexpr int max_block_samples = 15 * channels_per_fec;
-inline constexpr int max_block_bytes = 2 + 15 * 12 + max_block_samples * 12 / 8;
-
 /// A page, and what the walk finds in it. A *string* is a series of packed samples of one time bin.
 struct PageContents {
   static constexpr int max_strings = 2560; // Each takes at least four bytes.
 
   /// The payload and the rest of its last block. The room after them spares a bounds check on every byte.
-  std::array<std::uint8_t, zs::page_size + 2 * max_block_bytes + 4> bytes;
+  std::array<std::uint8_t, zs::page_size + 2 * zs::max_block_bytes + 4> bytes;
   /// For each sample: its string, above its channel (versions 3, 4) or cell (1, 2).
-  std::array<int, zs::max_samples_per_page + max_block_samples + list_margin> sources;
+  std::array<int, zs::max_samples_per_page + zs::max_block_samples + list_margin> sources;
   /// For each string: its time bin, and its first byte above its first sample.
   std::array<std::array<int, 2>, max_strings> strings;
   int n_samples;

@@ -80,11 +80,13 @@ struct HitIndex {
     return (sector * tpc::n_rows + row) * n_cells + truncate(number);
   }
 
-  /// It holds all the row's hits within `reach` of `z`, and is empty in lanes that are not chosen.
+  /// It holds the row's hits within `reach` of `z`, and is empty in lanes that are not chosen. It is cut off
+  /// above what a row of pads can give, so that repeated clusters cannot make a search endless.
   [[nodiscard]] Range near(Int sector, Int row, Float z, Float reach, Mask mask) const {
     const Float time = -side_of(sector) * z * bins_per_cm;
-    return {gather(cell_begin, cell(sector, row, time - reach * bins_per_cm), mask),
-            gather(cell_begin, cell(sector, row, time + reach * bins_per_cm) + 1, mask)};
+    constexpr int most_hits = 512;
+    const Int begin = gather(cell_begin, cell(sector, row, time - reach * bins_per_cm), mask);
+    return {begin, min(gather(cell_begin, cell(sector, row, time + reach * bins_per_cm) + 1, mask), begin + most_hits)};
   }
 
   /// Calls `body(index, hit, mask)` until every lane is through its range.
