@@ -8,9 +8,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# The same bits on every back end: no fused multiply-add unless it is written, and plain integers
-# wrap as lanes do. Without errno, a square root is one instruction.
-set(DRIFTLANE_ARITHMETIC_FLAGS -ffp-contract=off -fno-fast-math -fno-math-errno -fwrapv)
+# The same bits on every back end: no fused multiply-add unless it is written.
+# Without errno, a square root is one instruction.
+set(DRIFTLANE_ARITHMETIC_FLAGS -ffp-contract=off -fno-fast-math -fno-math-errno)
 set(DRIFTLANE_WARNING_FLAGS -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(DRIFTLANE_WERROR)
   list(APPEND DRIFTLANE_WARNING_FLAGS -Werror)

@@ -12,7 +12,7 @@ cmake_path(SET llvm_libraries NORMALIZE ${compiler}/../../lib)
 separate_arguments(targets UNIX_COMMAND "${DRIFTLANE_OFFLOAD_FLAGS}")
 
 add_library(driftlane_device INTERFACE)
-target_compile_options(driftlane_device INTERFACE -fopenmp ${targets} -Wno-openmp-mapping
+target_compile_options(driftlane_device INTERFACE -fopenmp ${targets} -fwrapv -Wno-openmp-mapping
                        -Wno-deprecated-declarations) # Clang 19 finds some inside libstdc++ 12.
 # Kernels are found by name, and Clang's passes for host and device can number a function's lambdas differently.
 # SYCL's host mode makes both number them by their place in the source.

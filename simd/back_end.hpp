@@ -33,7 +33,7 @@ public:
   static constexpr int chunk_size = 16384;
   static constexpr int radix_bits = 11;
   /// Elements whose working memory about fits a core's cache.
-  static constexpr int portion_size = 1 << 16;
+  static constexpr int portion_size = 150000;
 
   explicit BackEnd(int /*device*/) {}
 

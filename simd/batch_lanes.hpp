@@ -43,13 +43,13 @@ struct BatchLanes {
 
   // One load for each lane is faster than the processor's gather.
   template <class T> static Of<T> gather(const T* from, Int index) {
-    const auto indices = spilled(index);
+    const auto indices = split(index);
     return typed<T>(from_lanes([&](int lane) { return word_of(from[indices[lane]]); }));
   }
 
   template <int N, int Stride, class T> static std::array<Of<T>, N> gather_row(const T* from, Int index) {
     constexpr int per_word = 4 / sizeof(T);
-    const auto indices = spilled(index);
+    const auto indices = split(index);
     const auto loaded = gather_words<(N + per_word - 1) / per_word>(
         [&](int lane) { return reinterpret_cast<const std::byte*>(from + std::int64_t{indices[lane]} * Stride); });
     std::array<Of<T>, N> row;
@@ -66,18 +66,21 @@ struct BatchLanes {
   }
 
   template <class Visitor, class... Values> static void each_lane(Mask mask, Visitor visit, Values... values) {
-    [&](const auto&... lanes) {
-      const unsigned bits = mask.bits();
-      if (bits == (1U << width) - 1) {
-        for (int lane = 0; lane < width; ++lane) visit(lanes[lane]...);
-      } else {
+    const unsigned bits = mask.bits();
+    if (bits == (1U << width) - 1) {
+      [&](const auto&... lanes) { lib::unroll<width>([&](auto lane) { visit(lanes[lane]...); }); }(split(values)...);
+    } else {
+      [&](const auto&... lanes) {
         for (unsigned rest = bits; rest != 0; rest &= rest - 1) visit(lanes[std::countr_zero(rest)]...);
-      }
-    }(spilled(values)...);
+      }(spilled(values)...);
+    }
   }
 
-  static void list_bits(int* to, unsigned byte, int base) {
-    for (int i = 0; i < 8; i += width) store_all(to + i, words(load_all(&shuffles::set_bits_of[byte][i]) + base));
+  static void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+  static void list_bits(std::uint8_t* to, unsigned byte, int base) {
+    const auto numbers = shuffles::read<std::uint64_t>(shuffles::set_bits_of[byte].data()) + 0x0101010101010101U * base;
+    std::memcpy(to, &numbers, sizeof numbers);
   }
 
 private:
@@ -106,10 +109,24 @@ private:
     }(std::make_integer_sequence<int, width>{});
   }
 
-  /// The lanes in memory, where each costs one load. Left to itself, the compiler picks them out of the register.
+  /// The lanes in general registers. Taking them out in pairs is faster than singly or through memory.
+  template <class Batch> static std::array<typename decltype(Batch::raw)::value_type, width> split(Batch value) {
+    using T = decltype(Batch::raw)::value_type;
+    const auto pairs = std::bit_cast<shuffles::Vector<std::int64_t, width / 2>>(value.raw);
+    std::array<T, width> lanes;
+    lib::unroll<width / 2>([&](auto i) {
+      std::int64_t pair = pairs[i.value];
+      asm("" : "+r"(pair));
+      lanes[2 * i] = std::bit_cast<T>(static_cast<int>(pair));
+      lanes[2 * i + 1] = std::bit_cast<T>(static_cast<int>(pair >> 32));
+    });
+    return lanes;
+  }
+
+  /// The lanes in memory, for a loop to pick from.
   template <class Batch> static std::array<typename decltype(Batch::raw)::value_type, width> spilled(Batch value) {
-    auto lanes = std::bit_cast<std::array<typename decltype(Batch::raw)::value_type, width>>(value);
-    asm("" : "+m"(lanes));
+    std::array<typename decltype(Batch::raw)::value_type, width> lanes;
+    value.raw.store_unaligned(lanes.data());
     return lanes;
   }
 
@@ -160,8 +177,15 @@ private:
       constexpr int step = N < 4 ? 2 : 4;
       lib::unroll<(N + step - 1) / step>([&](auto piece) {
         constexpr int first = std::min(piece * step, N - step); // The last piece may overlap the one before.
-        const auto loaded = shuffles::load_transposed<step>([&](int lane) { return address(lane) + 4 * first; });
-        lib::unroll<step>([&](auto i) { result[first + i] = loaded[i]; });
+        const auto from = [&](int lane) { return address(lane) + 4 * first; };
+        const auto keep = [&](const auto& loaded) {
+          lib::unroll<step>([&](auto i) { result[first + i] = loaded[i]; });
+        };
+        if constexpr (step == 2) {
+          keep(shuffles::load_pairs(from));
+        } else {
+          keep(shuffles::load_quads(from));
+        }
       });
     }
     return result;

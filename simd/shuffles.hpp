@@ -24,7 +24,7 @@ template <class T> T read(const void* from) {
 
 /// For each byte, the numbers of its set bits, rising.
 inline constexpr auto set_bits_of = [] {
-  std::array<std::array<std::uint8_t, width <= 8 ? 8 : width>, 256> table{};
+  std::array<std::array<std::uint8_t, 8>, 256> table{};
   for (unsigned byte = 0; byte < table.size(); ++byte) {
     for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) table[byte][i++] = std::countr_zero(rest);
   }
@@ -40,8 +40,14 @@ template <class T> RawInts load_widened(const T* from) {
 }
 
 template <class T> void store_narrowed(T* to, RawInts values) {
+#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+  const __m256i low = _mm256_and_si256(values, _mm256_set1_epi32((1 << (8 * sizeof(T))) - 1));
+  __m128i narrow = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+  if constexpr (sizeof(T) == 1) narrow = _mm_packus_epi16(narrow, narrow);
+#else
   const auto narrow = __builtin_convertvector(std::bit_cast<Words>(values), Vector<T, width>);
-  std::memcpy(to, &narrow, sizeof narrow);
+#endif
+  std::memcpy(to, &narrow, sizeof(T) * width);
 }
 
 /// Moves the chosen lanes to the front.
@@ -60,9 +66,14 @@ template <class Half, int... I> auto joined(Half low, Half high, std::integer_se
 }
 
 /// `quad(lane)` for every fourth lane from `first` on, side by side.
-template <int N = width, class Quad> Vector<std::int32_t, N> every_fourth(const Quad& quad, int first) {
+template <int N = width, class Source> Vector<std::int32_t, N> every_fourth(const Source& quad, int first) {
   if constexpr (N == 4) {
     return quad(first);
+#if XSIMD_WITH_AVX2
+  } else if constexpr (N == 8) {
+    return std::bit_cast<Vector<std::int32_t, N>>(
+        _mm256_set_m128i(std::bit_cast<__m128i>(quad(first + 4)), std::bit_cast<__m128i>(quad(first))));
+#endif
   } else {
     return joined(every_fourth<N / 2>(quad, first), every_fourth<N / 2>(quad, first + N / 2),
                   std::make_integer_sequence<int, N>{});
@@ -73,7 +84,10 @@ template <std::array Pattern, int Lane>
 constexpr int source_lane = Lane / 4 * 4 + Pattern[Lane % 4] % 4 + Pattern[Lane % 4] / 4 * width;
 
 template <std::array Pattern, int... I> Words mixed_lanes(Words a, Words b, std::integer_sequence<int, I...> /*all*/) {
-  return __builtin_shufflevector(a, b, source_lane<Pattern, I>...);
+  // As floats, which have the better instructions for this.
+  using Reals = Vector<float, width>;
+  return std::bit_cast<Words>(
+      __builtin_shufflevector(std::bit_cast<Reals>(a), std::bit_cast<Reals>(b), source_lane<Pattern, I>...));
 }
 
 /// The same shuffle in each group of four lanes: 0-3 pick from `a`, and 4-7 from `b`.
@@ -81,16 +95,26 @@ template <int... Pattern> Words mixed(Words a, Words b) {
   return mixed_lanes<std::array{Pattern...}>(a, b, std::make_integer_sequence<int, width>{});
 }
 
-/// Loads `N` words, 2 or 4, from `address(lane)` for each lane, and gives them word by word.
-template <int N, class Address> std::array<RawInts, 4> load_transposed(const Address& address) {
-  using Quad = Vector<std::int32_t, 4>;
-  const auto quad = [&](int lane) {
-    if constexpr (N == 4) {
-      return read<Quad>(address(lane));
-    } else {
-      return std::bit_cast<Quad>(Vector<std::int64_t, 2>{read<std::int64_t>(address(lane)), 0});
-    }
+using Quad = Vector<std::int32_t, 4>;
+
+/// Loads two words from `address(lane)` for each lane, and gives them word by word.
+template <class Address> std::array<RawInts, 2> load_pairs(const Address& address) {
+  const auto two_pairs = [&](int lane) {
+#if XSIMD_WITH_SSE2
+    const __m128 low = _mm_castsi128_ps(_mm_loadu_si64(address(lane)));
+    return std::bit_cast<Quad>(_mm_loadh_pi(low, reinterpret_cast<const __m64*>(address(lane + 1))));
+#else
+    return std::bit_cast<Quad>(
+        Vector<std::int64_t, 2>{read<std::int64_t>(address(lane)), read<std::int64_t>(address(lane + 1))});
+#endif
   };
+  const Words a = every_fourth(two_pairs, 0), b = every_fourth(two_pairs, 2);
+  return {std::bit_cast<RawInts>(mixed<0, 2, 4, 6>(a, b)), std::bit_cast<RawInts>(mixed<1, 3, 5, 7>(a, b))};
+}
+
+/// The same for four words.
+template <class Address> std::array<RawInts, 4> load_quads(const Address& address) {
+  const auto quad = [&](int lane) { return read<Quad>(address(lane)); };
   const Words a = every_fourth(quad, 0), b = every_fourth(quad, 1);
   const Words c = every_fourth(quad, 2), d = every_fourth(quad, 3);
   const Words ab_low = mixed<0, 4, 1, 5>(a, b), ab_high = mixed<2, 6, 3, 7>(a, b);

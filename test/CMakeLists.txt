@@ -25,6 +25,7 @@ endfunction()
 driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes_test.cpp core/primitives_test.cpp
                    LIBRARIES driftlane_host ${CMAKE_DL_LIBS})
 driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/core/primitives.cpp)
+target_compile_options(test_core PRIVATE -fwrapv)
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
 target_compile_definitions(test_core PRIVATE DRIFTLANE_OFFLOAD_PROBES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libprobes_offload.so")
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
@@ -14,7 +15,7 @@ struct PlainCells {
 
   template <class T> static T add(T& cell, T value) {
     const T old = cell;
-    cell = old + value;
+    cell = static_cast<T>(static_cast<std::make_unsigned_t<T>>(old) + value); // It wraps, as an atomic does.
     return old;
   }
 

@@ -94,6 +94,11 @@ public:
     Lane::store(to.data() + first_, value, n_active_);
   }
 
+  /// A hint that the first `size` bytes will be read after this loop: each element asks for `step` of them.
+  void prefetch(View<const std::uint8_t> bytes, int step, int size) const {
+    if (first_ * step < size) Lane::prefetch(bytes.data() + first_ * step);
+  }
+
 private:
   int first_;
   int n_active_;

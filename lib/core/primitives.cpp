@@ -17,11 +17,12 @@ int scan(Executor& executor, View<int> counts, int n) {
     sums[chunks.count()] = total;
     counts[n] = static_cast<int>(total);
   });
+  const int total = checked_count(executor.read(sums + chunks.count()), "rows");
   executor.for_each(chunks.count(), [=](int chunk) {
     auto offset = static_cast<int>(sums[chunk]);
     for (int i = chunks.begin(chunk), end = chunks.end(chunk); i < end; ++i) offset += std::exchange(counts[i], offset);
   });
-  return checked_count(executor.read(sums + chunks.count()), "rows");
+  return total;
 }
 
 // A radix sort from the lowest digit up. Each chunk counts its digits, and one scan places them all.
@@ -54,11 +55,16 @@ void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int
         n_chunks, [=, value = values.view(), to_key = sorted_keys.view(), to_value = sorted_values.view()](int chunk) {
           Histogram next;
           for (int digit = 0; digit < n_digits; ++digit) next[digit] = offsets[digit * n_chunks + chunk];
-          for (int i = chunks.begin(chunk), end = chunks.end(chunk); i < end; ++i) {
-            const int to = next[field(key[i], shift, digit_bits)]++;
-            to_key[to] = key[i];
-            to_value[to] = value[i];
-          }
+          // Several at a time, with the loads before the stores whose places they decide.
+          const auto move = [&](int first, auto n_keys) {
+            std::array<int, n_keys> own_keys, own_values, to;
+            unroll<n_keys>([&](auto i) { own_keys[i] = key[first + i], own_values[i] = value[first + i]; });
+            unroll<n_keys>([&](auto i) { to[i] = next[field(own_keys[i], shift, digit_bits)]++; });
+            unroll<n_keys>([&](auto i) { to_key[to[i]] = own_keys[i], to_value[to[i]] = own_values[i]; });
+          };
+          int i = chunks.begin(chunk);
+          for (; i <= chunks.end(chunk) - 4; i += 4) move(i, std::integral_constant<int, 4>{});
+          for (; i < chunks.end(chunk); ++i) move(i, std::integral_constant<int, 1>{});
         });
     std::swap(keys, sorted_keys);
     std::swap(values, sorted_values);

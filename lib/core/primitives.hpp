@@ -33,8 +33,9 @@ inline int bits_below(int n) { return std::bit_width(static_cast<unsigned>(max(n
 /// The numbers from 0 to below `n`.
 Buffer<int> count_to(Executor& executor, int n);
 
-/// The indices below `n` that `chosen(Lanes)` picks, rising.
-template <class Predicate> Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
+/// The indices below `n` that `chosen(Lanes)` picks, rising. If they `AreRare`, batches without any are passed over.
+template <bool AreRare = false, class Predicate>
+Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
   const Chunks chunks(n);
   const auto loose = executor.allocate<int>(n);
   const auto offsets = executor.allocate<int>(chunks.count() + 1);
@@ -42,6 +43,7 @@ template <class Predicate> Buffer<int> compact(Executor& executor, int n, const 
     int size = chunks.begin(chunk);
     sweep(chunks.begin(chunk), chunks.end(chunk), [&](Lanes at) {
       const Mask mask = at.active() && chosen(at);
+      if (AreRare && !any(mask)) return;
       Slots(size, mask).store(loose, at.index());
       size += count(mask);
     });
@@ -126,17 +128,18 @@ struct Runs {
 
     /// A phase for each of the runs from `first` to `last`, which calls `body(Lanes)` on its elements.
     template <class Body> void for_lanes(const Team& team, int first, int last, const Body& body) const {
-      for (int run = first; run < last; ++run) team.for_lanes(begin[run], end[run], body);
+      for (int run = first; run < last; ++run) team.for_many_lanes(begin[run], end[run], body);
     }
   };
   [[nodiscard]] int size() const { return key.size(); }
   [[nodiscard]] Views views() const { return {key.view(), begin.view(), end.view()}; }
 };
 
-/// The runs of `key(value)`, below 2^`bits`, over `n` values.
+/// The runs of `key(value)`, below 2^`bits`, over the `n` values of a buffer.
 template <class Key> Runs find_runs(Executor& executor, View<const int> values, int n, int bits, const Key& key) {
-  const auto lasts =
-      compact(executor, max(n - 1, 0), [=](Lanes at) { return key(at.load(values)) != key(at.load(values + 1)); });
+  const auto lasts = compact<true>(executor, max(n - 1, 0), [=](Lanes at) {
+    return key(at.whole().load(values)) != key(at.whole().load(values + 1));
+  });
   const int n_runs = n > 0 ? lasts.size() + 1 : 0;
   const auto begin_of = [=, lasts = lasts.view()](Int run) {
     const Mask is_inner = run > 0 && run < n_runs;

@@ -41,6 +41,14 @@ public:
 
   template <class Body> void for_lanes(int n, const Body& body) const { for_lanes(0, n, body); }
 
+  /// The same for a body so short that checking each batch for idle lanes would show. It is compiled twice.
+  template <class Body> void for_many_lanes(int begin, int end, const Body& body) const {
+    int first = begin + threads_.thread() * Lane::width;
+    for (; first <= end - Lane::width; first += threads_.n_threads() * Lane::width) body(Lanes(first, Lane::width));
+    if (Lane::width > 1 && first < end) body(Lanes(first, end - first));
+    threads_.barrier();
+  }
+
   /// A phase that calls `body(i)` for each i below `n`, on plain values.
   template <class Body> void for_each(int n, const Body& body) const {
     for (int i = threads_.thread(); i < n; i += threads_.n_threads()) body(i);

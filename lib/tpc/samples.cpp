@@ -25,7 +25,7 @@ PadTables::PadTables(Executor& executor) {
           (o2_tests_pad(row, index, pad) ? 1 << 24 : 0) | n_pads << 16 | row << 8 | pad;
     }
   }
-  std::vector<std::uint16_t> channels;
+  std::vector<int> channels;
   for (const auto& region : map.cell_of_channel) channels.insert(channels.end(), region.begin(), region.end());
   rows_ = executor.upload(rows);
   cells_ = executor.upload(cells);

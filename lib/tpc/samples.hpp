@@ -96,8 +96,8 @@ public:
 
   struct Views {
     View<const int> rows;
-    View<const int> cells;                     ///< By region, then cell.
-    View<const std::uint16_t> cell_of_channel; ///< By region, then channel.
+    View<const int> cells;           ///< By region, then cell.
+    View<const int> cell_of_channel; ///< By region, then channel.
 
     [[nodiscard]] Cell cell(Int region, Int cell) const { return {gather(cells, region * cells_per_region + cell)}; }
   };
@@ -106,7 +106,7 @@ public:
 private:
   Buffer<int> rows_;
   Buffer<int> cells_;
-  Buffer<std::uint16_t> cell_of_channel_;
+  Buffer<int> cell_of_channel_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

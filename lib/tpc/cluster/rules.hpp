@@ -65,8 +65,7 @@ public:
     Mask is_beaten = false;
     Window<2, 3>::for_offsets([&](auto dp, auto dt) {
       if constexpr (is_outer(dp, dt)) { // No two candidates touch.
-        Mask is_parted = is_valley(sign(dp), sign(dt));
-        if constexpr (dt * dt == 9) is_parted = is_parted || is_valley(sign(dp), 2 * sign(dt));
+        const Mask is_parted = is_valley(sign(dp), sign(dt)) || is_valley(sign(dp), (dt * dt == 9 ? 2 : 1) * sign(dt));
         // A candidate's marks put it above any plain cell.
         is_beaten = is_beaten || (cells(dp, dt) > cells(0, 0) && !is_parted);
       }
@@ -100,8 +99,8 @@ public:
     const Mask is_low = is_at_edge(pad, sums.shares(-1, 0)),
                is_high = is_at_edge(place.pads_in_row() - 1 - pad, sums.shares(1, 0));
     const Int peak_charge = charge_of(cells(0, 0));
-    const Float total = to_float(sums.total);
-    const Moments along_pads = sums.pads.moments(total), along_time = sums.time.moments(total);
+
+    const Moments along_pads = sums.pads.moments(), along_time = sums.time.moments();
 
     const Float peak_pad = to_float(pad);
     Float mean_pad = along_pads.mean + peak_pad;
@@ -109,7 +108,7 @@ public:
       mean_pad = select(is_low, min(mean_pad, peak_pad), select(is_high, max(mean_pad, peak_pad), mean_pad));
     }
     const Float mean_time = along_time.mean + to_float(time);
-    const Int q_tot = (sums.total + Samples::charge_per_adc / 2) >> 4;
+    const Int q_tot = (sums.pads.total + Samples::charge_per_adc / 2) >> 4;
     const Mask is_one_pad = sums.pads.second == 0, is_one_bin = sums.time.second == 0;
 
     using Flag = tpc::Clusters;
@@ -148,25 +147,28 @@ private:
     Float mean, sigma;
   };
 
-  struct Axis {
-    Int first = 0, second = 0, n_split = 0;
+  /// Sums carry the number of split cells above their charge.
+  static constexpr int split_shift = 20;
 
-    void add(int offset, Int share, Int is_split) {
-      if (offset == 0) return;
-      first = first + share * offset;
-      second = second + share * (offset * offset);
-      n_split = n_split + is_split;
+  struct Axis {
+    Int total, first, second, n_split;
+
+    /// From the sums of the five lines across it.
+    static Axis of(const std::array<Int, 5>& lines) {
+      const auto charge = [&](int offset) { return field(lines[offset + 2], 0, split_shift); };
+      const Int near = charge(1) + charge(-1), far = charge(2) + charge(-2);
+      return {charge(0) + near + far, charge(1) - charge(-1) + (charge(2) - charge(-2)) * 2, near + far * 4,
+              (lines[0] + lines[1] + lines[3] + lines[4]) >> split_shift};
     }
 
     /// Each operation is rounded on its own, as O2's are.
-    [[nodiscard]] Moments moments(Float total) const {
-      const Float mean = to_float(first) / total;
-      return {mean, sqrt(max(to_float(second) / total - mean * mean, 0.0F))};
+    [[nodiscard]] Moments moments() const {
+      const Float mean = to_float(first) / to_float(total);
+      return {mean, sqrt(max(to_float(second) / to_float(total) - mean * mean, 0.0F))};
     }
   };
 
   struct Sums {
-    Int total = 0;
     Axis pads, time;
     Window<1, 1> shares;
   };
@@ -182,17 +184,17 @@ private:
 
   /// The members are the peak, the cells that touch it, and those behind them that touch no peak.
   [[nodiscard]] Sums sum_members(const Window<2, 2>& cells, const Window<2, 2>& claims) const {
-    Sums sums;
+    std::array<Int, 5> by_pad{0, 0, 0, 0, 0}, by_time = by_pad;
     const auto add = [&](int dp, int dt, Int cell, Int n_sharing) {
       // Exact: a float quotient of such small numbers never rounds up to a whole one.
       const Int share = truncate(to_float(charge_of(cell)) / to_float(max(n_sharing, 1)));
-      const Int is_split = ones_where(n_sharing > 1 && cell != 0);
-      sums.total = sums.total + share;
-      sums.pads.add(dp, share, is_split);
-      sums.time.add(dt, share, is_split);
+      static_assert(cell_is_present << 6 == 1 << split_shift);
+      const Int term = share + select(n_sharing > 1, (cell & cell_is_present) << 6, 0);
+      by_pad[dp + 2] = by_pad[dp + 2] + term;
+      by_time[dt + 2] = by_time[dt + 2] + term;
       return share;
     };
-    Window<1, 1>& shares = sums.shares;
+    Window<1, 1> shares;
     Window<1, 1>::for_offsets(
         [&](auto dp, auto dt) { shares(dp, dt) = add(dp, dt, cells(dp, dt), claims(dp, dt) & (far_claim - 1)); });
     Window<2, 2>::for_offsets([&](auto dp, auto dt) {
@@ -202,7 +204,7 @@ private:
         add(dp, dt, select(is_member, cells(dp, dt), 0), claims(dp, dt) >> 4);
       }
     });
-    return sums;
+    return {Axis::of(by_pad), Axis::of(by_time), shares};
   }
 
   tpc::ClusterSettings settings_;

@@ -5,7 +5,7 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 
 /// Clusters are found in tiles of one CRU by this many time bins.
-inline constexpr int tile_bits = 7;
+inline constexpr int tile_bits = 6;
 inline constexpr int tile_bins = 1 << tile_bits;
 /// A cluster depends on no cell further from its peak in time.
 inline constexpr int halo_bins = 8;
@@ -17,8 +17,9 @@ struct Slices {
   static constexpr int bits = Samples::cru_bits + Samples::time_bits - tile_bits + 2;
 
   template <class I> static I of(I stamp) {
-    const I bin = field(stamp, 0, tile_bits);
-    return make(stamp >> tile_bits, select(bin < halo_bins, head, select(bin < tile_bins - halo_bins, core, tail)));
+    // Each term goes up by one at the start of every tile's head, core or tail.
+    return (stamp >> tile_bits) * 2 + ((stamp + (tile_bins - halo_bins)) >> tile_bits) +
+           ((stamp + halo_bins) >> tile_bits);
   }
   template <class I> static I make(I tile, std::type_identity_t<I> part) { return tile * 4 + part; }
   /// A tile's number is the stamp of its first time bin, without the low bits.

@@ -1,35 +1,9 @@
 #include "tpc/cluster/tiles.hpp"
 
+#include "tpc/cluster/grid.hpp"
+
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
-
-constexpr int grid_bins = tile_bins + 2 * halo_bins;
-constexpr int grid_size = grid_bins * cells_per_region + 16; // Rows are read and written in whole words.
-
-/// A place in a tile's grid. Lists of them drive every phase, so the time follows the samples, not the area.
-struct Spot {
-  Int word;
-
-  static Spot at(Int bin, Int cell) { return {bin << Samples::cell_bits | cell}; }
-  [[nodiscard]] Int bin() const { return word >> Samples::cell_bits; }
-  [[nodiscard]] Int cell() const { return field(word, 0, Samples::cell_bits); }
-  [[nodiscard]] Int index(int dp = 0, int dt = 0) const {
-    return bin() * cells_per_region + cell() + (dt * cells_per_region + dp);
-  }
-  /// Lanes that are not chosen get a place around which any window can be read.
-  [[nodiscard]] Spot or_safe(Mask mask) const { return {select(mask, word, at(halo_bins, row_gap).word)}; }
-};
-
-template <int Pads, int Bins, class T> Window<Pads, Bins> window_at(View<T> grid, const Spot& centre) {
-  constexpr int n = 2 * Pads + 1;
-  const Int corner = centre.index(-Pads, -Bins);
-  Window<Pads, Bins> window;
-  unroll<2 * Bins + 1>([&](auto t) {
-    const auto row = gather_row<std::bit_ceil(unsigned{n})>(grid + t * cells_per_region, corner);
-    unroll<n>([&](auto p) { window.values[t][p] = row[p]; });
-  });
-  return window;
-}
 
 struct TileList {
   Buffer<int> number, first_slice, last_slice;
@@ -66,30 +40,31 @@ TileList list_tiles(Executor& executor, const Runs& slices) {
 struct ClusterTile {
   /// No two candidates touch, so each 2 x 2 cells hold at most one.
   using SpotList = List<Spot, grid_bins * cells_per_region / 4>;
-  /// Repeated samples make any number of maxima, so those are taken up in portions.
-  static constexpr int portion = 4096;
 
   struct Scratch {
     struct {
       std::array<std::uint16_t, grid_size> cells;
       std::array<std::uint8_t, grid_size> claims;
     } blank;
-    List<Spot, 2 * portion> maxima;
+    SampleList samples;
+    std::array<int, std::max(SampleList::capacity, grid_size / 4) + list_margin> verdicts;
+    List<Spot, SampleList::capacity> maxima;
     SpotList candidates, peaks, own_peaks;
     int mailbox;
     std::array<int, grid_size> digits; ///< Only for labels: the sample in each present cell.
+    std::array<int, grid_size / 4> label_centres, label_givers;
   };
 
   struct Tile {
     int cru;
-    int first_bin; ///< The time of the grid's first bin.
-    int first_slice, last_slice;
-    int own_begin, own_end; ///< The grid's bins whose peaks are this tile's.
-    int fragment;
+    SampleList::Source source;
+    int n_samples;
     View<const std::uint16_t> noisy_since;
+    int fragment = 0;
+    int own_begin = halo_bins, own_end = halo_bins; ///< The grid's bins whose peaks are being clustered.
 
     [[nodiscard]] Mask is_near(const Spot& spot, int reach) const {
-      return spot.bin() >= own_begin - reach && spot.bin() < own_end + reach;
+      return spot.is_in_bins(own_begin - reach, own_end + reach);
     }
   };
 
@@ -113,7 +88,7 @@ struct ClusterTile {
   View<LabelRange> label_ranges;
   std::array<int, label_order.size()> label_steps = [] {
     std::array<int, label_order.size()> steps{};
-    std::ranges::transform(label_order, steps.begin(), [](Offset d) { return d.dt * cells_per_region + d.dp; });
+    std::ranges::transform(label_order, steps.begin(), [](Offset d) { return grid_step(d.dp, d.dt); });
     return steps;
   }();
 
@@ -121,19 +96,13 @@ struct ClusterTile {
     const int stamp = numbers[index] << tile_bits;
     const int cru = stamp >> Samples::time_bits;
     const int begin = field(stamp, 0, Samples::time_bits), end = begin + tile_bins;
-    Tile tile{cru,
-              begin - halo_bins,
-              first_slice[index],
-              last_slice[index],
-              halo_bins,
-              halo_bins + tile_bins,
-              0,
-              noisy_since + (cru - first_cru) * cells_per_region};
+    const SampleList::Source source{samples, slices, first_slice[index], last_slice[index], begin - halo_bins};
+    Tile tile{cru, source, scratch.samples.start(team, source), noisy_since + (cru - first_cru) * cells_per_region};
     // Where pads turn noisy from one fragment to the next, each fragment's part of the tile is done on its own.
     const int first = noise_differs_by_fragment ? fragments.owner(begin) : 0;
     const int last = noise_differs_by_fragment ? fragments.owner(end - 1) : 0;
     for (tile.fragment = first; tile.fragment <= last; ++tile.fragment) {
-      tile.own_end = (tile.fragment == last ? end : fragments.begin(tile.fragment + 1)) - tile.first_bin;
+      tile.own_end = (tile.fragment == last ? end : fragments.begin(tile.fragment + 1)) - source.first_bin;
       fill(team, scratch, tile);
       find_candidates(team, scratch, tile);
       find_peaks(team, scratch, tile);
@@ -144,43 +113,43 @@ struct ClusterTile {
     }
   }
 
-  [[nodiscard]] Spot spot_of_sample(const Tile& tile, Lanes at) const {
-    return Spot::at(Samples::time(at.load(samples.stamp)) - tile.first_bin, Samples::cell(at.load(samples.signal)));
+  /// Calls `body(Lanes)` on the list of the tile's samples.
+  template <class Body>
+  static void for_samples(const Team& team, Scratch& scratch, const Tile& tile, const Body& body) {
+    scratch.samples.for_helpings(team, tile.source, tile.n_samples,
+                                 [&](int size) { team.for_many_lanes(0, size, body); });
   }
 
-  void fill(const Team& team, Scratch& scratch, const Tile& tile) const {
-    slices.for_lanes(team, tile.first_slice, tile.last_slice, [&](Lanes at) {
-      Team::raise_to(View(scratch.blank.cells), spot_of_sample(tile, at).index(),
-                     Samples::charge(at.load(samples.signal)) | cell_is_present, at.active());
+  static void fill(const Team& team, Scratch& scratch, const Tile& tile) {
+    for_samples(team, scratch, tile, [&](Lanes at) {
+      Team::raise_to(View(scratch.blank.cells), scratch.samples.spot(at).index,
+                     scratch.samples.charge(at) | cell_is_present, at.active());
     });
   }
 
+  /// Marks the local maxima on pads that are not noisy, and lists once each of those that could be a peak that matters.
   void find_candidates(const Team& team, Scratch& scratch, const Tile& tile) const {
-    scratch.maxima.clear(team);
+    const View cells(scratch.blank.cells);
     scratch.candidates.clear(team);
-    for (int slice = tile.first_slice; slice < tile.last_slice; ++slice) {
-      for (int begin = slices.begin[slice], end = slices.end[slice]; begin < end; begin += portion) {
-        team.for_lanes(begin, min(end, begin + portion), [&](Lanes at) {
-          const Spot spot = spot_of_sample(tile, at);
-          const Mask is_inside = at.active() && tile.is_near(spot, halo_bins - 1);
-          const auto cells = window_at<1, 1>(View(scratch.blank.cells), spot.or_safe(is_inside));
-          scratch.maxima.append(spot, is_inside && rules.is_local_maximum(cells));
-        });
-        if (scratch.maxima.size(team) > portion) mark_candidates(team, scratch, tile);
-      }
-    }
-    mark_candidates(team, scratch, tile);
-  }
-
-  /// Marks the maxima on pads that are not noisy, and lists once each of those that could be a peak that matters.
-  static void mark_candidates(const Team& team, Scratch& scratch, const Tile& tile) {
-    team.for_lanes(scratch.maxima.size(team), [&](Lanes at) {
-      const Spot spot = scratch.maxima.load(at);
-      const Mask is_candidate = at.active() && gather(tile.noisy_since, spot.cell()) > tile.fragment;
-      const Mask is_new = Team::claim_bit(View(scratch.blank.cells), spot.index(), cell_is_candidate, is_candidate);
-      scratch.candidates.append(spot, is_new && tile.is_near(spot, 4)); // Two peaks share cells up to 4 bins apart.
+    scratch.samples.for_helpings(team, tile.source, tile.n_samples, [&](int size) {
+      scratch.maxima.clear(team);
+      team.for_many_lanes(0, size, [&](Lanes at) {
+        const Spot spot = scratch.samples.spot(at);
+        const Mask is_inside = at.active() && tile.is_near(spot, halo_bins - 1);
+        const Mask is_maximum = is_inside && rules.is_local_maximum(window_at<1, 1>(cells, spot.or_safe(is_inside)));
+        at.whole().store(View(scratch.verdicts), ones_where(is_maximum));
+      });
+      // A phase of its own: where a list ends would hold up the next batch's windows.
+      team.for_many_lanes(0, size, [&](Lanes at) {
+        scratch.maxima.append(scratch.samples.spot(at), at.whole().load(View(scratch.verdicts)) != 0);
+      });
+      team.for_lanes(scratch.maxima.size(team), [&](Lanes at) {
+        const Spot spot = scratch.maxima.load(at);
+        const Mask is_candidate = at.active() && gather(tile.noisy_since, spot.cell()) > tile.fragment;
+        const Mask is_new = Team::claim_bit(cells, spot.index, cell_is_candidate, is_candidate);
+        scratch.candidates.append(spot, is_new && tile.is_near(spot, 4)); // Two peaks share cells up to 4 bins apart.
+      });
     });
-    scratch.maxima.clear(team);
   }
 
   void find_peaks(const Team& team, Scratch& scratch, const Tile& tile) const {
@@ -188,7 +157,11 @@ struct ClusterTile {
     scratch.own_peaks.clear(team);
     team.for_lanes(scratch.candidates.size(team), [&](Lanes at) {
       const Spot spot = scratch.candidates.load(at).or_safe(at.active());
-      const Mask is_peak = at.active() && rules.is_peak(window_at<2, 3>(View(scratch.blank.cells), spot));
+      at.store(View(scratch.verdicts), ones_where(rules.is_peak(window_at<2, 3>(View(scratch.blank.cells), spot))));
+    });
+    team.for_lanes(scratch.candidates.size(team), [&](Lanes at) {
+      const Spot spot = scratch.candidates.load(at);
+      const Mask is_peak = at.load(View(scratch.verdicts)) != 0;
       scratch.peaks.append(spot, is_peak);
       scratch.own_peaks.append(spot, is_peak && tile.is_near(spot, 0));
     });
@@ -197,13 +170,14 @@ struct ClusterTile {
   void claim_cells(const Team& team, Scratch& scratch, const Tile& tile) const {
     team.for_lanes(scratch.peaks.size(team), [&](Lanes at) {
       const Spot spot = scratch.peaks.load(at).or_safe(at.active());
-      const auto claims =
-          rules.claims_of_peak(window_at<1, 1>(View(scratch.blank.cells), spot),
-                               window_at<1, 0>(tile.noisy_since, Spot::at(0, spot.cell())), tile.fragment);
+      const auto claims = rules.claims_of_peak(window_at<1, 1>(View(scratch.blank.cells), spot),
+                                               window_at<1, 0>(tile.noisy_since, Spot{spot.cell()}), tile.fragment);
+      const auto word = [&](int dt) {
+        return claims(-2, dt) | claims(-1, dt) << 8 | claims(0, dt) << 16 | claims(1, dt) << 24;
+      };
       unroll<5>([&](auto t) {
-        const auto& row = claims.values[t];
-        Team::add_bytes(View(scratch.blank.claims) + t * cells_per_region, spot.index(-2, -2),
-                        row[0] | row[1] << 8 | row[2] << 16 | row[3] << 24, row[4], at.active());
+        Team::add_bytes(View(scratch.blank.claims) + grid_step(0, t), spot.index + grid_step(-2, -2), word(t - 2),
+                        claims(2, t - 2), at.active());
       });
     });
   }
@@ -212,15 +186,15 @@ struct ClusterTile {
     const int n = scratch.own_peaks.size(team);
     const int first = team.reserve(total, capacity, n, scratch.mailbox);
     if (first < 0) return;
+    const int sector = tile.cru / tpc::n_regions;
     team.for_lanes(n, [&](Lanes at) {
       const Spot spot = scratch.own_peaks.load(at).or_safe(at.active());
       const auto cell = pads.cell(tile.cru % tpc::n_regions, spot.cell());
       const auto cluster = rules.measure(window_at<2, 2>(View(scratch.blank.cells), spot),
-                                         window_at<2, 2>(View(scratch.blank.claims), spot), tile.cru / tpc::n_regions,
-                                         cell, spot.bin() + tile.first_bin);
+                                         window_at<2, 2>(View(scratch.blank.claims), spot), sector, cell,
+                                         spot.bin() + tile.source.first_bin);
       scatter_record(packed + first, at.index(), cluster.packed, at.active());
-      at.store(lines + first,
-               select(cluster.is_kept, cell.row() + tile.cru / tpc::n_regions * tpc::n_rows, LooseClusters::dropped));
+      at.store(lines + first, select(cluster.is_kept, cell.row() + sector * tpc::n_rows, LooseClusters::dropped));
       at.store(times + first, cluster.packed.time);
     });
     if (has_labels) label(team, scratch, tile, label_ranges + first);
@@ -229,13 +203,12 @@ struct ClusterTile {
   void label(const Team& team, Scratch& scratch, const Tile& tile, View<LabelRange> ranges) const {
     const View cells(scratch.blank.cells);
     const View digits(scratch.digits);
-    slices.for_lanes(team, tile.first_slice, tile.last_slice,
-                     [&](Lanes at) { scatter(digits, spot_of_sample(tile, at).index(), 0, at.active()); });
-    slices.for_lanes(team, tile.first_slice, tile.last_slice, [&](Lanes at) {
-      const Int index = spot_of_sample(tile, at).index();
-      const Mask counts =
-          at.active() && charge_of(gather(cells, index, at.active())) == Samples::charge(at.load(samples.signal));
-      Team::raise_to(digits, index, at.index(), counts);
+    for_samples(team, scratch, tile,
+                [&](Lanes at) { scatter(digits, scratch.samples.spot(at).index, 0, at.active()); });
+    for_samples(team, scratch, tile, [&](Lanes at) {
+      const Int index = scratch.samples.spot(at).index;
+      const Mask counts = at.active() && charge_of(gather(cells, index, at.active())) == scratch.samples.charge(at);
+      Team::raise_to(digits, index, scratch.samples.sample(at), counts);
     });
 
     team.for_lanes(scratch.own_peaks.size(team), [&](Lanes at) {
@@ -245,22 +218,23 @@ struct ClusterTile {
       unroll<label_order.size()>([&](auto i) {
         givers = givers | select(rules.gives_labels<label_order[i].dp, label_order[i].dt>(charges, claims), 1 << i, 0);
       });
-      const auto merge = [&](int peak, int centre, int its_givers) {
-        ranges[peak] = merger.merge(its_givers, [&](int i) { return digits[centre + label_steps[i]]; });
-      };
-      Lane::each_lane(at.active(), merge, at.index(), spot.index(), givers);
+      at.store(View(scratch.label_centres), spot.index);
+      at.store(View(scratch.label_givers), givers);
+    });
+    team.for_each(scratch.own_peaks.size(team), [&](int peak) {
+      const auto around = digits + scratch.label_centres[peak];
+      ranges[peak] = merger.merge(scratch.label_givers[peak], [&](int i) { return around[label_steps[i]]; });
     });
   }
 
-  void clear(const Team& team, Scratch& scratch, const Tile& tile) const {
-    slices.for_lanes(team, tile.first_slice, tile.last_slice, [&](Lanes at) {
-      scatter(View(scratch.blank.cells), spot_of_sample(tile, at).index(), 0, at.active());
-    });
-    const auto clear_claims = [claims = View(scratch.blank.claims)](int corner) {
-      unroll<5>([&](auto t) { std::fill_n(&claims[corner + t * cells_per_region], 8, 0); });
+  static void clear(const Team& team, Scratch& scratch, const Tile& tile) {
+    for_samples(team, scratch, tile,
+                [&](Lanes at) { scatter(View(scratch.blank.cells), scratch.samples.spot(at).index, 0, at.active()); });
+    const auto clear_claims = [claims = View(scratch.blank.claims)](int centre) {
+      unroll<5>([&](auto t) { std::memset(&claims[std::int64_t{centre} + grid_step(-2, t - 2)], 0, 8); });
     };
     team.for_lanes(scratch.peaks.size(team),
-                   [&](Lanes at) { Lane::each_lane(at.active(), clear_claims, scratch.peaks.load(at).index(-2, -2)); });
+                   [&](Lanes at) { Lane::each_lane(at.active(), clear_claims, scratch.peaks.load(at).index); });
   }
 };
 

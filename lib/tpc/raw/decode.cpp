@@ -17,6 +17,7 @@ struct DecodePage {
   using Scratch = PageContents;
 
   View<const PageJob> jobs;
+  int n_jobs;
   PadTables::Views pads;
   Samples::Views samples;
   View<tpc::PageFault> faults;
@@ -33,27 +34,38 @@ struct DecodePage {
     team.once([&] { faults[number] = PageWalk(contents, page, job.scope, pads.rows).run(); });
 
     const Samples::Views to{samples.stamp + job.first_sample, samples.signal + job.first_sample};
-    team.for_lanes(contents.n_samples, [&](Lanes at) { unpack(at, contents, page, to); });
+    const auto next_page = jobs[min(number + 1, n_jobs - 1)].bytes;
+    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) { locate(at, contents, page, to); });
+    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) {
+      at.prefetch(next_page, 8, zs::page_size);
+      unpack(at, contents, page, to);
+    });
     team.for_lanes(contents.n_samples, page.n_samples, [&](Lanes at) {
       at.store(to.stamp, Samples::void_stamp);
       at.store(to.signal, 0);
     });
   }
 
-  void unpack(Lanes at, PageContents& contents, const zs::PageLayout& page, const Samples::Views& to) const {
-    const Int source = at.load(View(contents.sources));
+  /// Gives each sample its stamp, and replaces the string in its source by the bit at which it starts.
+  static void locate(Lanes at, PageContents& contents, const zs::PageLayout& page, const Samples::Views& to) {
+    const Int source =
+        select(at.active(), at.whole().load(View(contents.sources)) + at.whole().load(View(contents.steps)), 0);
     const auto [time, start] = gather(View(contents.strings), source >> Samples::cell_bits);
-
-    const int bits = zs::sample_bits(page.version);
     const Int number = at.index() - field(start, 0, 16);
-    Int bit = (start >> 16) * 8 + number * bits;
-    if (page.version == 3) bit = bit + quotient<5>(number) * 4; // Five samples to 64 bits.
-    const auto [low, high] = gather_row<2>(View(contents.bytes), select(at.active(), bit >> 3, 0));
-    const Int sample = ((high << 8 | low) >> (bit & 7)) & ((1 << bits) - 1);
-
-    Int cell = field(source, 0, Samples::cell_bits);
-    if (page.version > 2) cell = gather(pads.cell_of_channel + page.cru % tpc::n_regions * max_channels, cell);
+    Int bit = (start >> 16) * 8 + number * zs::sample_bits(page.version);
+    if (page.version == 3)
+      bit = bit + ((number * 205) >> 10) * 4; // Five samples to 64 bits; that is a fifth of a small number.
     at.store(to.stamp, Samples::make_stamp(page.cru, time));
+    at.whole().store(View(contents.sources), select(at.active(), bit << Samples::cell_bits | Samples::cell(source), 0));
+  }
+
+  void unpack(Lanes at, PageContents& contents, const zs::PageLayout& page, const Samples::Views& to) const {
+    const Int source = at.whole().load(View(contents.sources)), bit = source >> Samples::cell_bits;
+    const int bits = zs::sample_bits(page.version);
+    const auto [low, high] = gather_row<2>(View(contents.bytes), bit >> 3);
+    const Int sample = ((high << 8 | low) >> (bit & 7)) & ((1 << bits) - 1);
+    Int cell = Samples::cell(source);
+    if (page.version > 2) cell = gather(pads.cell_of_channel + page.cru % tpc::n_regions * max_channels, cell);
     at.store(to.signal, Samples::make_signal(cell, sample << (Samples::charge_bits - bits)));
   }
 };
@@ -96,7 +108,8 @@ Samples PagePortions::decode(Executor& executor, const PadTables& pads, const Po
   Samples samples{executor.allocate<int>(n), executor.allocate<int>(n)};
   const auto job_buffer = executor.upload(jobs);
   const auto verdicts = executor.allocate<tpc::PageFault>(job_buffer.size());
-  executor.for_tiles(job_buffer.size(), DecodePage{job_buffer.view(), pads.views(), samples.views(), verdicts.view()});
+  executor.for_tiles(job_buffer.size(),
+                     DecodePage{job_buffer.view(), job_buffer.size(), pads.views(), samples.views(), verdicts.view()});
   std::ranges::copy(executor.download(verdicts), verdicts_.begin() + portion.begin);
   return samples;
 }

@@ -15,8 +15,12 @@ struct PageContents {
 
   /// The payload and the rest of its last block. The room after them spares a bounds check on every byte.
   std::array<std::uint8_t, zs::page_size + 2 * zs::max_block_bytes + 4> bytes;
-  /// For each sample: its string, above its channel (versions 3, 4) or cell (1, 2).
-  std::array<int, zs::max_samples_per_page + zs::max_block_samples + list_margin> sources;
+  static constexpr int room = zs::max_samples_per_page + zs::max_block_samples + 2 * list_margin;
+  /// For each sample: its string, above the first channel of its FEC (versions 3, 4) or the first cell of its row (1,
+  /// 2).
+  std::array<int, room> sources;
+  /// For each sample: how far it is from that first one.
+  std::array<std::uint8_t, room> steps;
   /// For each string: its time bin, and its first byte above its first sample.
   std::array<std::array<int, 2>, max_strings> strings;
   int n_samples;
@@ -57,8 +61,26 @@ private:
   [[nodiscard]] int byte_at(int position) const { return contents_->bytes[position]; }
   int next_byte() { return byte_at(position_++); }
   int next_u16() {
+    std::uint16_t value = 0;
+    std::memcpy(&value, &contents_->bytes[position_], sizeof value);
     position_ += 2;
-    return byte_at(position_ - 2) | byte_at(position_ - 1) << 8;
+    return value;
+  }
+
+  /// A FEC's channel masks, a byte for each group. They are read at once, so that no load waits for the listing's
+  /// stores.
+  struct Masks {
+    std::uint64_t low, high;
+
+    [[nodiscard]] int operator[](int group) const {
+      return static_cast<std::uint8_t>((group < 8 ? low : high) >> (group % 8 * 8));
+    }
+  };
+
+  [[nodiscard]] Masks masks_at(int position) const {
+    Masks masks{};
+    std::memcpy(&masks, &contents_->bytes[position], sizeof masks);
+    return masks;
   }
 
   void require(bool condition, tpc::PageFault otherwise) {
@@ -70,10 +92,20 @@ private:
     if (position_ > end_) fault_ = tpc::PageFault::overrun;
   }
 
-  /// Lists a sample for each set bit of `mask`, from channel or cell `first` on.
-  void list(int mask, int first) {
-    Lane::list_bits(&contents_->sources[n_samples_], mask, (n_strings_ << Samples::cell_bits) + first);
+  /// Lists a sample for each set bit of `mask`, from this step on.
+  void list(int mask, int first_step) {
+    Lane::list_bits(&contents_->steps[n_samples_], mask, first_step);
     n_samples_ += std::popcount(static_cast<unsigned>(mask));
+  }
+
+  /// Gives the samples from `begin` on their source. Two batches are mostly enough, and cost less than a wrong branch.
+  void set_source(int begin, int first) {
+    const Int source = n_strings_ << Samples::cell_bits | first;
+    do {
+      Lane::store(&contents_->sources[begin], source, Lane::width);
+      Lane::store(&contents_->sources[begin + Lane::width], source, Lane::width);
+      begin += 2 * Lane::width;
+    } while (begin < n_samples_);
   }
 
   /// Closes the string of the samples listed since the last. It starts here and takes `n_bytes`.
@@ -89,9 +121,12 @@ private:
   }
 
   [[nodiscard]] int packed_bytes() const {
-    return ((n_samples_ - string_start_) * zs::sample_bits(page_.version) + 7) / 8;
+    return ((n_samples_ - string_start_) * zs::sample_bits(page_.version) + 7) >> 3;
   }
-  [[nodiscard]] int time_of(int bc) const { return (page_.first_bc + bc) / zs::bc_per_time_bin; }
+  [[nodiscard]] int time_of(int bc) const {
+    static_assert(zs::bc_per_time_bin == 8);
+    return (page_.first_bc + bc) >> 3;
+  }
 
   /// Version 4: the FECs of one time bin, each with a mask of its groups of eight channels, then theirs.
   void dense_block() {
@@ -104,8 +139,14 @@ private:
       unsigned groups = has_all_groups ? 0x3FF : field(first, 6, 2) << 8 | byte_at(position_);
       position_ += has_all_groups ? 0 : 1;
       highest_fec = max(highest_fec, fec);
-      for (; groups != 0; groups &= groups - 1)
-        list(next_byte(), fec * channels_per_fec + 8 * std::countr_zero(groups));
+      const Masks masks = masks_at(position_);
+      position_ += std::popcount(groups);
+      const int begin = n_samples_;
+      for (std::uint64_t rest = masks.low, i = 0; groups != 0; groups &= groups - 1, rest >>= 8U) {
+        if (i++ == 8) rest = masks.high;
+        list(static_cast<std::uint8_t>(rest), 8 * std::countr_zero(groups));
+      }
+      set_source(begin, fec * channels_per_fec);
     }
     require(highest_fec < scope_.n_fecs, tpc::PageFault::bad_address);
     end_string(time_of(head >> 4), packed_bytes());
@@ -116,11 +157,14 @@ private:
     const int fec = byte_at(position_ + 13);
     require(byte_at(position_ + 15) == zs::record_magic, tpc::PageFault::bad_header);
     require(fec < scope_.n_fecs, tpc::PageFault::bad_address);
-    for (int group = 0; group < 10; ++group) list(next_byte(), fec * channels_per_fec + 8 * group);
+    const Masks masks = masks_at(position_);
+    position_ += 10;
     const int bc_and_words = next_u16();
+    unroll<10>([&](auto group) { list(masks[group], 8 * group); });
+    set_source(string_start_, fec * channels_per_fec);
     const int n_words = bc_and_words >> 12;
     position_ += 4;
-    require(n_words == (n_samples_ - string_start_ + 9) / 10, tpc::PageFault::wrong_count);
+    require(static_cast<unsigned>(10 * n_words - (n_samples_ - string_start_)) < 10, tpc::PageFault::wrong_count);
     end_string(time_of(field(bc_and_words, 0, 12)), 16 * n_words);
   }
 
@@ -143,8 +187,9 @@ private:
       const int first_pad = next_byte();
       const int length = next_byte() - (n_samples_ - string_start_);
       require(length >= 0 && first_pad + length <= row.n_pads(), tpc::PageFault::bad_address);
-      for (int i = 0; i < length; i += 8) list((1 << min(length - i, 8)) - 1, row.first_cell() + first_pad + i);
+      for (int i = 0; i < length && fault_ == sound; i += 8) list((1 << min(length - i, 8)) - 1, first_pad + i);
     }
+    set_source(string_start_, row.first_cell());
   }
 
   PageContents* contents_;
