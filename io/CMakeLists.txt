@@ -1,4 +1,13 @@
-add_library(driftlane_io STATIC files.cpp hdf5.cpp hdf5_errors.cpp pixel_reader.cpp pixel_writer.cpp tables.cpp)
+add_library(driftlane_io STATIC
+  files.cpp
+  hdf5.cpp
+  hdf5_errors.cpp
+  page_files.cpp
+  page_frame.cpp
+  pixel_reader.cpp
+  pixel_writer.cpp
+  tables.cpp
+  tf_files.cpp)
 add_library(driftlane::io ALIAS driftlane_io)
 target_include_directories(driftlane_io PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(driftlane_io PUBLIC driftlane PRIVATE driftlane_options HighFive::HighFive fmt::fmt)

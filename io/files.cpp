@@ -1,5 +1,7 @@
 #include "io/files.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -50,6 +52,23 @@ std::vector<std::byte> read_bytes(const Path& path) {
   return bytes;
 }
 
+MappedFile::MappedFile(const Path& path) {
+  const std::size_t size = check_input(path);
+  const int descriptor = open(path.c_str(), O_RDONLY);
+  void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const std::error_code error = last_error();
+  close(descriptor);
+  if (start == MAP_FAILED) cannot_read(path, error);
+  bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+MappedFile::~MappedFile() { munmap(bytes_.data(), bytes_.size()); }
+
+void MappedFile::release_before(std::size_t offset) {
+  constexpr std::size_t step = 1 << 21; // Whole memory pages, and few system calls.
+  for (; released_ + step <= offset; released_ += step) madvise(&bytes_[released_], step, MADV_DONTNEED);
+}
+
 void make_folder(const Path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -65,7 +84,8 @@ PendingFile::PendingFile(Path target) : target_(std::move(target)) {
     throw FileError(target_, "cannot be written: it is not a regular file");
   }
   temporary_ = destination_.string() + "." + std::to_string(getpid()) + ".partial";
-  write({}); // An unwritable place shows now, before the work is done.
+  // An unwritable place shows now, before the work is done.
+  if (!std::ofstream(temporary_)) cannot_write(target_, last_error());
 }
 
 PendingFile::~PendingFile() {
@@ -74,7 +94,7 @@ PendingFile::~PendingFile() {
 }
 
 void PendingFile::write(std::span<const std::byte> bytes) const {
-  std::ofstream file(temporary_, std::ios::binary);
+  std::ofstream file(temporary_, std::ios::binary | std::ios::app);
   file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
   file.close();
   if (!file) cannot_write(target_, last_error());

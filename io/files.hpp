@@ -27,6 +27,24 @@ void check_not_an_input(const Path& output, const std::vector<Path>& inputs);
 /// The whole of an input file.
 [[nodiscard]] std::vector<std::byte> read_bytes(const Path& path);
 
+/// An input file in the address space, for a walk over its headers.
+class MappedFile {
+public:
+  explicit MappedFile(const Path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+  /// Lets go of the memory behind a walk that has come this far, so that a file of any size takes little.
+  void release_before(std::size_t offset);
+
+private:
+  std::span<std::byte> bytes_;
+  std::size_t released_ = 0;
+};
+
 /// Makes a folder and those above it, unless they exist.
 void make_folder(const Path& folder);
 
@@ -42,7 +60,7 @@ public:
   [[nodiscard]] const Path& target() const { return target_; }
   [[nodiscard]] const Path& temporary() const { return temporary_; }
 
-  /// Sets the whole content.
+  /// Adds to the content.
   void write(std::span<const std::byte> bytes) const;
   void commit() const;
 

@@ -18,8 +18,7 @@ namespace h5 = HighFive;
 using AnyNumber = long double;
 static_assert(std::numeric_limits<AnyNumber>::digits >= 64);
 
-constexpr std::size_t rows_per_conversion = 1 << 18;
-constexpr std::size_t fewest_chunk_rows = 256;
+constexpr std::size_t fewest_chunk_rows = 1 << 12;
 constexpr std::size_t most_chunk_rows = 1 << 16;
 /// Deflate packs at most 1032 bytes into one.
 constexpr std::size_t most_rows_per_file_byte = 1032;
@@ -72,6 +71,13 @@ std::string type_name(const h5::DataType& type) {
 std::vector<std::size_t> shape_of(std::size_t rows, RowType type) {
   if (type.width == 1) return {rows};
   return {rows, type.width};
+}
+
+h5::Selection select(const h5::DataSet& dataset, RowRange range, RowType type) {
+  const auto shape = shape_of(range.size, type);
+  std::vector<std::size_t> offset(shape.size());
+  offset.front() = range.first;
+  return dataset.select(offset, shape);
 }
 
 template <class T> bool holds(AnyNumber value) {
@@ -168,37 +174,35 @@ std::string Hdf5Reader::stored_type(const std::string& column) const {
   });
 }
 
-void Hdf5Reader::read_column(const std::string& column, RowType type, void* values) const {
+void Hdf5Reader::read_column(const std::string& column, RowRange range, RowType type, void* values) const {
   const std::size_t n_rows = rows(column);
   guarded(path_, column + " cannot be read", [&] {
     const h5::DataSet dataset = file_->root.getDataSet(column);
     const h5::DataType wanted = data_type(type);
     if (!is_numeric(dataset.getDataType())) throw FileError(path_, column + " does not hold numbers");
-    if (dataset.getElementCount() == 0 && n_rows == 0) return;
+    if (range.size == 0 && (n_rows > 0 || dataset.getElementCount() == 0)) return;
     if (dataset.getDimensions() != shape_of(n_rows, type)) {
       throw FileError(path_, type.width == 1 ? column + " must have one dimension"
                                              : fmt::format("{} must have the shape N x {}", column, type.width));
     }
     if (dataset.getDataType() == wanted) {
-      dataset.read_raw(static_cast<std::byte*>(values), wanted);
+      select(dataset, range, type).read_raw(static_cast<std::byte*>(values), wanted);
       return;
     }
 
     // HDF5's own conversions clip and truncate without a word.
-    std::vector<AnyNumber> block;
-    for (std::size_t first = 0; first < n_rows; first += rows_per_conversion) {
-      const auto shape = shape_of(std::min(rows_per_conversion, n_rows - first), type);
-      std::vector<std::size_t> offset(shape.size());
-      offset.front() = first;
-      block.resize(shape.front() * type.width);
-      dataset.select(offset, shape).read_raw(block.data());
-      const std::size_t done = narrow(block, type, static_cast<std::byte*>(values) + first * type.width * type.bytes);
-      if (done < block.size()) {
-        throw FileError(path_,
-                        fmt::format("{} is {} in row {}, which {} cannot hold", column,
-                                    static_cast<double>(block[done]), first + done / type.width, type_name(wanted)));
+    std::vector<AnyNumber> numbers;
+    for_each_block(range, [&](RowRange block) {
+      numbers.resize(block.size * type.width);
+      select(dataset, block, type).read_raw(numbers.data());
+      const std::size_t byte = (block.first - range.first) * type.width * type.bytes;
+      const std::size_t done = narrow(numbers, type, static_cast<std::byte*>(values) + byte);
+      if (done < numbers.size()) {
+        throw FileError(path_, fmt::format("{} is {} in row {}, which {} cannot hold", column,
+                                           static_cast<double>(numbers[done]), block.first + done / type.width,
+                                           type_name(wanted)));
       }
-    }
+    });
   });
 }
 
@@ -246,18 +250,23 @@ Hdf5Writer::~Hdf5Writer() {
   file_.reset();
 }
 
-void Hdf5Writer::write_column(const std::string& column, RowType type, RowType stored, const void* values,
-                              std::size_t rows) {
+void Hdf5Writer::append(const std::string& column, RowType type, const void* values, std::size_t rows) {
   guarded(pending_.target(), unwritable, [&] {
-    const auto chunk = shape_of(std::clamp(rows, fewest_chunk_rows, most_chunk_rows), type);
-    h5::DataSetCreateProps properties;
-    properties.add(h5::Chunking(std::vector<hsize_t>(chunk.begin(), chunk.end())));
     // With a chunk cache, a full disk would first show when the dataset is closed, which HDF5 does not survive.
     h5::DataSetAccessProps uncached;
     uncached.add(h5::Caching(0, 0));
-    const h5::DataSpace space(shape_of(rows, type), shape_of(h5::DataSpace::UNLIMITED, type));
-    h5::DataSet dataset = file_->createDataSet(column, space, data_type(stored), properties, uncached);
-    if (values != nullptr) dataset.write_raw(static_cast<const std::byte*>(values), data_type(type));
+    if (!file_->exist(column)) {
+      const auto chunk = shape_of(std::clamp(rows, fewest_chunk_rows, most_chunk_rows), type);
+      h5::DataSetCreateProps properties;
+      properties.add(h5::Chunking(std::vector<hsize_t>(chunk.begin(), chunk.end())));
+      const h5::DataSpace space(shape_of(0, type), shape_of(h5::DataSpace::UNLIMITED, type));
+      file_->createDataSet(column, space, data_type(type), properties);
+    }
+    h5::DataSet dataset = file_->getDataSet(column, uncached);
+    const RowRange added{dataset.getDimensions().front(), rows};
+    dataset.resize(shape_of(added.end(), type));
+    if (values == nullptr || rows == 0) return;
+    select(dataset, added, type).write_raw(static_cast<const std::byte*>(values), data_type(type));
   });
 }
 

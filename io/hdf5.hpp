@@ -4,6 +4,7 @@
 
 #include "io/files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -40,6 +41,21 @@ template <class T> constexpr RowType row_type() {
   }
 }
 
+struct RowRange {
+  std::size_t first = 0;
+  std::size_t size = 0;
+
+  [[nodiscard]] std::size_t end() const { return first + size; }
+};
+
+/// Calls `visit(block)` for consecutive parts of `rows`, each short enough to be converted in the cache.
+template <class Visitor> void for_each_block(RowRange rows, Visitor visit) {
+  constexpr std::size_t block_size = 1 << 18;
+  for (std::size_t first = rows.first; first < rows.end(); first += block_size) {
+    visit(RowRange{first, std::min(block_size, rows.end() - first)});
+  }
+}
+
 /// Whether a file starts as HDF5 files do, be it whole or not.
 [[nodiscard]] bool has_hdf5_signature(const Path& path);
 
@@ -57,8 +73,8 @@ public:
   [[nodiscard]] std::size_t rows(const std::string& column) const;
   /// As stored, for display: "float32", "float32 x 15".
   [[nodiscard]] std::string stored_type(const std::string& column) const;
-  /// Fills `rows(column)` rows. Integers must arrive exactly; reals may round, but not overflow.
-  void read_column(const std::string& column, RowType type, void* values) const;
+  /// Integers must arrive exactly; reals may round, but not overflow.
+  void read_column(const std::string& column, RowRange range, RowType type, void* values) const;
 
   /// A root attribute, if it is there.
   [[nodiscard]] std::optional<double> number(const std::string& attribute) const;
@@ -78,8 +94,8 @@ public:
   explicit Hdf5Writer(const Path& path);
   ~Hdf5Writer();
 
-  /// Makes "table/column", which later frames can extend. Null `values` stand for zeros, which take no space.
-  void write_column(const std::string& column, RowType type, RowType stored, const void* values, std::size_t rows);
+  /// Adds rows to "table/column", which is made on the first call. Null `values` stand for zeros, which take no space.
+  void append(const std::string& column, RowType type, const void* values, std::size_t rows);
 
   template <class T>
     requires std::is_arithmetic_v<T>

@@ -1,12 +1,28 @@
 #include "io/tables.hpp"
 
 #include <driftlane/device.hpp>
+#include <driftlane/tpc/geometry.hpp>
 
 #include <fmt/format.h>
 
 namespace driftlane::io {
+namespace {
+
+constexpr std::string_view frame_column = "frame";
+/// What a signed index holds if it points nowhere.
+constexpr int no_row = -1;
+
+/// Indices count the rows of a whole file, which may hold many frames.
+template <class Index> using WideIndex = std::conditional_t<std::is_signed_v<Index>, std::int64_t, std::uint64_t>;
+
+} // namespace
 
 std::string column_path(std::string_view table, std::string_view column) { return fmt::format("{}/{}", table, column); }
+
+RowRange rows_of_frame(const FrameRows& frames, std::uint32_t number) {
+  const auto found = frames.find(number);
+  return found == frames.end() ? RowRange{} : found->second;
+}
 
 TableReader::TableReader(Path path) : Hdf5Reader(std::move(path)) {
   if (const double stated = number("format_version").value_or(format_version); stated > format_version) {
@@ -39,13 +55,19 @@ bool TableReader::read_conditions(tpc::Conditions& conditions) const {
   } catch (const SettingError& error) {
     throw FileError(path(), error.what());
   }
-  return states_any;
+  if (!has<tpc::PadGains>()) return states_any;
+
+  conditions.pad_gains = read<tpc::PadGains>();
+  constexpr std::size_t n_pads = tpc::n_sectors * tpc::pads_per_sector;
+  if (const std::size_t n_gains = conditions.pad_gains.size(); n_gains != 0 && n_gains != n_pads) {
+    throw FileError(path(),
+                    fmt::format("pad_gains has {} rows, but must have one for each of {} pads", n_gains, n_pads));
+  }
+  return true;
 }
 
-void TableReader::refuse_index(const std::string& column, std::size_t row, std::int64_t index,
-                               std::string_view indexed_table, std::size_t limit) const {
-  throw FileError(path(), fmt::format("{} is {} in row {}, out of range for the {} rows of {}", column, index, row,
-                                      limit, indexed_table));
+RowRange TableReader::index_range(std::string_view table) const {
+  return {0, has_table(table) ? table_rows(table) : max_rows};
 }
 
 std::size_t TableReader::checked_rows(std::string_view table, std::string_view column,
@@ -53,25 +75,62 @@ std::size_t TableReader::checked_rows(std::string_view table, std::string_view c
   require_column(table, column);
   const std::string name = column_path(table, column);
   const std::size_t n_rows = rows(name);
-  if (n_rows > max_rows) {
-    throw FileError(path(), fmt::format("{} has {} rows, and one run takes at most {}", name, n_rows, max_rows));
-  }
   if (expected && n_rows != *expected) {
     throw FileError(path(), fmt::format("{} has {} rows, but the table has {}", name, n_rows, *expected));
   }
   return n_rows;
 }
 
-void TableReader::check_single_frame(std::string_view table) const {
-  if (!has_column(table, "frame")) return;
-  std::vector<std::uint32_t> frames(checked_rows(table, "frame", std::nullopt));
-  read_column(column_path(table, "frame"), row_type<std::uint32_t>(), frames.data());
-  const auto other = std::ranges::find_if(frames, [](std::uint32_t frame) { return frame != 0; });
-  if (other != frames.end()) {
-    throw FileError(path(), fmt::format("{}/frame is {} in row {}, but this version reads only frame 0; "
-                                        "put each frame in a file of its own",
-                                        table, *other, other - frames.begin()));
-  }
+void TableReader::check_readable_at_once(std::string_view table, RowRange range) const {
+  if (range.size <= max_rows) return;
+  throw FileError(path(),
+                  fmt::format("{} has {} rows in one frame, which takes at most {}", table, range.size, max_rows));
+}
+
+template <class Index>
+void TableReader::read_indices(const std::string& column, RowRange range, std::string_view indexed_table,
+                               RowRange targets, Index* indices) const {
+  // As `TableWriter` stores them, so that its files need no conversion.
+  std::vector<WideIndex<Index>> stored;
+  for_each_block(range, [&](RowRange block) {
+    stored.resize(block.size);
+    read_column(column, block, row_type<WideIndex<Index>>(), stored.data());
+    for (std::size_t row = block.first; const auto index : stored) {
+      const bool is_none = std::cmp_equal(index, no_row);
+      if (!is_none && (std::cmp_less(index, targets.first) || std::cmp_greater_equal(index, targets.end()))) {
+        throw FileError(path(), fmt::format("{} is {} in row {}, out of range for the {} rows of {}{}", column, index,
+                                            row, targets.size, indexed_table,
+                                            targets.first > 0 ? fmt::format(" from {} on", targets.first) : ""));
+      }
+      indices[row++ - range.first] = static_cast<Index>(is_none ? index : index - targets.first);
+    }
+  });
+}
+
+template void TableReader::read_indices(const std::string&, RowRange, std::string_view, RowRange, std::int32_t*) const;
+template void TableReader::read_indices(const std::string&, RowRange, std::string_view, RowRange, std::uint32_t*) const;
+
+FrameRows TableReader::find_frames(std::string_view table, std::size_t n_rows) const {
+  if (n_rows == 0 || !has_column(table, frame_column)) return {{0, {0, n_rows}}};
+  const std::string column = column_path(table, frame_column);
+  FrameRows frames;
+  std::vector<std::uint32_t> numbers;
+  for_each_block({0, checked_rows(table, frame_column, n_rows)}, [&](RowRange block) {
+    numbers.resize(block.size);
+    read_column(column, block, row_type<std::uint32_t>(), numbers.data());
+    for (auto run = numbers.begin(); run != numbers.end();) {
+      const std::uint32_t number = *run;
+      const std::size_t row = block.first + (run - numbers.begin());
+      if (!frames.empty() && number < frames.rbegin()->first) {
+        throw FileError(path(), fmt::format("{} falls from {} to {} in row {}; sort the table by frame", column,
+                                            frames.rbegin()->first, number, row));
+      }
+      const auto end = std::find_if(run, numbers.end(), [&](std::uint32_t other) { return other != number; });
+      frames.try_emplace(number, RowRange{row, 0}).first->second.size += end - run;
+      run = end;
+    }
+  });
+  return frames;
 }
 
 TableWriter::TableWriter(const Path& path) : Hdf5Writer(path) {
@@ -82,6 +141,38 @@ TableWriter::TableWriter(const Path& path) : Hdf5Writer(path) {
 void TableWriter::write_conditions(const tpc::Conditions& conditions) {
   for_each_setting(conditions,
                    [&](const auto& info, auto value) { this->set_attribute(std::string(info.name), value); });
+  if (conditions.pad_gains.size() > 0) write(conditions.pad_gains);
+}
+
+template <class Index>
+void TableWriter::append_indices(const std::string& column, std::span<const Index> indices, std::size_t first_row) {
+  constexpr RowType type = row_type<WideIndex<Index>>();
+  if (indices.empty()) append(column, type, nullptr, 0);
+  std::vector<WideIndex<Index>> stored;
+  for_each_block({0, indices.size()}, [&](RowRange block) {
+    stored.resize(block.size);
+    std::ranges::transform(indices.subspan(block.first, block.size), stored.begin(), [&](WideIndex<Index> index) {
+      return std::cmp_equal(index, no_row) ? index : index + static_cast<WideIndex<Index>>(first_row);
+    });
+    append(column, type, stored.data(), stored.size());
+  });
+}
+
+template void TableWriter::append_indices(const std::string&, std::span<const std::int32_t>, std::size_t);
+template void TableWriter::append_indices(const std::string&, std::span<const std::uint32_t>, std::size_t);
+
+void TableWriter::append_frame_number(std::string_view table, std::uint32_t number, std::size_t n_rows) {
+  const std::string column = column_path(table, frame_column);
+  constexpr RowType type = row_type<std::uint32_t>();
+  if (number == 0 || n_rows == 0) {
+    append(column, type, nullptr, n_rows);
+    return;
+  }
+  std::vector<std::uint32_t> numbers;
+  for_each_block({0, n_rows}, [&](RowRange block) {
+    numbers.resize(block.size, number);
+    append(column, type, numbers.data(), numbers.size());
+  });
 }
 
 } // namespace driftlane::io

@@ -7,8 +7,9 @@
 #include <driftlane/table.hpp>
 #include <driftlane/tpc/conditions.hpp>
 
-#include <algorithm>
 #include <concepts>
+#include <map>
+#include <span>
 #include <utility>
 
 namespace driftlane::io {
@@ -18,6 +19,22 @@ inline constexpr int format_version = 1;
 
 [[nodiscard]] std::string column_path(std::string_view table, std::string_view column);
 
+/// Which rows of a table belong to each time frame. It has at least one frame.
+using FrameRows = std::map<std::uint32_t, RowRange>;
+
+/// No rows, if the table has no such frame.
+[[nodiscard]] RowRange rows_of_frame(const FrameRows& frames, std::uint32_t number);
+
+/// Where a time frame lies in a file.
+struct FramePlace {
+  std::uint32_t number = 0;
+  /// The frame's first row in each table. In memory, indices count from there.
+  std::map<std::string_view, std::size_t> first_rows;
+};
+
+template <class T>
+concept RowIndex = std::same_as<T, std::uint32_t> || std::same_as<T, std::int32_t>;
+
 class TableReader : public Hdf5Reader {
 public:
   /// Refuses a newer format. A file with no attributes is taken to be of this one.
@@ -25,24 +42,20 @@ public:
 
   template <Table T> [[nodiscard]] bool has() const { return has_table(T::name); }
 
-  /// Index columns are checked against their tables, where this file has those.
+  /// A whole table, of however many frames. Index columns are checked against their tables, where this file has those.
   template <Table T> [[nodiscard]] T read() const { return read<T>(*this); }
 
   /// The same, for a table whose indices are rows of another file.
   template <Table T> [[nodiscard]] T read(const TableReader& indexed) const {
-    if (!has<T>()) throw FileError(path(), "has no table " + std::string(T::name));
-    T table;
-    std::optional<std::size_t> n_rows;
-    for_each_column(table, [&]<class Value>(const auto& info, Column<Value>& column) {
-      if (info.is_optional && !has_column(T::name, info.name)) return;
-      n_rows = checked_rows(T::name, info.name, n_rows);
-      std::vector<Value> values(*n_rows);
-      read_column(column_path(T::name, info.name), row_type<Value>(), values.data());
-      column = std::move(values);
-      if constexpr (std::integral<Value>) check_indices(T::name, info, column, indexed);
-    });
-    check_single_frame(T::name);
-    return table;
+    return read_rows<T>({0, checked_rows<T>()}, [&](std::string_view table) { return indexed.index_range(table); });
+  }
+
+  /// Checks a table's shape and finds its frames, which must come in rising order.
+  template <Table T> [[nodiscard]] FrameRows frames() const { return find_frames(T::name, checked_rows<T>()); }
+
+  /// One of those frames. Its indices must point into `targets`, and come back counted from the first of them.
+  template <Table T> [[nodiscard]] T read_frame(RowRange range, RowRange targets = {}) const {
+    return read_rows<T>(range, [&](std::string_view /*table*/) { return targets; });
   }
 
   /// The length of a table's longest column.
@@ -51,28 +64,46 @@ public:
   /// Throws unless the file has this column.
   void require_column(std::string_view table, std::string_view column) const;
 
-  /// Overwrites the conditions that the file states, and tells whether it states any.
+  /// Overwrites the conditions that the file states, in attributes or as `pad_gains`, and tells whether it states any.
   bool read_conditions(tpc::Conditions& conditions) const;
 
 private:
-  template <class Info, class Index>
-  void check_indices(std::string_view table, const Info& info, const Column<Index>& column,
-                     const TableReader& indexed) const {
-    if (info.indexed_table.empty() || !indexed.has_table(info.indexed_table)) return;
-    const std::size_t limit = indexed.table_rows(info.indexed_table);
-    // A signed index may be -1, for no row.
-    const auto stray = std::ranges::find_if(
-        column, [&](Index index) { return std::cmp_less(+index, -1) || std::cmp_greater_equal(+index, limit); });
-    if (stray != column.end()) {
-      refuse_index(column_path(table, info.name), stray - column.begin(), *stray, info.indexed_table, limit);
-    }
+  template <Table T> [[nodiscard]] std::size_t checked_rows() const {
+    if (!has<T>()) throw FileError(path(), "has no table " + std::string(T::name));
+    std::optional<std::size_t> n_rows;
+    const T table;
+    for_each_column(table, [&](const auto& info, const auto& /*column*/) {
+      if (!info.is_optional || has_column(T::name, info.name)) n_rows = checked_rows(T::name, info.name, n_rows);
+    });
+    return n_rows.value_or(0);
   }
 
-  [[noreturn]] void refuse_index(const std::string& column, std::size_t row, std::int64_t index,
-                                 std::string_view indexed_table, std::size_t limit) const;
+  template <Table T, class Targets> [[nodiscard]] T read_rows(RowRange range, Targets targets_in) const {
+    check_readable_at_once(T::name, range);
+    T table;
+    for_each_column(table, [&]<class Value>(const auto& info, Column<Value>& column) {
+      if (info.is_optional && !has_column(T::name, info.name)) return;
+      const std::string name = column_path(T::name, info.name);
+      std::vector<Value> values(range.size);
+      if (info.indexed_table.empty()) {
+        read_column(name, range, row_type<Value>(), values.data());
+      } else if constexpr (RowIndex<Value>) {
+        read_indices(name, range, info.indexed_table, targets_in(info.indexed_table), values.data());
+      }
+      column = std::move(values);
+    });
+    return table;
+  }
+
+  /// The rows that an index may name in a table, which may be in some other file.
+  [[nodiscard]] RowRange index_range(std::string_view table) const;
   [[nodiscard]] std::size_t checked_rows(std::string_view table, std::string_view column,
                                          std::optional<std::size_t> expected) const;
-  void check_single_frame(std::string_view table) const;
+  void check_readable_at_once(std::string_view table, RowRange range) const;
+  template <class Index>
+  void read_indices(const std::string& column, RowRange range, std::string_view indexed_table, RowRange targets,
+                    Index* indices) const;
+  [[nodiscard]] FrameRows find_frames(std::string_view table, std::size_t n_rows) const;
 };
 
 class TableWriter : public Hdf5Writer {
@@ -80,26 +111,41 @@ public:
   /// Records the format's and the program's version.
   explicit TableWriter(const Path& path);
 
-  /// Optional columns that are empty are left out.
+  /// Writes a table that has no frames. Optional columns that are empty are left out.
   template <Table T> void write(const T& table) {
-    check_shape(table);
-    for_each_column(table, [&]<class Value>(const auto& info, const Column<Value>& column) {
-      if (column.size() != table.size()) return;
-      RowType stored = row_type<Value>();
-      // Indices count the rows of a whole file, which may hold many frames.
-      if (!info.indexed_table.empty()) stored.bytes = sizeof(std::uint64_t);
-      write_column(column_path(T::name, info.name), row_type<Value>(), stored, column.data(), column.size());
-    });
+    FramePlace whole;
+    append_rows(table, whole);
   }
 
-  /// Writes a table of TPC data as time frame 0.
-  template <Table T> void write_frame(const T& table) {
-    write(table);
-    constexpr RowType frame = row_type<std::uint32_t>();
-    write_column(column_path(T::name, "frame"), frame, frame, nullptr, table.size());
+  /// Adds a frame to a table, and notes in `place` where it went. So tables come before those that index them.
+  template <Table T> void write_frame(const T& table, FramePlace& place) {
+    append_rows(table, place);
+    append_frame_number(T::name, place.number, table.size());
   }
 
   void write_conditions(const tpc::Conditions& conditions);
+
+private:
+  template <Table T> void append_rows(const T& table, FramePlace& place) {
+    check_shape(table);
+    std::size_t& n_rows = n_rows_[T::name];
+    place.first_rows[T::name] = std::exchange(n_rows, n_rows + table.size());
+    for_each_column(table, [&]<class Value>(const auto& info, const Column<Value>& column) {
+      if (column.size() != table.size()) return;
+      const std::string name = column_path(T::name, info.name);
+      if (info.indexed_table.empty()) {
+        append(name, row_type<Value>(), column.data(), column.size());
+      } else if constexpr (RowIndex<Value>) {
+        append_indices<Value>(name, column, place.first_rows[info.indexed_table]);
+      }
+    });
+  }
+
+  template <class Index>
+  void append_indices(const std::string& column, std::span<const Index> indices, std::size_t first_row);
+  void append_frame_number(std::string_view table, std::uint32_t number, std::size_t n_rows);
+
+  std::map<std::string_view, std::size_t> n_rows_;
 };
 
 } // namespace driftlane::io

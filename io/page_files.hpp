@@ -1,0 +1,17 @@
+#pragma once
+
+// Page files: nothing but pages, so only their orbits tell the time frames apart.
+
+#include "io/page_frame.hpp"
+
+namespace driftlane::io {
+
+/// Cuts files into frames of `orbits` orbits, reading only headers. The frames come in rising order; those with no
+/// pages are left out, but there is at least one. By default, frame 0 starts at the earliest page.
+///
+/// A page that is before the first orbit, or alone and more than a frame from all others, belongs to no frame.
+/// It stays with its neighbours in the file, where the decoder will report it.
+[[nodiscard]] std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::uint32_t orbits,
+                                                          std::optional<std::uint32_t> first_orbit = std::nullopt);
+
+} // namespace driftlane::io

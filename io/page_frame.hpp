@@ -1,0 +1,54 @@
+#pragma once
+
+// A time frame of TPC pages: where it lies in its files, and its bytes in memory.
+
+#include "io/files.hpp"
+
+#include <driftlane/tpc/pages.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace driftlane::io {
+
+/// Whole pages that follow each other in a file.
+struct PageRange {
+  std::uint32_t file; ///< Its place among the files.
+  std::size_t offset;
+  std::size_t size;
+};
+
+struct PageFrame {
+  std::uint32_t number = 0;
+  std::optional<std::uint32_t> first_orbit; ///< None if only its pages can tell.
+  std::vector<PageRange> ranges;            ///< By file and offset.
+};
+
+/// A frame's pages in memory: a buffer for each file, with its ranges joined. So a damaged header in
+/// a short range costs no more than it does in the middle of a file.
+class LoadedPages {
+public:
+  LoadedPages() = default;
+  LoadedPages(std::span<const Path> files, const PageFrame& frame);
+
+  [[nodiscard]] const tpc::Pages& pages() const { return pages_; }
+
+  /// Turns the offsets of faults in these pages into offsets in their files.
+  [[nodiscard]] tpc::PageFaults in_files(tpc::PageFaults faults) const;
+
+private:
+  struct LoadedRange {
+    std::size_t start; ///< In `bytes_`.
+    std::size_t file_offset;
+  };
+
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would first fill gigabytes with zeros.
+  std::unique_ptr<std::byte[]> bytes_;
+  std::vector<LoadedRange> ranges_;
+  tpc::Pages pages_;
+};
+
+} // namespace driftlane::io

@@ -1,0 +1,169 @@
+#include "io/tf_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <fstream>
+#include <utility>
+
+namespace driftlane::io {
+namespace {
+
+constexpr std::string_view signature = "O2O2";
+constexpr std::uint32_t unknown_orbit = 0xFFFF'FFFF;
+
+/// Text that is padded with zeros.
+template <std::size_t size> struct Name {
+  std::array<char, size> letters;
+
+  bool operator==(std::string_view text) const {
+    return std::string_view(letters.begin(), std::ranges::find(letters, '\0')) == text;
+  }
+};
+
+/// How every header of a stack begins.
+struct BaseHeader {
+  static constexpr std::uint32_t another_follows = 1;
+
+  Name<4> magic;
+  std::uint32_t size;
+  std::uint32_t flags;
+  std::uint32_t version;
+  Name<8> type;
+  Name<8> serialization;
+};
+
+/// The first of a stack, as far as all its versions agree. Later ones go on with the frame's first orbit.
+struct DataHeader {
+  BaseHeader base;
+  Name<16> description;
+  Name<4> origin;
+  std::array<std::uint32_t, 3> unused;
+  std::uint32_t subspecification;
+  std::uint32_t part;
+  std::uint64_t payload_size;
+};
+static_assert(sizeof(DataHeader) == 80);
+
+/// The payload of the item that opens a time frame.
+struct FrameMeta {
+  std::uint64_t version;
+  std::uint64_t size; ///< Of the whole time frame, this item included.
+  std::uint64_t write_time;
+};
+
+struct Item {
+  DataHeader header;
+  std::uint32_t first_orbit;
+  std::size_t payload; ///< Its offset in the file.
+
+  [[nodiscard]] std::size_t end() const { return payload + header.payload_size; }
+};
+
+/// Walks one file, and trusts none of its sizes.
+class TfFile {
+public:
+  TfFile(const Path& path, std::uint32_t number) : path_(path), number_(number), file_(path) {}
+
+  [[nodiscard]] bool at_end() const { return offset_ == file_.bytes().size(); }
+
+  PageFrame next_frame(std::uint32_t frame_number) {
+    PageFrame frame{.number = frame_number};
+    const std::size_t end = enter_frame();
+    while (offset_ < end) {
+      const Item item = read_item();
+      if (item.end() > end || item.header.description == "FILE_STF_META") refuse("does not fit its time frame's size");
+      if (item.header.origin == "TPC" && item.header.description == "RAWDATA") add(item, frame);
+      offset_ = item.end();
+      file_.release_before(offset_);
+    }
+    return frame;
+  }
+
+private:
+  /// Steps over the item that opens a frame, and returns the frame's end.
+  std::size_t enter_frame() {
+    const Item item = read_item();
+    if (item.header.description != "FILE_STF_META" || item.header.payload_size < sizeof(FrameMeta)) {
+      refuse("should open a time frame, but is no FILE_STF_META");
+    }
+    const auto meta = read<FrameMeta>(item.payload);
+    if (meta.version != 1) refuse(fmt::format("is of format version {}, and only 1 is known", meta.version));
+    if (meta.size < item.end() - offset_) refuse("does not fit its time frame's size");
+    require_bytes(offset_, meta.size);
+    return std::exchange(offset_, item.end()) + meta.size;
+  }
+
+  void add(const Item& item, PageFrame& frame) const {
+    if (item.header.payload_size == 0) return;
+    frame.ranges.push_back({number_, item.payload, item.header.payload_size});
+    if (item.first_orbit == unknown_orbit) return;
+    if (const std::uint32_t earlier = frame.first_orbit.value_or(item.first_orbit); earlier != item.first_orbit) {
+      refuse(fmt::format("has the first orbit {}, but its time frame has {}", item.first_orbit, earlier));
+    }
+    frame.first_orbit = item.first_orbit;
+  }
+
+  [[nodiscard]] Item read_item() const {
+    Item item{read<DataHeader>(offset_), unknown_orbit, offset_};
+    for (bool goes_on = true; goes_on;) {
+      const auto header = read<BaseHeader>(item.payload);
+      if (header.magic != signature || header.size < sizeof header) refuse("has a damaged header");
+      require_bytes(item.payload, header.size);
+      item.payload += header.size;
+      goes_on = (header.flags & BaseHeader::another_follows) != 0;
+    }
+    const BaseHeader& first = item.header.base;
+    if (first.type != "DataHead" || first.size < sizeof(DataHeader)) refuse("has no data header");
+    if (first.size >= sizeof(DataHeader) + sizeof item.first_orbit) {
+      item.first_orbit = read<std::uint32_t>(offset_ + sizeof(DataHeader));
+    }
+    require_bytes(item.payload, item.header.payload_size);
+    return item;
+  }
+
+  template <class T> [[nodiscard]] T read(std::size_t offset) const {
+    require_bytes(offset, sizeof(T));
+    T value;
+    std::memcpy(&value, &file_.bytes()[offset], sizeof value);
+    return value;
+  }
+
+  void require_bytes(std::size_t offset, std::size_t size) const {
+    if (size > file_.bytes().size() - offset) refuse("reaches beyond the end: the file is truncated or damaged");
+  }
+
+  [[noreturn]] void refuse(std::string_view complaint) const {
+    throw FileError(path_, fmt::format("the item at byte {} {}", offset_, complaint));
+  }
+
+  const Path& path_;
+  std::uint32_t number_;
+  MappedFile file_;
+  std::size_t offset_ = 0; ///< Of the current item.
+};
+
+} // namespace
+
+bool has_o2_signature(const Path& path) {
+  Name<signature.size()> magic{};
+  std::ifstream(path, std::ios::binary).read(magic.letters.data(), signature.size());
+  return magic == signature;
+}
+
+std::vector<PageFrame> frames_of_tf_files(std::span<const Path> files) {
+  std::vector<PageFrame> frames;
+  std::uint32_t n_frames = 0;
+  for (std::uint32_t number = 0; number < files.size(); ++number) {
+    for (TfFile file(files[number], number); !file.at_end();) {
+      PageFrame frame = file.next_frame(n_frames++);
+      if (!frame.ranges.empty()) frames.push_back(std::move(frame));
+    }
+  }
+  if (frames.empty()) frames.emplace_back();
+  return frames;
+}
+
+} // namespace driftlane::io
