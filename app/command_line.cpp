@@ -43,7 +43,7 @@ void add_reco(CLI::App& tool) {
   command
       .add_option_function<std::vector<std::string>>(
           "INPUT", [&options](const auto& names) { options.inputs.assign(names.begin(), names.end()); },
-          "The TPC page files of one frame, an HDF5 file, or a folder of pixel files")
+          "TPC page files or time-frame files, an HDF5 file, or a folder of pixel files")
       ->type_name("")
       ->required();
   add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made")->required();
@@ -52,7 +52,8 @@ void add_reco(CLI::App& tool) {
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
   add_text(command, "--collisions", options.collisions, "FILE.h5", "Take the collisions from here, not from the input");
-  add_text(command, "--conditions", options.conditions, "FILE.h5", "Take the field and drift velocity from here");
+  add_text(command, "--conditions", options.conditions, "FILE.h5",
+           "Take the field, drift velocity and pad gains from here");
   add_settings(command, options.settings);
   add_device(command, options.device);
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")
@@ -94,7 +95,9 @@ void add_demo(CLI::App& tool, const std::string& program) {
 
 void add_queries(CLI::App& tool) {
   CLI::App& info = *tool.add_subcommand("info", "Say what a file holds");
-  add_text(info, "FILE", bind(info, print_info), "", "TPC pages, an HDF5 file, or a folder of pixel files")->required();
+  add_text(info, "FILE", bind(info, print_info), "",
+           "TPC pages or time frames, an HDF5 file, or a folder of pixel files")
+      ->required();
 
   CLI::App& settings = *tool.add_subcommand("settings", "Print every setting as commented TOML");
   add_settings(settings, bind(settings, print_settings));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/commands.hpp"
+#include "app/page_settings.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
 
@@ -29,7 +30,7 @@ public:
 private:
   [[nodiscard]] std::string toml_of(std::initializer_list<std::string_view> wanted) const;
 
-  std::tuple<tpc::Conditions, tpc::ClusterSettings, tpc::TrackerSettings, V0Settings, pixel::HitSettings,
+  std::tuple<tpc::Conditions, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings, V0Settings, pixel::HitSettings,
              tpc::EncoderSettings, sim::TpcSettings, sim::PixelSettings>
       sections_;
 };

@@ -8,14 +8,40 @@
 #include <driftlane/tpc/pages.hpp>
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace driftlane::app {
 
-void report_page_faults(const tpc::PageFaults& faults, std::span<const Path> files);
+/// "FILE: damaged page at offset ..., CRU ...: cause"
+[[nodiscard]] std::string describe_fault(const tpc::PageFaults& faults, std::size_t row, std::span<const Path> files);
 
-/// `item` is what a row of the table is: "track".
-void report_skipped_rows(const Column<std::uint32_t>& rows, std::string_view item, const Path& file);
+/// The page faults of all frames. It keeps only the few that it will list.
+class DamagedPages {
+public:
+  void add(const tpc::PageFaults& faults, std::span<const Path> files);
+  void report() const;
+
+private:
+  std::vector<std::string> listed_;
+  std::size_t count_ = 0;
+};
+
+/// Likewise, the rows of a table that a stage could not use.
+class SkippedRows {
+public:
+  /// `rows` count from `first_row`.
+  void add(const Column<std::uint32_t>& rows, std::size_t first_row = 0);
+  /// `item` is what a row of the table is: "track".
+  void report(std::string_view item, const Path& file) const;
+
+private:
+  std::vector<std::size_t> listed_;
+  std::size_t count_ = 0;
+};
+
+void report_late_digits(std::size_t count, const Path& file);
 
 void report_pixel_damage(const pixel::FoundHits& hits, const Path& folder);
 

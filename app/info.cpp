@@ -1,4 +1,6 @@
 #include "app/input.hpp"
+#include "app/report.hpp"
+#include "app/tpc_source.hpp"
 #include "io/pixel_folder.hpp"
 
 #include <fmt/format.h>
@@ -32,15 +34,27 @@ void describe_tables(const Path& path) {
   }
 }
 
+void describe_frame(std::uint32_t number, const tpc::Pages& pages, const tpc::DecodedDigits& digits) {
+  fmt::print("frame {}", number);
+  if (pages.first_orbit) fmt::print(", from orbit {}", *pages.first_orbit);
+  fmt::print(": {}, {}", counted(digits.size(), "digit"), counted(digits.faults.size(), "page fault"));
+  if (digits.size() > 0) {
+    const auto [first, last] = std::ranges::minmax(digits.time);
+    const std::set<int> sectors(digits.sector.begin(), digits.sector.end());
+    fmt::print("; time bins {} to {}, in {}", first, last, counted(sectors.size(), "sector"));
+  }
+  fmt::print("\n");
+}
+
 void describe_pages(const Path& path) {
-  const PageFiles file({&path, 1});
+  const TpcSource source = page_source({&path, 1}, Configuration{});
   tpc::Decoder decode(Device::cpu());
-  const tpc::DecodedDigits digits = blaming({&path, 1}, [&] { return decode(file.pages()); });
-  fmt::print("TPC pages: {}, {}\n", counted(digits.size(), "digit"), counted(digits.faults.size(), "page fault"));
-  if (digits.size() == 0) return;
-  const auto [first, last] = std::ranges::minmax(digits.time);
-  const std::set<int> sectors(digits.sector.begin(), digits.sector.end());
-  fmt::print("time bins {} to {}, in {}\n", first, last, counted(sectors.size(), "sector"));
+  fmt::print("TPC pages: {}\n", counted(source.n_frames, "time frame"));
+  for (std::size_t count = 0; count < source.n_frames; ++count) {
+    const TpcFrame frame = source.read(count);
+    const tpc::Pages& pages = frame.pages.pages();
+    describe_frame(frame.place.number, pages, blaming({&path, 1}, [&] { return decode(pages); }));
+  }
 }
 
 void describe_pixel_folder(const Path& folder) {
@@ -58,7 +72,8 @@ void describe_pixel_folder(const Path& folder) {
 
 void print_info(const Path& input) {
   switch (kind_of(input)) {
-  case InputKind::pages: describe_pages(input); break;
+  case InputKind::pages:
+  case InputKind::time_frames: describe_pages(input); break;
   case InputKind::tables: describe_tables(input); break;
   case InputKind::pixel_folder: describe_pixel_folder(input); break;
   }

@@ -10,13 +10,16 @@ namespace driftlane::app {
 namespace {
 
 InputKind kind_of_all(const std::vector<Path>& inputs) {
-  if (inputs.size() == 1) return kind_of(inputs.front());
+  const InputKind kind = kind_of(inputs.front());
+  if (inputs.size() == 1) return kind;
   for (const Path& input : inputs) {
-    if (kind_of(input) != InputKind::pages) {
-      throw UsageError(input.string() + " must be the only input; only page files can be given together");
+    const InputKind its_kind = kind_of(input);
+    if (its_kind == InputKind::tables || its_kind == InputKind::pixel_folder) {
+      throw UsageError(input.string() + " must be the only input; only files of TPC pages can be given together");
     }
+    if (its_kind != kind) throw UsageError(input.string() + ": page files and time-frame files cannot be mixed");
   }
-  return InputKind::pages;
+  return kind;
 }
 
 void check_outputs(const RecoOptions& options, InputKind kind) {
@@ -33,7 +36,8 @@ void check_outputs(const RecoOptions& options, InputKind kind) {
 
 void run_chain(Run& run, InputKind kind) {
   switch (kind) {
-  case InputKind::pages: reco_pages(run); break;
+  case InputKind::pages:
+  case InputKind::time_frames: reco_pages(run); break;
   case InputKind::tables: reco_tables(run); break;
   case InputKind::pixel_folder: reco_pixels(run); break;
   }
@@ -43,6 +47,22 @@ void run_chain(Run& run, InputKind kind) {
 
 void Run::print_heading(std::string_view conditions) const {
   fmt::print("{} on {}; {}\n", device.name(), counted(tbb::this_task_arena::max_concurrency(), "thread"), conditions);
+}
+
+void Run::print_stages() const {
+  for (const StageTotal& stage : timings) print_stage(stage.table, stage.rows, stage.seconds);
+}
+
+StageTotal& Run::total_of(std::string_view stage) {
+  const auto found = std::ranges::find(timings, stage, &StageTotal::table);
+  return found != timings.end() ? *found : timings.emplace_back(StageTotal{stage});
+}
+
+std::string Run::activity(std::string_view stage, std::optional<std::uint32_t> frame, int pass) const {
+  std::string text = fmt::format("making {}", stage);
+  if (frame) text += fmt::format(" of frame {}", *frame);
+  if (options.repeat > 1) text += fmt::format(", pass {} of {}", pass, options.repeat);
+  return text;
 }
 
 void reco(const RecoOptions& options) {

@@ -27,25 +27,27 @@ struct Run {
   /// The first line of the summary.
   void print_heading(std::string_view conditions) const;
 
-  /// Makes the table `stage` as often as was asked, and records the best time.
-  template <class Compute> auto timed(std::string_view stage, Compute compute) {
+  /// Makes the table `stage` as often as was asked, and adds the best time to that stage's total.
+  template <class Compute>
+  auto timed(std::string_view stage, Compute compute, std::optional<std::uint32_t> frame = std::nullopt) {
     decltype(compute()) table;
     double best = std::numeric_limits<double>::infinity();
     for (int pass = 1; pass <= options.repeat; ++pass) {
-      const Progress progress(options.repeat == 1
-                                  ? fmt::format("making {}", stage)
-                                  : fmt::format("making {}, pass {} of {}", stage, pass, options.repeat));
+      const Progress progress(activity(stage, frame, pass));
       table = {};
       const Stopwatch watch;
       table = compute();
       best = std::min(best, watch.seconds());
     }
-    timings.emplace_back(stage, best);
+    total_of(stage).add(table.size(), best);
     return table;
   }
 
-  /// The summary's line for the stage that ran last.
-  void print_last_stage(std::size_t rows) const { print_stage(timings.back().first, rows, timings.back().second); }
+  /// The summary's line for each stage.
+  void print_stages() const;
+
+  [[nodiscard]] StageTotal& total_of(std::string_view stage);
+  [[nodiscard]] std::string activity(std::string_view stage, std::optional<std::uint32_t> frame, int pass) const;
 };
 
 void reco_pages(Run& run);

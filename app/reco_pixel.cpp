@@ -24,8 +24,9 @@ void reco_pixels(Run& run) {
                                 counted(raw.events().size(), "pixel event"), beam.x, beam.y, beam.z));
 
   pixel::HitFinder find_hits(run.device, configuration.get<pixel::HitSettings>());
-  const pixel::FoundHits hits = run.timed(until, [&] { return find_hits(raw.events(), conditions); });
-  run.print_last_stage(wants_digis ? hits.digis.size() : hits.size());
+  const std::string_view stage = wants_digis ? pixel::Digis::name : pixel::Hits::name;
+  const pixel::FoundHits hits = run.timed(stage, [&] { return find_hits(raw.events(), conditions); });
+  print_stage(stage, wants_digis ? hits.digis.size() : hits.size(), run.total_of(stage).seconds);
   report_pixel_damage(hits, folder);
 
   const Progress progress("writing");

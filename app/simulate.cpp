@@ -27,10 +27,11 @@ void simulate_tpc(const SimulateOptions& options) {
       with_progress("simulating", [&] { return sim::simulate_tpc(configuration.get<sim::TpcSettings>(), conditions); });
   print_stage(tpc::Digits::name, frame.digits.size(), watch.seconds());
 
-  output.write_frame(frame.digits);
-  output.write_frame(frame.collisions);
+  io::FramePlace place;
+  output.write_frame(frame.digits, place);
+  output.write_frame(frame.collisions, place);
   output.write(frame.particles);
-  output.write(frame.digit_labels);
+  output.write_frame(frame.digit_labels, place);
   output.write_conditions(conditions);
   output.set_attribute("settings", configuration.toml<tpc::Conditions, sim::TpcSettings>());
   output.commit();

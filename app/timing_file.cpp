@@ -6,7 +6,7 @@ namespace driftlane::app {
 
 void write_timings(const io::PendingFile& file, const Timings& timings) {
   auto object = nlohmann::ordered_json::object();
-  for (const auto& [stage, seconds] : timings) object[stage] = seconds;
+  for (const StageTotal& stage : timings) object[std::string(stage.table)] = stage.seconds;
   const std::string text = object.dump() + '\n';
   file.write(std::as_bytes(std::span(text)));
 }

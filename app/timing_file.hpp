@@ -1,15 +1,14 @@
 #pragma once
 
+#include "app/report.hpp"
 #include "io/files.hpp"
 
-#include <string>
-#include <utility>
 #include <vector>
 
 namespace driftlane::app {
 
-/// Stages and their seconds, in the order in which they ran.
-using Timings = std::vector<std::pair<std::string, double>>;
+/// The stages, in the order in which they ran.
+using Timings = std::vector<StageTotal>;
 
 /// As one JSON object.
 void write_timings(const io::PendingFile& file, const Timings& timings);

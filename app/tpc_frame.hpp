@@ -1,0 +1,35 @@
+#pragma once
+
+#include "io/page_frame.hpp"
+#include "io/tables.hpp"
+
+#include <driftlane/tpc/clusters.hpp>
+#include <driftlane/v0.hpp>
+
+#include <cstdint>
+#include <optional>
+
+namespace driftlane::app {
+
+/// The forms that TPC data take along the chain.
+enum class Level : std::uint8_t { pages, digits, clusters, tracks, v0s };
+
+/// One time frame on its way from the input to the output. Each step fills in what it makes and drops what it used up.
+struct TpcFrame {
+  io::FramePlace place;
+  Collisions collisions;
+
+  io::LoadedPages pages;
+  tpc::Digits digits;
+  std::optional<tpc::DigitLabels> digit_labels;
+  tpc::Clusters clusters;
+  std::optional<tpc::ClusterLabels> cluster_labels;
+  tpc::FoundTracks tracks;
+  FoundV0s v0s;
+
+  tpc::PageFaults faults; ///< With offsets in their files.
+  tpc::Triggers triggers;
+  std::size_t n_late_digits = 0;
+};
+
+} // namespace driftlane::app
