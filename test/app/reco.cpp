@@ -1,5 +1,6 @@
 #include "app/tool.hpp"
 #include "io/pixel_folder.hpp"
+#include "io/raw_files.hpp"
 
 #include <driftlane/driftlane.hpp>
 
@@ -10,12 +11,6 @@ namespace {
 
 using Catch::Matchers::Matches;
 using Names = std::vector<std::string>;
-
-/// The offset of the page after the one at `offset`.
-std::size_t next_page(const std::string& pages, std::size_t offset) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(pages.at(offset + i)); };
-  return offset + byte(8) + 256 * byte(9);
-}
 
 TEST_CASE_METHOD(Tool, "A run in steps equals one run") {
   make("reco samples/tpc.raw --collisions samples/tpc.h5 --set tpc.bz_tesla=0.51 -o whole.h5");
@@ -74,6 +69,35 @@ TEST_CASE_METHOD(Tool, "Conditions come from the input, --conditions, --config a
   CHECK(open("out.h5").number("bz_tesla") == 0.4F);
 }
 
+TEST_CASE_METHOD(Tool, "Digits with labels give the library's cluster labels") {
+  const io::TableReader input = open("samples/tpc.h5");
+  const tpc::FoundClusters expected =
+      tpc::ClusterFinder(Device::cpu())(input.read<tpc::Digits>(), {}, input.read<tpc::DigitLabels>());
+  REQUIRE(expected.labels.size() > 0);
+  make("reco samples/tpc.h5 --until clusters -o out.h5");
+  CHECK_SAME_TABLE(open("out.h5").read<tpc::ClusterLabels>(), expected.labels);
+}
+
+TEST_CASE_METHOD(Tool, "Pad gains come from --conditions or the input, and go to the output") {
+  const tpc::PadGains gains{std::vector<float>(std::size_t{tpc::n_sectors} * tpc::pads_per_sector, 2)};
+  write_tables(folder / "gains.h5", gains);
+  make("reco samples/tpc.raw --conditions gains.h5 --until digits -o digits.h5");
+  CHECK_THAT(output_of("reco digits.h5 --until clusters -o out.h5"), ContainsSubstring("pad gains"));
+  const tpc::Clusters expected =
+      tpc::ClusterFinder(Device::cpu())(open("digits.h5").read<tpc::Digits>(), {.pad_gains = gains});
+  CHECK_SAME_TABLE(open("out.h5").read<tpc::Clusters>(), expected);
+  CHECK_SAME_TABLE(open("out.h5").read<tpc::PadGains>(), gains);
+
+  write_tables(folder / "few.h5", tpc::PadGains{{1, 1}});
+  CHECK_THAT(refusal("reco digits.h5 --conditions few.h5 -o a.h5"), ContainsSubstring("few.h5: pad_gains has 2 rows"));
+}
+
+TEST_CASE_METHOD(Tool, "Digits after the end of the frame are counted") {
+  write_tables(folder / "in.h5", tpc::Digits{{0, 0, 0}, {0, 0, 0}, {5, 5, 5}, {9, 5000, 6000}, {50, 50, 50}});
+  CHECK_THAT(run("reco in.h5 --until clusters --set cluster.orbits=2 -o out.h5").err,
+             ContainsSubstring("in.h5: ignored 2 digits after the end of the frame"));
+}
+
 TEST_CASE_METHOD(Tool, "--timing names each stage that ran") {
   CHECK_THAT(output_of("reco samples/tpc.h5 -o out.h5 --repeat 2 --threads 3 --timing tpc.json"),
              ContainsSubstring("on 3 threads"));
@@ -85,8 +109,10 @@ TEST_CASE_METHOD(Tool, "--timing names each stage that ran") {
 TEST_CASE_METHOD(Tool, "Several page files are one frame, and damage is reported by file") {
   const std::string pages = read_text(folder / "samples/tpc.raw");
   std::size_t middle = 0;
-  constexpr std::size_t rdh_size = 64;
-  while (middle < pages.size() / 2 || next_page(pages, middle) - middle <= rdh_size) middle = next_page(pages, middle);
+  for (const std::string& page : split_pages(pages)) {
+    if (middle >= pages.size() / 2 && page.size() > rdh_size) break;
+    middle += page.size();
+  }
   write_text(folder / "a.raw", pages.substr(0, middle));
   write_text(folder / "b.raw", pages.substr(middle));
 
@@ -94,8 +120,7 @@ TEST_CASE_METHOD(Tool, "Several page files are one frame, and damage is reported
   make("reco b.raw a.raw --until clusters -o two.h5");
   CHECK_SAME_TABLE(open("two.h5").read<tpc::Clusters>(), open("one.h5").read<tpc::Clusters>());
 
-  constexpr std::size_t memory_size_field = 10;
-  overwrite<std::uint16_t>(folder / "b.raw", memory_size_field, rdh_size + 1);
+  overwrite<std::uint16_t>(folder / "b.raw", rdh::memory_size, rdh_size + 1);
   const Outcome damaged = run("reco a.raw b.raw --until clusters -o damaged.h5");
   CHECK(damaged.status == 0);
   CHECK_THAT(damaged.err, ContainsSubstring("b.raw: damaged page at offset 0, CRU "));

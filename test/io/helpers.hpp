@@ -68,7 +68,15 @@ template <Table... T> void write_tables(const Path& path, const T&... tables) {
 
 /// Adds a column as another program might write it: of any type, and with no checks.
 template <class T> void put_column(io::Hdf5Writer& file, const std::string& name, const std::vector<T>& values) {
-  file.write_column(name, io::row_type<T>(), io::row_type<T>(), values.data(), values.size());
+  file.append(name, io::row_type<T>(), values.data(), values.size());
+}
+
+/// A column as it is stored, whatever its type.
+inline std::vector<double> column_of(const io::Hdf5Reader& file, std::string_view table, std::string_view column) {
+  const std::string name = io::column_path(table, column);
+  std::vector<double> values(file.rows(name));
+  file.read_column(name, {0, values.size()}, io::row_type<double>(), values.data());
+  return values;
 }
 
 /// The names of the columns in which two tables differ by so much as a bit.

@@ -97,8 +97,10 @@ TEST_CASE("A missing table or column is named") {
 TEST_CASE("A small file that claims a huge column is refused before it is read") {
   const ScratchFolder folder;
   io::Hdf5Writer writer(folder / "a.h5");
-  constexpr io::RowType type = io::row_type<std::uint8_t>();
-  writer.write_column("digits/sector", type, type, nullptr, 2'000'000'000);
+  const tpc::Digits digits;
+  for_each_column(digits, [&](const auto& info, const auto& /*column*/) {
+    writer.append(io::column_path("digits", info.name), io::row_type<std::uint8_t>(), nullptr, 2'000'000'000);
+  });
   writer.commit();
   CHECK_THROWS_WITH(io::TableReader(folder / "a.h5").read<tpc::Digits>(), ContainsSubstring("claims 2000000000 rows"));
 }
@@ -112,18 +114,56 @@ TEST_CASE("Indices are checked against their table, in whichever file it is") {
   CHECK(file.read<Tracks>(io::TableReader(folder / "two.h5")).size() == 2);
 }
 
-TEST_CASE("Only frame 0 is read") {
+TEST_CASE("Frames are appended, and read back one by one") {
   const ScratchFolder folder;
   io::TableWriter writer(folder / "a.h5");
-  writer.write_frame(two_tracks());
-  writer.write(two_collisions());
-  put_column<int>(writer, "collisions/frame", {0, 1});
+  for (const std::uint32_t number : {0, 2, 3}) {
+    io::FramePlace place{number};
+    writer.write_frame(two_collisions(), place);
+    writer.write_frame(number == 2 ? Tracks{} : two_tracks(), place);
+  }
   writer.commit();
 
   const io::TableReader file(folder / "a.h5");
-  CHECK(file.rows("tracks/frame") == 2);
-  CHECK_SAME_TABLE(file.read<Tracks>(), two_tracks());
-  CHECK_THROWS_WITH(file.read<Collisions>(), ContainsSubstring("collisions/frame is 1 in row 1"));
+  CHECK(column_of(file, "tracks", "frame") == std::vector<double>{0, 0, 3, 3});
+  CHECK(column_of(file, "tracks", "collision") == std::vector<double>{1, 0, 5, 4});
+  const io::FrameRows tracks = file.frames<Tracks>();
+  const io::FrameRows collisions = file.frames<Collisions>();
+  CHECK(tracks.size() == 2);
+  CHECK_SAME_TABLE(file.read_frame<Tracks>(tracks.at(3), collisions.at(3)), two_tracks());
+  CHECK(file.read_frame<Tracks>(io::rows_of_frame(tracks, 2)).size() == 0);
+  CHECK_THROWS_WITH(
+      file.read_frame<Tracks>(tracks.at(3), collisions.at(2)),
+      ContainsSubstring("tracks/collision is 5 in row 2, out of range for the 2 rows of collisions from 2"));
+}
+
+TEST_CASE("Frames that are longer than a block are found whole") {
+  const tpc::PadGains table{std::vector<float>(300'000)};
+  const ScratchFolder folder;
+  io::TableWriter writer(folder / "a.h5");
+  for (const std::uint32_t number : {0, 1, 7}) {
+    io::FramePlace place{number};
+    writer.write_frame(table, place);
+  }
+  writer.commit();
+  const io::FrameRows frames = io::TableReader(folder / "a.h5").frames<tpc::PadGains>();
+  CHECK(frames.size() == 3);
+  CHECK(frames.at(7).first == 600'000);
+  CHECK(frames.at(7).size == 300'000);
+}
+
+TEST_CASE("Indices go beyond 32 bits in a file") {
+  constexpr std::size_t far = 5'000'000'000;
+  const tpc::DigitLabels labels{{0, 9}, {1, 0xFFFF'FFFF'FFFF'FFFF}};
+  const ScratchFolder folder;
+  io::TableWriter writer(folder / "a.h5");
+  io::FramePlace place{4, {{"digits", far}}};
+  writer.write_frame(labels, place);
+  writer.commit();
+
+  const io::TableReader file(folder / "a.h5");
+  CHECK(column_of(file, "digit_labels", "digit") == std::vector<double>{far, far + 9});
+  CHECK_SAME_TABLE(file.read_frame<tpc::DigitLabels>({0, 2}, {far, 10}), labels);
 }
 
 TEST_CASE("Attributes give the conditions and the format's version") {
