@@ -13,14 +13,15 @@ namespace driftlane::app {
 /// `write` never run at the same time, as HDF5 demands, and at most two frames are in memory.
 template <class Read, class Compute, class Write>
 void run_pipeline(std::size_t n_frames, Read read, Compute compute, Write write) {
-  std::optional input = read(0);
+  using Input = decltype(read(0));
+  Input input = read(0);
   std::optional<decltype(compute(read(0)))> output;
-  for (std::size_t next = 1; input; ++next) {
+  for (std::size_t next = 1; next <= n_frames; ++next) {
     auto exchange = std::async(std::launch::async, [&, next, finished = std::exchange(output, {})]() mutable {
       if (finished) write(*std::exchange(finished, {}));
-      return next < n_frames ? std::optional(read(next)) : std::nullopt;
+      return next < n_frames ? read(next) : Input{};
     });
-    output = compute(*std::exchange(input, {}));
+    output = compute(std::exchange(input, {}));
     input = exchange.get();
   }
   if (output) write(std::move(*output));

@@ -10,7 +10,7 @@ namespace driftlane::app {
 namespace {
 
 /// `fill(frame, rows)` reads what the rows of table T hold.
-template <Table T, class Fill> TpcSource source_of(const io::FrameRows& frames, Fill fill) {
+template <Table T, class Fill> TpcSource source_of(const io::FrameRows& frames, const Fill& fill) {
   return {frames.size(), [fill, listed = std::vector(frames.begin(), frames.end())](std::size_t count) {
             const auto& [number, rows] = listed[count];
             TpcFrame frame{.place = {number, {{T::name, rows.first}}}};

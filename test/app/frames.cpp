@@ -16,11 +16,12 @@ struct Simulations : Tool {
   Simulations() {
     io::TableWriter joined(folder / "frames.h5");
     for (std::uint32_t number = 0; number <= frame_numbers.back(); ++number) {
-      const std::string name = std::to_string(number);
-      make("simulate tpc --set sim_tpc.collisions=1 --set sim_tpc.time_bins=700 --set sim_tpc.multiplicity=10 "
-           "--set sim_tpc.strangeness=60 --set sim_tpc.seed=1" +
-           name + " -o " + name + ".h5");
-      const io::TableReader single = open(name + ".h5");
+      const std::string name = std::to_string(number) + ".h5";
+      write_text(folder / "seed.toml", "sim_tpc.seed = " + std::to_string(10 + number));
+      make("simulate tpc --config seed.toml --set sim_tpc.collisions=1 --set sim_tpc.time_bins=700 "
+           "--set sim_tpc.multiplicity=10 --set sim_tpc.strangeness=60 -o " +
+           name);
+      const io::TableReader single = open(name);
       io::FramePlace place{number};
       joined.write_frame(single.read<Collisions>(), place);
       if (std::ranges::count(frame_numbers, number) == 0) continue;
