@@ -5,6 +5,10 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
+/// What a cluster must exceed, in electrons.
+constexpr int layer1_charge_cut = 2000;
+constexpr int charge_cut = 4000;
+
 /// The digis of each module in each event, in however many runs they came.
 struct Groups {
   Runs::Views runs;
@@ -104,7 +108,7 @@ struct MeasureModule {
 } // namespace
 
 PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, const Places& places,
-                            const pixel::Modules& modules, const pixel::HitSettings& settings) {
+                            const pixel::Modules& modules) {
   const int n = digis.place.size();
   const auto place = digis.place.view();
   const int place_bits = bits_below(places.count + 1);
@@ -117,18 +121,17 @@ PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, cons
   const auto charges = executor.filled(n, 0);
   executor.for_tiles(n_groups, LabelModule{groups, digis.views, roots.view(), charges.view()});
 
-  // Only roots have a charge, and the cuts are not negative.
+  // Only roots have a charge.
   auto survivors =
       compact(executor, n,
               [=, charges = charges.view(), module = digis.views.module, is_barrel = executor.input(modules.is_barrel),
                layer = executor.input(modules.layer)](Lanes at) {
                 const Int charge = at.load(charges);
-                const Mask passes_one = charge > min(settings.layer1_charge_cut, settings.charge_cut);
-                const Mask passes_both = charge > max(settings.layer1_charge_cut, settings.charge_cut);
-                if (!any(passes_one && !passes_both)) return passes_both;
-                const Mask is_layer1 = gather(is_barrel, at.load(module), passes_one) != 0 &&
-                                       gather(layer, at.load(module), passes_one) == 1;
-                return charge > select(is_layer1, settings.layer1_charge_cut, settings.charge_cut);
+                const Mask is_doubtful = charge > layer1_charge_cut && charge <= charge_cut;
+                if (!any(is_doubtful)) return charge > charge_cut;
+                const Int number = select(is_doubtful, at.load(module), 0);
+                return charge > select(gather(is_barrel, number) != 0 && gather(layer, number) == 1, layer1_charge_cut,
+                                       charge_cut);
               });
   const int n_clusters = survivors.size();
   auto sorted_places = sort_by(executor, survivors, place_bits, [place](Int root) { return gather(place, root); });

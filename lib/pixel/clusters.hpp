@@ -22,6 +22,6 @@ struct PixelClusters {
 
 /// Also gives each digi its cluster's number, or takes its module away if the cluster is cut.
 PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, const Places& places,
-                            const pixel::Modules& modules, const pixel::HitSettings& settings);
+                            const pixel::Modules& modules);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

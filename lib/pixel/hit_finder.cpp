@@ -6,7 +6,7 @@ namespace {
 
 class HitFinder final : public detail::HitEngine {
 public:
-  HitFinder(int device, const pixel::HitSettings& settings) : executor_(device), settings_(settings) {}
+  explicit HitFinder(int device) : executor_(device) {}
 
   pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) override {
     const std::size_t n_modules = conditions.modules.size();
@@ -21,7 +21,7 @@ public:
     auto index = index_fragments(events, conditions.feds);
     found.dropped_fragments = std::move(index.dropped);
     const auto digis = unpack(executor_, index.fragments, conditions, places, found.digis, found.errors);
-    const auto clusters = find_clusters(executor_, digis, places, conditions.modules, settings_);
+    const auto clusters = find_clusters(executor_, digis, places, conditions.modules);
     build_hits(executor_, clusters, digis.views, conditions, found);
     shift_average_geometry(executor_, conditions, found.ladders, found.endcaps);
     return found;
@@ -29,13 +29,12 @@ public:
 
 private:
   Executor executor_;
-  pixel::HitSettings settings_;
 };
 
 } // namespace
 
-std::unique_ptr<detail::HitEngine> make_hit_finder(int device, const pixel::HitSettings& settings) {
-  return std::make_unique<HitFinder>(device, settings);
+std::unique_ptr<detail::HitEngine> make_hit_finder(int device, const pixel::HitSettings& /*settings*/) {
+  return std::make_unique<HitFinder>(device);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

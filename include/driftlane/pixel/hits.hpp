@@ -113,18 +113,13 @@ enum class Rules : std::uint8_t { standalone };
 
 struct HitSettings {
   Rules rules = Rules::standalone;
-  int layer1_charge_cut = 2000;
-  int charge_cut = 4000;
 
   static constexpr std::string_view section = "pixel";
   static constexpr std::array<std::string_view, 1> rules_names{"standalone"};
   static constexpr auto settings() {
     using T = HitSettings;
     return std::tuple{
-        SettingInfo{"rules", &T::rules, rules_names, "Whose results to give; standalone is pixeltrack-standalone"},
-        SettingInfo{"layer1_charge_cut", &T::layer1_charge_cut, 0, 1000000,
-                    "A cluster's charge in barrel layer 1 must exceed this, electrons"},
-        SettingInfo{"charge_cut", &T::charge_cut, 0, 1000000, "The same elsewhere, electrons"}};
+        SettingInfo{"rules", &T::rules, rules_names, "Whose results to give; standalone is pixeltrack-standalone"}};
   }
 };
 
