@@ -16,9 +16,9 @@ dependencies:
   - fmt
   - catch2>=3
   - benchmark
-  - clang-21 # Only for its built-in headers, which clang-tidy needs.
-  - clang-format=21
-  - clang-tools=21
+  - clang-22 # Only for its built-in headers, which clang-tidy needs.
+  - clang-format=22
+  - clang-tools=22
   - python
   - numpy
   - h5py
