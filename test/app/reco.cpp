@@ -158,16 +158,16 @@ TEST_CASE_METHOD(Tool, "Tracks that know their collision give V0s, and unusable 
 
 TEST_CASE_METHOD(Tool, "A pixel folder gives the library's hits, or its digis") {
   const io::PixelEvents raw(folder / "samples/pixel");
-  const pixel::FoundHits expected = pixel::HitFinder(Device::cpu(), {.charge_cut = 9000})(
-      raw.events(), io::read_pixel_conditions(folder / "samples/pixel"));
+  const pixel::FoundHits expected =
+      pixel::HitFinder(Device::cpu())(raw.events(), io::read_pixel_conditions(folder / "samples/pixel"));
   REQUIRE(expected.size() > 0);
 
-  make("reco samples/pixel --set pixel.charge_cut=9000 -o hits.h5");
+  make("reco samples/pixel --set pixel.rules=standalone -o hits.h5");
   CHECK(open("hits.h5").tables() == Names{"endcaps", "errors", "hits", "ladders"});
   CHECK_SAME_TABLE(open("hits.h5").read<pixel::Hits>(), pixel::Hits(expected));
   CHECK_SAME_TABLE(open("hits.h5").read<pixel::Ladders>(), expected.ladders);
 
-  make("reco samples/pixel --set pixel.charge_cut=9000 --until digis -o digis.h5");
+  make("reco samples/pixel --set pixel.rules=standalone --until digis -o digis.h5");
   CHECK(open("digis.h5").tables() == Names{"digis", "endcaps", "errors", "ladders"});
   CHECK_SAME_TABLE(open("digis.h5").read<pixel::Digis>(), expected.digis);
 }
