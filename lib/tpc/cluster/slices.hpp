@@ -17,7 +17,7 @@ struct Slices {
   static constexpr int bits = Samples::cru_bits + Samples::time_bits - tile_bits + 2;
 
   template <class I> static I of(I stamp) {
-    // Each term goes up by one at the start of every tile's head, core or tail.
+    // The three terms go up where a head, a core and a tail begin.
     return (stamp >> tile_bits) * 2 + ((stamp + (tile_bins - halo_bins)) >> tile_bits) +
            ((stamp + halo_bins) >> tile_bits);
   }
