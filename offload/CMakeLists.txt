@@ -17,6 +17,8 @@ target_compile_options(driftlane_device INTERFACE -fopenmp ${targets} -fwrapv -W
 # Kernels are found by name, and Clang's passes for host and device can number a function's lambdas differently.
 # SYCL's host mode makes both number them by their place in the source.
 target_compile_options(driftlane_device INTERFACE "SHELL:-Xclang -fsycl-is-host")
+# LLVM 19's OpenMP optimisation pass miscompiles the cluster finder and the tracker.
+target_compile_options(driftlane_device INTERFACE "SHELL:-mllvm -openmp-opt-disable")
 target_compile_definitions(driftlane_device INTERFACE DRIFTLANE_BACK_END=offload)
 target_include_directories(driftlane_device INTERFACE ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR})
 target_link_options(driftlane_device INTERFACE -fopenmp ${targets} -L${llvm_libraries} LINKER:-rpath,${llvm_libraries})
