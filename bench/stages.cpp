@@ -107,14 +107,14 @@ int main(int argc, char** argv) {
       {"pixel_hits", pixel_hits}};
   for (const auto& [stage, function] : stages) {
     for (const auto& device : Device::list()) {
-      if (!device.is_available) continue;
+      const bool is_offload = device.name.starts_with("offload");
+      if (!device.is_available || (is_offload && device.name != "offload:0")) continue;
       const std::string name = stage + "/" + device.name;
       // NOLINTNEXTLINE(readability-redundant-string-cstr): before version 1.8 it takes no string.
       auto* const entry = benchmark::RegisterBenchmark(name.c_str(), function, Device::named(device.name));
       entry->ArgName("threads")->UseRealTime()->Unit(benchmark::kMillisecond);
       // An offload device has threads of its own.
-      for (const int threads : std::set{1, device.name.starts_with("offload") ? 1 : tbb::info::default_concurrency()})
-        entry->Arg(threads);
+      for (const int threads : std::set{1, is_offload ? 1 : tbb::info::default_concurrency()}) entry->Arg(threads);
     }
   }
   benchmark::Initialize(&argc, argv);

@@ -15,7 +15,9 @@ namespace driftlane::test {
 inline std::vector<std::string> available_devices() {
   std::vector<std::string> names;
   for (const auto& device : Device::list()) {
-    if (device.is_available) names.push_back(device.name);
+    // The virtual device comes four times over.
+    const bool is_further_offload = device.name.starts_with("offload") && device.name != "offload:0";
+    if (device.is_available && !is_further_offload) names.push_back(device.name);
   }
   return names;
 }

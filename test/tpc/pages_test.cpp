@@ -95,7 +95,7 @@ TEST_CASE("a damaged page is reported, and costs only its own digits") {
   const auto damage = GENERATE(Damage{2, 70, 0, PageFault::wrong_count}, Damage{2, 64, 3, PageFault::bad_header},
                                Damage{1, 73, 0x7F, PageFault::bad_address}, Damage{3, 93, 15, PageFault::bad_address},
                                Damage{3, 95, 0, PageFault::bad_header}, Damage{3, 66, 9, PageFault::bad_header},
-                               Damage{3, 75, 1, PageFault::overrun}, Damage{3, 11, 1, PageFault::bad_header},
+                               Damage{3, 11, 0x1F, PageFault::overrun}, Damage{3, 11, 1, PageFault::bad_header},
                                Damage{3, 0, 5, PageFault::bad_header}, Damage{3, 22, 1, PageFault::outside_frame});
   CAPTURE(damage.version, damage.offset);
   auto pages = split(tpc::encode(table_of(sample), {.version = damage.version}));
@@ -172,7 +172,13 @@ TEST_CASE("a wrong offset to the next page loses no page") {
   Bytes chain = tpc::encode(table_of(sample));
   std::vector<std::size_t> offsets;
   tpc::for_each_page(chain, [&](std::size_t offset, std::uint32_t /*orbit*/) { offsets.push_back(offset); });
-  put(chain, offsets[GENERATE_COPY(std::size_t{100}, offsets.size() - 2)] + 8, {0xF0, 0x1F});
+  const std::size_t page = GENERATE_COPY(std::size_t{100}, offsets.size() - 3);
+  // Into the middle of a page or beyond the end, or exactly over the next page.
+  const auto step = static_cast<int>(GENERATE(true, false) ? 8176 : offsets[page + 2] - offsets[page]);
+  put(chain, offsets[page] + 8, {step, step >> 8});
+  std::size_t n_pages = 0;
+  tpc::for_each_page(chain, [&](std::size_t /*offset*/, std::uint32_t /*orbit*/) { ++n_pages; });
+  CHECK(n_pages == offsets.size());
   CHECK(sorted_rows(tpc::Decoder(Device::cpu())(view({chain}))) == sample);
 }
 

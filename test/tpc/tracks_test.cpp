@@ -126,7 +126,7 @@ TEST_CASE("the legs of a looper are merged in the order of flight") {
 }
 
 TEST_CASE("a looper that crosses a sector edge on side C stays on its side") {
-  const auto clusters = ideal_clusters({.phi = 0.1, .tgl = -0.2, .q_pt = 25, .length = 500, .x = 140});
+  const auto clusters = ideal_clusters({.phi = 1, .tgl = -0.2, .q_pt = 25, .length = 500, .x = 140});
   REQUIRE(std::ranges::count(clusters.sector, 18) * std::ranges::count(clusters.sector, 35) > 0);
   const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
   CHECK(values(tracks.side) == std::vector<std::int8_t>{-1});

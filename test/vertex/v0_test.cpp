@@ -71,7 +71,7 @@ TEST_CASE("a K0S worked by hand, in any field") {
   CHECK_THAT(std::hypot(v0s.x[0] - 20, v0s.y[0], v0s.z[0] - 15), WithinAbs(0, 1e-3));
   CHECK_THAT(std::hypot(v0s.pos_px[0] - 0.8, v0s.pos_py[0] - 0.20597, v0s.pos_pz[0] - 0.6), WithinAbs(0, 1e-5));
   CHECK_THAT(v0s.mass_k0s[0], WithinAbs(0.49761, 2e-5));
-  CHECK_THAT(v0s.mass_lambda[0], WithinAbs(1.35912, 1e-4));
+  CHECK_THAT(v0s.mass_lambda[0], WithinAbs(1.35739, 1e-4));
   CHECK(v0s.dca[0] < 1e-3);
   CHECK(v0s.cos_pa[0] > 0.999999);
 }

@@ -88,6 +88,10 @@ bool follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, con
     }
     has_pages = true;
     std::size_t next = offset + step_to_next(*rdh);
+    // A page that starts right where this one ends is the next, whatever the offset says.
+    if (const auto adjacent = plausible_header(buffer, offset + rdh->memory_size);
+        adjacent && is_zero_suppressed(*adjacent))
+      next = offset + rdh->memory_size;
     if (next != buffer.size() && left != rdh->memory_size && !plausible_header(buffer, next)) {
       // Either the next header is damaged, or this one's offset to it. Then there is a page sooner.
       const std::size_t sooner = next_sound_page(buffer.first(std::min(next, buffer.size())),
