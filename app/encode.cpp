@@ -49,7 +49,8 @@ void encode(const EncodeOptions& options) {
     const Progress progress(fmt::format("encoding frame {}", frame.number));
     n_late += count_late(frame.digits, orbits);
     const Stopwatch watch;
-    std::vector<std::byte> pages = tpc::encode(frame.digits, settings, first_orbit + frame.number * orbits);
+    std::vector<std::byte> pages = in_frame(
+        frame.number, [&] { return tpc::encode(frame.digits, settings, first_orbit + frame.number * orbits); });
     total.add(frame.digits.size(), watch.seconds());
     return pages;
   };

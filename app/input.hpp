@@ -3,6 +3,7 @@
 #include "app/commands.hpp"
 
 #include <driftlane/tpc/pages.hpp>
+#include <driftlane/tracks.hpp>
 
 #include <cstdint>
 #include <span>
@@ -24,5 +25,21 @@ template <class Action> auto blaming(std::span<const Path> inputs, Action action
     throw io::FileError(inputs.front().string() + (inputs.size() > 1 ? " and the files with it" : ""), error.what());
   }
 }
+
+/// Runs `action` on one frame of several, and says so in the library's complaints, whose rows count from its start.
+template <class Action> auto in_frame(std::uint32_t number, Action action) {
+  try {
+    return action();
+  } catch (const tpc::PageChainError&) {
+    throw;
+  } catch (const InputError& error) {
+    if (number == 0) throw;
+    throw InputError("in frame " + std::to_string(number) + ", counting from its first row: " + error.what());
+  }
+}
+
+/// Throws unless the vertices and the one other column that V0s need are finite. They start at `first_row` of `file`.
+void check_finite(const Collisions& collisions, const Column<float>& needed, const Path& file,
+                  std::size_t first_row = 0);
 
 } // namespace driftlane::app

@@ -2,6 +2,7 @@
 #include "app/report.hpp"
 
 #include <csignal>
+#include <cstdio>
 #include <exception>
 #include <new>
 
@@ -10,6 +11,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN); // A file size limit then fails a write, as a full disk does.
   try {
     run_command_line(Words(argv, argv + argc));
+    if (std::fflush(stdout) != 0) throw driftlane::Error("the standard output cannot be written");
     return 0;
   } catch (const UsageError& error) {
     warn(error.what());

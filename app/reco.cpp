@@ -6,18 +6,22 @@
 #include <tbb/info.h>
 #include <tbb/task_arena.h>
 
+#include <set>
+
 namespace driftlane::app {
 namespace {
 
 InputKind kind_of_all(const std::vector<Path>& inputs) {
   const InputKind kind = kind_of(inputs.front());
   if (inputs.size() == 1) return kind;
+  std::set<Path> seen;
   for (const Path& input : inputs) {
     const InputKind its_kind = kind_of(input);
     if (its_kind == InputKind::tables || its_kind == InputKind::pixel_folder) {
       throw UsageError(input.string() + " must be the only input; only files of TPC pages can be given together");
     }
     if (its_kind != kind) throw UsageError(input.string() + ": page files and time-frame files cannot be mixed");
+    if (!seen.insert(canonical(input)).second) throw UsageError(input.string() + " is given twice");
   }
   return kind;
 }

@@ -37,6 +37,8 @@ Configuration configure(const RecoOptions& options, const io::TableReader* input
   Configuration configuration;
   auto& conditions = configuration.get<tpc::Conditions>();
   if (input != nullptr) input->read_conditions(conditions);
+  // No threshold applies to samples from pages, so none does after a stop at their digits.
+  if (input != nullptr && input->number(digits_are_decoded)) configuration.get<tpc::ClusterSettings>().threshold = 0;
   if (options.conditions && !io::TableReader(*options.conditions).read_conditions(conditions)) {
     throw io::FileError(*options.conditions,
                         "has no conditions: no attribute bz_tesla or drift_cm_per_bin, and no table pad_gains");
@@ -83,6 +85,7 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input) {
   if (!file) refuse_without_collisions(run.options);
   const auto collisions = file->read<Collisions>();
   file->require_column(Collisions::name, "bz_tesla");
+  check_finite(collisions, collisions.bz_tesla, file->path());
   const auto tracks = input.read<Tracks>(*file);
   run.print_heading(describe_fields(collisions.bz_tesla));
 

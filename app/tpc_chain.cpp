@@ -12,9 +12,13 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Level start, Le
       find_tracks_(run.device, configuration.get<tpc::TrackerSettings>()),
       find_v0s_(run.device, configuration.get<V0Settings>()) {
   run.output.write_conditions(conditions_);
-  run.output.set_attribute(
-      "settings",
-      configuration.toml<tpc::Conditions, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings, V0Settings>());
+  std::string settings = configuration.toml<tpc::Conditions>();
+  if (start == Level::pages) settings += configuration.toml<PageSettings>();
+  if (start == Level::pages || makes(Level::clusters)) settings += configuration.toml<tpc::ClusterSettings>();
+  if (makes(Level::tracks)) settings += configuration.toml<tpc::TrackerSettings>();
+  if (makes(Level::v0s)) settings += configuration.toml<V0Settings>();
+  run.output.set_attribute("settings", settings);
+  if (end == Level::digits) run.output.set_attribute(digits_are_decoded, 1);
   if (!collision_file_) return;
 
   collision_frames_ = collision_file_->frames<Collisions>();
@@ -22,13 +26,16 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Level start, Le
   // Those of frames without data too, so that a collision keeps its row from file to file.
   for (const auto& [number, rows] : collision_frames_) {
     io::FramePlace place{number};
-    run.output.write_frame(collision_file_->read_frame<Collisions>(rows), place);
+    const auto its_collisions = collision_file_->read_frame<Collisions>(rows);
+    if (makes(Level::v0s)) check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
+    run.output.write_frame(its_collisions, place);
   }
 }
 
 void TpcChain::process(const TpcSource& source) {
-  run_.print_heading(fmt::format("{}field {} T, drift velocity {} cm per time bin{}",
+  run_.print_heading(fmt::format("{}{}field {} T, drift velocity {} cm per time bin{}",
                                  source.n_frames > 1 ? counted(source.n_frames, "time frame") + "; " : "",
+                                 source.first_orbit ? fmt::format("first orbit {}; ", *source.first_orbit) : "",
                                  conditions_.bz_tesla, conditions_.drift_cm_per_bin,
                                  conditions_.pad_gains.size() > 0 ? ", pad gains" : ""));
   run_pipeline(
@@ -39,7 +46,7 @@ void TpcChain::process(const TpcSource& source) {
         return frame;
       },
       [&](TpcFrame frame) {
-        compute(frame);
+        in_frame(frame.place.number, [&] { compute(frame); });
         return frame;
       },
       [&](TpcFrame frame) { write(frame); });
@@ -50,6 +57,10 @@ void TpcChain::process(const TpcSource& source) {
   report_late_digits(n_late_digits_, input);
   skipped_clusters_.report("cluster", input);
   skipped_tracks_.report("track", input);
+  if (collision_file_ && n_frames_without_collisions_ > 0) {
+    warn(fmt::format("{}: has no collisions for {} with tracks, so those have no V0s", collision_file_->path().string(),
+                     counted(n_frames_without_collisions_, "frame")));
+  }
 }
 
 void TpcChain::read_collisions(TpcFrame& frame) const {
@@ -119,6 +130,7 @@ void TpcChain::write(TpcFrame& frame) {
 
   damaged_pages_.add(frame.faults, run_.options.inputs);
   n_late_digits_ += frame.n_late_digits;
+  if (makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions.size() == 0) ++n_frames_without_collisions_;
   skipped_clusters_.add(frame.tracks.skipped_clusters, frame.place.first_rows[tpc::Clusters::name]);
   skipped_tracks_.add(frame.v0s.skipped_tracks, frame.place.first_rows[tpc::Tracks::name]);
 }

@@ -7,6 +7,9 @@
 
 namespace driftlane::app {
 
+/// The root attribute of a file whose digits came from pages.
+inline constexpr const char* digits_are_decoded = "digits_are_decoded";
+
 /// Takes TPC data from one level to a later one, frame by frame.
 class TpcChain {
 public:
@@ -47,6 +50,7 @@ private:
   SkippedRows skipped_clusters_;
   SkippedRows skipped_tracks_;
   std::size_t n_late_digits_ = 0;
+  std::size_t n_frames_without_collisions_ = 0;
 };
 
 } // namespace driftlane::app

@@ -42,9 +42,12 @@ TpcSource page_source(std::span<const Path> files, const Configuration& configur
           ? io::frames_of_tf_files(files)
           : io::frames_of_page_files(files, configuration.get<tpc::ClusterSettings>().orbits,
                                      configuration.get<PageSettings>().given_first_orbit());
-  return {frames.size(), [files, frames = std::move(frames)](std::size_t count) {
+  const auto first_orbit = frames.empty() ? std::nullopt : std::optional<std::uint32_t>(frames.front().first_orbit);
+  return {frames.size(),
+          [files, frames = std::move(frames)](std::size_t count) {
             return TpcFrame{.place = {frames[count].number}, .pages = io::LoadedPages(files, frames[count])};
-          }};
+          },
+          first_orbit};
 }
 
 TpcSource table_source(const io::TableReader& file, Level level) {

@@ -13,6 +13,7 @@ struct TpcSource {
   std::size_t n_frames; ///< At least one.
   /// Takes a count from 0, which is not the frame's number if frames are missing.
   std::function<TpcFrame(std::size_t)> read;
+  std::optional<std::uint32_t> first_orbit; ///< Of the first frame of pages.
 };
 
 /// Page files or time-frame files, but no mixture.

@@ -76,6 +76,7 @@ void make_folder(const Path& folder) {
 }
 
 PendingFile::PendingFile(Path target) : target_(std::move(target)) {
+  if (target_.empty()) throw Error("the name of an output is empty");
   std::error_code error;
   destination_ = fs::weakly_canonical(target_, error);
   if (error) cannot_write(target_, error);

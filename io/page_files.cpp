@@ -41,7 +41,7 @@ std::set<Orbit> lone_orbits(const PageCounts& counts, Orbit reach) {
 
 /// On a circle, the earliest is the one after the widest gap.
 Orbit earliest_orbit(const PageCounts& counts) {
-  if (counts.empty()) return 0;
+
   Orbit earliest = counts.begin()->first;
   Orbit widest_gap = 0;
   for (Orbit before = counts.rbegin()->first; const auto& [orbit, n_pages] : counts) {
@@ -59,6 +59,9 @@ public:
   FrameGrid(std::span<const Path> files, Orbit length, std::optional<Orbit> first) : length_(length) {
     PageCounts counts;
     for (const Path& file : files) walk_pages(file, [&](std::size_t /*offset*/, Orbit orbit) { ++counts[orbit]; });
+    if (counts.empty())
+      throw FileError(files.front(), files.size() > 1 ? "neither it nor the files with it have a ZS page of the TPC"
+                                                      : "has no ZS page of the TPC");
     lone_ = lone_orbits(counts, length);
     for (const Orbit orbit : lone_) counts.erase(orbit);
     first_ = first.value_or(earliest_orbit(counts));

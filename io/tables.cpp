@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace driftlane::io {
 namespace {
 
@@ -62,6 +64,11 @@ bool TableReader::read_conditions(tpc::Conditions& conditions) const {
   if (const std::size_t n_gains = conditions.pad_gains.size(); n_gains != 0 && n_gains != n_pads) {
     throw FileError(path(),
                     fmt::format("pad_gains has {} rows, but must have one for each of {} pads", n_gains, n_pads));
+  }
+  const Column<float>& gains = conditions.pad_gains.gain;
+  if (const auto* const bad = std::ranges::find_if(gains, [](float gain) { return std::isnan(gain); });
+      bad != gains.end()) {
+    throw FileError(path(), fmt::format("pad_gains row {} is not a number", bad - gains.begin()));
   }
   return true;
 }

@@ -156,6 +156,34 @@ TEST_CASE_METHOD(Tool, "Tracks that know their collision give V0s, and unusable 
   CHECK_SAME_TABLE(open("out.h5").read<Tracks>(), tracks);
 }
 
+TEST_CASE_METHOD(Tool, "Samples below the digits' threshold survive a stop at the decoded digits") {
+  make("simulate tpc -o low.h5 --set sim_tpc.collisions=1 --set sim_tpc.time_bins=600 --set sim_tpc.threshold=1.5");
+  make("encode low.h5 --set encode.threshold=0 --set pages.first_orbit=77 -o low.raw");
+  CHECK(output_of("reco low.raw --until clusters -o direct.h5").find("first orbit 77;") != std::string::npos);
+  make("reco low.raw --until digits -o digits.h5");
+  make("reco digits.h5 --until clusters -o stepped.h5");
+  CHECK_SAME_TABLE(open("stepped.h5").read<tpc::Clusters>(), open("direct.h5").read<tpc::Clusters>());
+}
+
+TEST_CASE_METHOD(Tool, "Unusable or missing collisions are blamed on their own file") {
+  const auto write = [&](const Path& name, const Collisions& collisions) {
+    io::TableWriter file(folder / name);
+    file.write(collisions);
+    file.commit();
+  };
+  write("nan.h5", {{0}, {0}, {std::numeric_limits<float>::quiet_NaN()}, {0}});
+  write("none.h5", {});
+  CHECK(
+      refusal("reco samples/tpc.raw --collisions nan.h5 -o out.h5").starts_with("driftlane: nan.h5: collisions row 0"));
+  CHECK(run("reco samples/tpc.raw --collisions none.h5 -o out.h5")
+            .err.starts_with("driftlane: none.h5: has no collisions for 1 frame"));
+}
+
+TEST_CASE_METHOD(Tool, "An input given twice, and output that cannot be written, are errors") {
+  CHECK(refusal("reco samples/tpc.raw samples/tpc.raw -o out.h5", 2).ends_with("is given twice\n"));
+  CHECK(refusal("devices >/dev/full").ends_with("cannot be written\n"));
+}
+
 TEST_CASE_METHOD(Tool, "A pixel folder gives the library's hits, or its digis") {
   const io::PixelEvents raw(folder / "samples/pixel");
   const pixel::FoundHits expected =
