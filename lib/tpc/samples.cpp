@@ -25,11 +25,17 @@ PadTables::PadTables(Executor& executor) {
           (o2_tests_pad(row, index, pad) ? 1 << 24 : 0) | n_pads << 16 | row << 8 | pad;
     }
   }
-  std::vector<int> channels;
-  for (const auto& region : map.cell_of_channel) channels.insert(channels.end(), region.begin(), region.end());
+  std::vector<int> cell_of_channel, channels;
+  for (int region = 0; region < tpc::n_regions; ++region) {
+    for (const int cell : map.cell_of_channel[region]) {
+      cell_of_channel.push_back(cell);
+      channels.push_back(cells[region * cells_per_region + cell]);
+    }
+  }
   rows_ = executor.upload(rows);
   cells_ = executor.upload(cells);
-  cell_of_channel_ = executor.upload(channels);
+  cell_of_channel_ = executor.upload(cell_of_channel);
+  channels_ = executor.upload(channels);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

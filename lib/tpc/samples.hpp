@@ -29,7 +29,7 @@ struct Samples {
   template <class I> static I make_stamp(int cru, I time) { return time | (cru << time_bits); }
   static Int make_signal(Int cell, Int charge) { return charge << cell_bits | cell; }
   static Int cru(Int stamp) { return stamp >> time_bits; }
-  static Int sector(Int stamp) { return (cru(stamp) * 205) >> 11; } // A tenth, exact up to 1028.
+
   static Int time(Int stamp) { return field(stamp, 0, time_bits); }
   static Int cell(Int signal) { return field(signal, 0, cell_bits); }
   static Int charge(Int signal) { return signal >> cell_bits; }
@@ -99,14 +99,17 @@ public:
     View<const int> cells;           ///< By region, then cell.
     View<const int> cell_of_channel; ///< By region, then channel.
 
+    View<const int> channels; ///< The `Cell` of each, likewise.
+
     [[nodiscard]] Cell cell(Int region, Int cell) const { return {gather(cells, region * cells_per_region + cell)}; }
   };
-  [[nodiscard]] Views views() const { return {rows_.view(), cells_.view(), cell_of_channel_.view()}; }
+  [[nodiscard]] Views views() const { return {rows_.view(), cells_.view(), cell_of_channel_.view(), channels_.view()}; }
 
 private:
   Buffer<int> rows_;
   Buffer<int> cells_;
   Buffer<int> cell_of_channel_;
+  Buffer<int> channels_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

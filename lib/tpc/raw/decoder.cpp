@@ -4,24 +4,6 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
-/// A void sample becomes a digit of sector 36.
-struct WriteDigit {
-  Samples::Views samples;
-  PadTables::Views pads;
-  DigitViews<> to;
-
-  void operator()(Lanes at) const {
-    const Int stamp = at.load(samples.stamp), signal = at.load(samples.signal);
-    const Int sector = Samples::sector(stamp);
-    const auto cell = pads.cell(Samples::cru(stamp) - sector * tpc::n_regions, Samples::cell(signal));
-    at.store(to.sector, sector);
-    at.store(to.row, cell.row());
-    at.store(to.pad, cell.pad());
-    at.store(to.time, Samples::time(stamp));
-    at.store(to.adc, Samples::adc(signal));
-  }
-};
-
 void remove_voids(Executor& executor, tpc::Digits& digits) {
   const auto kept =
       compact(executor, static_cast<int>(digits.size()),
@@ -47,10 +29,7 @@ public:
     };
     const DigitViews<> table{out(digits.sector), out(digits.row), out(digits.pad), out(digits.time), out(digits.adc)};
     executor_.for_portions(source.portions().size(), [&](Executor& executor, int number) {
-      const Portion& portion = source.portions()[number];
-      const Samples samples = source.decode(executor, pads_, portion);
-      executor.for_lanes(samples.size(), WriteDigit{samples.views(), pads_.views(),
-                                                    table + static_cast<int>(source.samples_before(portion.begin))});
+      source.decode(executor, pads_, source.portions()[number], table);
     });
     digits.faults = source.faults();
     digits.triggers = source.triggers();
