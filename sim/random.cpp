@@ -48,7 +48,11 @@ int Random::poisson(double mean) {
   if (mean > 30) return static_cast<int>(std::fmax(0, std::round(mean + std::sqrt(mean) * normal())));
   int count = 0;
   double term = std::exp(-mean);
-  for (double left = uniform() - term; left > 0 && term > 0; left -= term) term *= mean / ++count;
+  double left = uniform() - term;
+  while (left > 0 && term > 0) {
+    term *= mean / ++count;
+    left -= term;
+  }
   return count;
 }
 

@@ -32,9 +32,9 @@ struct BatchLanes {
   template <class T> static void store(T* to, Of<T> value, int n) {
     if (n == width) [[likely]] {
       store_all(to, words(value));
-    } else {
-      store_some(to, words(value), n);
+      return;
     }
+    store_some(to, words(value), n);
   }
 
   template <class T> static void store_compressed(T* to, Of<T> value, Mask mask) {

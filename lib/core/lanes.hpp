@@ -22,25 +22,25 @@ using namespace lib;
 
 /// What a back end gives. core/one_lane.hpp defines the lane operations.
 template <class B>
-concept IsBackEnd = requires(const B back_end, typename B::Team team, typename B::Lane::Float x,
-                             typename B::Lane::Int i, typename B::Lane::Mask mask, float* floats) {
-  // Lanes
-  { B::Lane::width } -> std::convertible_to<int>;
-  { select(x < x && mask, fma(x, x, sqrt(x)), to_float(i)) } -> std::same_as<typename B::Lane::Float>;
-  { B::Lane::gather(floats, i) } -> std::same_as<typename B::Lane::Float>;
-  B::Lane::store_compressed(floats, x, mask);
-  // Loops
-  back_end.for_each(0, [](int) {});
-  { B::elements_per_task(1) } -> std::same_as<int>;
-  { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
-  team.barrier();
-  { team.thread() + team.n_threads() } -> std::same_as<int>;
-  typename B::Team::Cells;
-  // Primitives are built from loops, in shapes that the back end chooses.
-  { B::chunk_size + B::radix_bits } -> std::same_as<int>;
-  // Memory
-  { back_end.make_memory() } -> std::same_as<std::unique_ptr<const Memory>>;
-};
+concept IsBackEnd =
+    requires(const B back_end, B::Team team, B::Lane::Float x, B::Lane::Int i, B::Lane::Mask mask, float* floats) {
+      // Lanes
+      { B::Lane::width } -> std::convertible_to<int>;
+      { select(x < x && mask, fma(x, x, sqrt(x)), to_float(i)) } -> std::same_as<typename B::Lane::Float>;
+      { B::Lane::gather(floats, i) } -> std::same_as<typename B::Lane::Float>;
+      B::Lane::store_compressed(floats, x, mask);
+      // Loops
+      back_end.for_each(0, [](int) {});
+      { B::elements_per_task(1) } -> std::same_as<int>;
+      { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
+      team.barrier();
+      { team.thread() + team.n_threads() } -> std::same_as<int>;
+      typename B::Team::Cells;
+      // Primitives are built from loops, in shapes that the back end chooses.
+      { B::chunk_size + B::radix_bits } -> std::same_as<int>;
+      // Memory
+      { back_end.make_memory() } -> std::same_as<std::unique_ptr<const Memory>>;
+    };
 static_assert(IsBackEnd<BackEnd>);
 
 using Lane = BackEnd::Lane;
@@ -165,8 +165,11 @@ void scatter(View<std::array<T, N>> to, Int index, const std::array<LanesOf<T>, 
       values);
 }
 
+inline constexpr int bytes_per_batch = sizeof(Int);
+template <class Struct> constexpr int n_words = sizeof(Struct) / bytes_per_batch;
+
 /// One lane's share of a struct that holds only `Float` and `Int`: how such a struct is kept in memory.
-template <class Struct> using Record = std::array<int, sizeof(Struct) / sizeof(Int)>;
+template <class Struct> using Record = std::array<int, n_words<Struct>>;
 
 // Such structs are taken apart and put together member by member: cast as a whole, they would go through the stack.
 template <class Struct> Int word_of(const Struct& value, int i) {
@@ -178,7 +181,7 @@ template <class Struct> Int word_of(const Struct& value, int i) {
 template <class Struct, class Words> Struct from_words(const Words& word_at) {
   static_assert(std::is_trivially_copyable_v<Struct>);
   Struct value;
-  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) {
+  unroll<n_words<Struct>>([&](auto i) {
     const Int word = word_at(i);
     std::memcpy(reinterpret_cast<std::byte*>(&value) + i * sizeof word, &word, sizeof word);
   });
@@ -191,8 +194,8 @@ template <class Struct> Struct gather_record(View<const Record<Struct>> from, In
 }
 
 template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, const Struct& value, Mask mask) {
-  std::array<Int, sizeof(Struct) / sizeof(Int)> words;
-  unroll<sizeof(Struct) / sizeof(Int)>([&](auto i) { words[i] = word_of(value, i); });
+  std::array<Int, n_words<Struct>> words;
+  unroll<n_words<Struct>>([&](auto i) { words[i] = word_of(value, i); });
   scatter(to, index, words, mask);
 }
 

@@ -110,7 +110,7 @@ public:
   }
 
 private:
-  static constexpr int n_columns = sizeof(Struct) / sizeof(Int);
+  static constexpr int n_columns = n_words<Struct>;
 
   std::array<std::array<int, Capacity + list_margin>, n_columns> columns_;
   int size_;

@@ -51,7 +51,7 @@ private:
     const auto quoted = [](const Path& path) { return "'" + path.string() + "'"; };
     const std::string script = "cd " + quoted(place.path()) + " && (" + line + ") >" + quoted(streams / "out") + " 2>" +
                                quoted(streams / "err");
-    const int status = std::system(script.c_str());
+    const int status = std::system(script.c_str()); // NOLINT(bugprone-command-processor): users run it from a shell.
     return {WEXITSTATUS(status), read_text(streams / "out"), read_text(streams / "err")};
   }
 

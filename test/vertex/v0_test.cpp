@@ -121,6 +121,7 @@ TEST_CASE("many pairs come in order, within their collisions, with the same bits
   const auto v0s = V0Finder(device)(tracks, at_origin(0.5F, 3));
   REQUIRE(v0s.size() > 100000); // More than the finder first makes room for.
   std::vector<std::array<std::uint32_t, 3>> keys;
+  keys.reserve(v0s.size());
   for (std::size_t i = 0; i < v0s.size(); ++i) keys.push_back({v0s.collision[i], v0s.neg[i], v0s.pos[i]});
   CHECK(std::ranges::adjacent_find(keys, std::greater_equal{}) == keys.end());
   CHECK(std::ranges::all_of(keys, [&](const auto& key) {

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 namespace driftlane::lib::zs {
 namespace {
@@ -32,7 +33,8 @@ int step_to_next(const RawDataHeader& rdh) { return rdh.offset_to_next != 0 ? rd
 /// O2's in-memory encoder leaves the header size 0.
 bool is_plausible(const RawDataHeader& rdh) {
   return (rdh.version == 6 || rdh.version == 7) && (rdh.header_size == rdh_size || rdh.header_size == 0) &&
-         rdh.memory_size >= rdh_size && rdh.memory_size <= step_to_next(rdh) && step_to_next(rdh) <= page_size;
+         rdh.memory_size >= rdh_size && std::cmp_less_equal(rdh.memory_size, step_to_next(rdh)) &&
+         step_to_next(rdh) <= page_size;
 }
 
 bool is_zero_suppressed(const RawDataHeader& rdh) {
@@ -131,7 +133,7 @@ std::optional<PageLayout> layout_of(const FoundPage& page, int orbit) {
   if (size < rdh_size + header_size) return std::nullopt;
   const auto header = read<ZsHeader>(page.bytes, link == fee_link_of(4) ? size - header_size : rdh_size, header_size);
   if (header.version < 1 || header.version > 4 || fee_link_of(header.version) != link) return std::nullopt;
-  if (header.cru != page.place.cru || header.cru >= n_crus) return std::nullopt;
+  if (std::cmp_not_equal(header.cru, page.place.cru) || header.cru >= n_crus) return std::nullopt;
   if (header.n_samples > max_samples_per_page || (header.version > 2 && header.magic != header_magic)) {
     return std::nullopt;
   }

@@ -36,7 +36,7 @@ struct PageScope {
 class PageWalk {
 public:
   /// What `run` gives for a sound page; anything else is a `tpc::PageFault`.
-  static constexpr auto sound = tpc::PageFault{};
+  static constexpr auto sound = static_cast<tpc::PageFault>(0);
 
   PageWalk(PageContents& contents, const zs::PageLayout& page, const PageScope& scope, View<const int> rows)
       : contents_(&contents), page_(page), scope_(scope), rows_(rows), position_(page.begin),

@@ -86,6 +86,7 @@ Layout::Layout(Executor& executor) {
 Hits make_hits(Executor& executor, const tpc::Clusters& clusters, float drift_cm_per_bin) {
   const int n = static_cast<int>(clusters.size());
   std::vector<std::array<float, 2>> pads;
+  pads.reserve(tpc::n_rows);
   for (const tpc::PadRow& row : tpc::pad_rows) pads.push_back({static_cast<float>(row.n_pads - 1) / 2, row.pad_width});
   const auto pads_of_row = executor.upload(pads);
   const ClusterReader reader{executor.input(clusters.sector),
