@@ -46,7 +46,7 @@ TEST_CASE("random cells give the clusters that the rules say, in order, for any 
                                  tpc::ClusterSettings{.peak_cut = 9,
                                                       .total_cut = 40,
                                                       .one_time_cut = 20,
-                                                      .one_pad_cut = 300,
+                                                      .one_pad_cut = 200,
                                                       .inner_cut = 6,
                                                       .min_split = 3,
                                                       .dip = 2,
