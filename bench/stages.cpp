@@ -62,9 +62,9 @@ void clusters_with_labels(benchmark::State& state, const Device& device) {
   measure(state, frame.digits.size(), "digits", [&] { return stage(frame.digits, {}, labels); });
 }
 
-/// Thirty pp collisions, close together or spread over a whole time frame.
-template <int TimeBins> void clusters_in_pp(benchmark::State& state, const Device& device) {
-  static const auto frame = sim::simulate_tpc({.collisions = 30, .time_bins = TimeBins});
+/// Thirty pp collisions, close together or spread over a whole time frame. There, noise adds as many lone digits.
+template <int TimeBins, bool HasNoise> void clusters_in_pp(benchmark::State& state, const Device& device) {
+  static const auto frame = sim::simulate_tpc({.collisions = 30, .time_bins = TimeBins, .noise = HasNoise ? 0.6F : 0});
   static const auto pages = tpc::encode(frame.digits);
   tpc::ClusterFinder stage(device);
   measure(state, frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{pages}}); });
@@ -100,8 +100,9 @@ int main(int argc, char** argv) {
       {"clusters_from_pages", clusters_from_pages},
       {"clusters_from_digits", clusters_from_digits},
       {"clusters_with_labels", clusters_with_labels},
-      {"clusters_in_short_pp_frame", clusters_in_pp<4000>},
-      {"clusters_in_long_pp_frame", clusters_in_pp<114048>},
+      {"clusters_in_short_pp_frame", clusters_in_pp<4000, false>},
+      {"clusters_in_long_pp_frame", clusters_in_pp<114048, false>},
+      {"clusters_in_long_noisy_pp_frame", clusters_in_pp<114048, true>},
       {"tracks", tracks},
       {"v0s", v0s},
       {"pixel_hits", pixel_hits}};

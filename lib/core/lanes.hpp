@@ -151,6 +151,11 @@ template <int N, class T> std::array<LanesOf<T>, N> gather_row(View<T> from, Int
   return Lane::gather_row<N, 1>(from.data(), index);
 }
 
+/// A hint that these elements will be read soon.
+template <class T> void prefetch(View<T> elements, Int index, Mask mask) {
+  Lane::each_lane(mask, [elements](int i) { Lane::prefetch(elements.data() + i); }, index);
+}
+
 /// Chosen lanes that share an index must bring the same value.
 template <class T>
   requires std::is_arithmetic_v<T>

@@ -50,6 +50,13 @@ TEST_CASE("a label is listed once, in its first form, from rows in any order") {
         Labels{9, 7 + fake, 7 + other_source});
 }
 
+TEST_CASE("digits may have no labels") {
+  ON_EVERY_DEVICE();
+  std::vector<Digit> digits(40);
+  for (int i = 0; i < 40; ++i) digits[i] = {0, 0, 10, 10 * i, 60};
+  CHECK(differences(label(device, digits, {{3, 3, 4, 25}, {7, 8, 9, 7}}), {{3, 3, 4, 25}, {7, 8, 9, 7}}).empty());
+}
+
 TEST_CASE("a digit may have any number of labels") {
   ON_EVERY_DEVICE();
   const Labels many = values(own_rows(5000).particle);

@@ -65,7 +65,7 @@ public:
 
   tpc::FoundClusters run(const tpc::Pages& pages, const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
-    const Gains gains(executor_, pads_, conditions.pad_gains);
+    const GainFactors gains(executor_, pads_, conditions.pad_gains);
     PagePortions source(executor_, pages);
     auto clusters = find(source.portions(), nullptr, [&](Executor& worker, const Portion& portion) {
       Samples samples = source.decode(worker, pads_, portion);
@@ -80,7 +80,7 @@ public:
   tpc::FoundClusters run(const tpc::Digits& digits, const tpc::Conditions& conditions,
                          const tpc::DigitLabels& labels) override {
     const Executor::Call call(executor_);
-    const Gains gains(executor_, pads_, conditions.pad_gains);
+    const GainFactors gains(executor_, pads_, conditions.pad_gains);
     const DigitPortions source(executor_, pads_, digits);
     std::optional<LabelIndex> index;
     if (labels.size() > 0) index.emplace(executor_, labels, static_cast<int>(digits.size()));

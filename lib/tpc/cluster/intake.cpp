@@ -24,7 +24,7 @@ Float stored_factor(Float gain) {
 
 } // namespace
 
-Gains::Gains(Executor& executor, const PadTables& pads, const tpc::PadGains& map) {
+GainFactors::GainFactors(Executor& executor, const PadTables& pads, const tpc::PadGains& map) {
   constexpr int n_pads = tpc::n_sectors * tpc::pads_per_sector;
   if (map.size() == 0) return;
   if (map.size() != n_pads) {
@@ -79,7 +79,8 @@ DigitPortions::DigitPortions(Executor& executor, const PadTables& pads, const tp
   portions_ = std::move(cutter).portions();
 }
 
-Samples DigitPortions::take_in(Executor& executor, const Portion& portion, const Gains& gains, float threshold) const {
+Samples DigitPortions::take_in(Executor& executor, const Portion& portion, const GainFactors& gains,
+                               float threshold) const {
   const int n = portion.end - portion.begin;
   Samples samples{executor.allocate<int>(n), executor.allocate<int>(n)};
   executor.for_lanes(n, [threshold, digits = digits_ + portion.begin, rows = rows_, gains = gains.views(),
@@ -95,7 +96,7 @@ Samples DigitPortions::take_in(Executor& executor, const Portion& portion, const
   return samples;
 }
 
-void apply_gains(Executor& executor, const Samples& samples, const Gains& gains) {
+void apply_gains(Executor& executor, const Samples& samples, const GainFactors& gains) {
   if (gains.views().are_all_one) return;
   executor.for_lanes(samples.size(), [samples = samples.views(), gains = gains.views()](Lanes at) {
     const Int cru = Samples::cru(at.load(samples.stamp)), signal = at.load(samples.signal);

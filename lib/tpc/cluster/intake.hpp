@@ -9,10 +9,10 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 
 /// Factors on the charge.
-class Gains {
+class GainFactors {
 public:
   /// Throws `InputError` for a map that has the wrong length or a NaN.
-  Gains(Executor& executor, const PadTables& pads, const tpc::PadGains& map);
+  GainFactors(Executor& executor, const PadTables& pads, const tpc::PadGains& map);
 
   struct Views {
     View<const float> factors; ///< By CRU, then cell.
@@ -41,7 +41,8 @@ public:
   [[nodiscard]] const std::vector<Portion>& portions() const { return portions_; }
 
   /// A sample for each row; those below the threshold are void.
-  [[nodiscard]] Samples take_in(Executor& executor, const Portion& portion, const Gains& gains, float threshold) const;
+  [[nodiscard]] Samples take_in(Executor& executor, const Portion& portion, const GainFactors& gains,
+                                float threshold) const;
 
 private:
   DigitViews<std::add_const_t> digits_;
@@ -50,7 +51,7 @@ private:
 };
 
 /// For samples from pages, whose charges are still exact.
-void apply_gains(Executor& executor, const Samples& samples, const Gains& gains);
+void apply_gains(Executor& executor, const Samples& samples, const GainFactors& gains);
 
 /// Makes the samples from time bin `end` on void, and gives their number.
 int void_late_samples(Executor& executor, const Samples& samples, int end);

@@ -21,10 +21,16 @@ LabelIndex::LabelIndex(Executor& executor, const tpc::DigitLabels& labels, int n
     labels_ = sorted_.view();
   }
   // A row begins the lists of all the digits since the previous row's.
-  executor.for_each(n + 1, [=, begin = begin_.view()](int row) {
-    const int last = row < n ? digits[row] : n_digits;
-    for (int digit = row > 0 ? digits[row - 1] + 1 : 0; digit <= last; ++digit) begin[digit] = row;
+  executor.for_lanes(n, [digits, begin = begin_.view()](Lanes at) {
+    const Mask has_previous = at.active() && at.index() > 0;
+    const Int previous = select(has_previous, gather(digits, at.index() - 1, has_previous), -1);
+    for (Int digit = select(at.active(), at.load(digits), -1); any(digit > previous); digit = digit - 1) {
+      scatter(begin, digit, at.index(), digit > previous);
+    }
   });
+  const int first_unlabelled = n > 0 ? executor.read(digits + (n - 1)) + 1 : 0;
+  executor.for_lanes(n_digits + 1 - first_unlabelled,
+                     [n, rest = begin_.view() + first_unlabelled](Lanes at) { at.store(rest, n); });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -76,7 +76,7 @@ private:
     int size = 0;
     for (; givers != 0; givers &= givers - 1) {
       const int digit = digit_at(std::countr_zero(givers));
-      for (int i = index.begin[digit]; i < index.begin[digit + 1]; ++i) {
+      for (int i = index.begin[digit], end = index.begin[digit + 1]; i < end; ++i) {
         const std::uint64_t label = index.labels[i];
         int known = 0;
         while (known < size && ((list[known] ^ label) & identity) != 0) ++known;

@@ -203,11 +203,14 @@ struct ClusterTile {
   void label(const Team& team, Scratch& scratch, const Tile& tile, View<LabelRange> ranges) const {
     const View cells(scratch.blank.cells);
     const View digits(scratch.digits);
-    for_samples(team, scratch, tile,
-                [&](Lanes at) { scatter(digits, scratch.samples.spot(at).index, 0, at.active()); });
+    for_samples(team, scratch, tile, [&](Lanes at) {
+      prefetch(merger.index.begin, scratch.samples.sample(at), at.active());
+      scatter(digits, scratch.samples.spot(at).index, 0, at.active());
+    });
     for_samples(team, scratch, tile, [&](Lanes at) {
       const Int index = scratch.samples.spot(at).index;
       const Mask counts = at.active() && charge_of(gather(cells, index, at.active())) == scratch.samples.charge(at);
+      prefetch(merger.index.labels, gather(merger.index.begin, scratch.samples.sample(at), at.active()), at.active());
       Team::raise_to(digits, index, scratch.samples.sample(at), counts);
     });
 

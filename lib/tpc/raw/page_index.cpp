@@ -41,7 +41,7 @@ bool is_zero_suppressed(const RawDataHeader& rdh) {
   const int link = fee_link(rdh);
   return rdh.detector_field == zero_suppressed &&
          (link == fee_link_of(2) || link == fee_link_of(3) || link == fee_link_of(4)) &&
-         (rdh.link == 0 || rdh.link == 15 || rdh.link == link);
+         (rdh.link == 0 || rdh.link == 15 || std::cmp_equal(rdh.link, link));
 }
 
 struct FoundPage {
