@@ -63,7 +63,7 @@ bool is_gpu(int device) {
 } // namespace
 
 // The virtual device's threads are the host's. It has one team, of OMP_NUM_THREADS.
-BackEnd::BackEnd(int device) : device_(device), max_teams_(1), team_size_(omp_get_max_threads()) {
+BackEnd::BackEnd(int device) : device_(device), team_size_(omp_get_max_threads()) {
   if (is_gpu(device)) {
     max_teams_ = 2048;
     team_size_ = 128;

@@ -75,7 +75,7 @@ private:
   };
 
   int device_;
-  int max_teams_;
+  int max_teams_ = 1;
   int team_size_;
 };
 
