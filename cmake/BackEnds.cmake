@@ -11,7 +11,7 @@ endif()
 set(DRIFTLANE_CPU_BACK_ENDS ${default_back_ends} CACHE STRING "The CPU back ends to build")
 
 set(DRIFTLANE_FLAGS_scalar -DDRIFTLANE_ONE_LANE -fwrapv) # Its lanes are plain ints, which must wrap as batches do.
-set(DRIFTLANE_FLAGS_neon -DDRIFTLANE_ARCH=neon64)
+set(DRIFTLANE_FLAGS_neon -DDRIFTLANE_ARCH=neon64 -Wno-psabi)
 set(DRIFTLANE_FLAGS_avx2 "-DDRIFTLANE_ARCH=fma3<xsimd::avx2>" -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(DRIFTLANE_FLAGS_avx512 -DDRIFTLANE_ARCH=avx512bw -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi
                            -mbmi2 -mpopcnt)

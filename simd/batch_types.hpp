@@ -14,6 +14,15 @@ using Arch = xsimd::DRIFTLANE_ARCH;
 using RawFloats = xsimd::batch<float, Arch>;
 using RawInts = xsimd::batch<std::int32_t, Arch>;
 
+#if XSIMD_WITH_NEON64
+// xsimd refines an estimate for these, which does not round as IEEE 754 says.
+inline RawFloats exact_quotient(RawFloats a, RawFloats b) { return vdivq_f32(a, b); }
+inline RawFloats exact_root(RawFloats x) { return vsqrtq_f32(x); }
+#else
+inline RawFloats exact_quotient(RawFloats a, RawFloats b) { return a / b; }
+inline RawFloats exact_root(RawFloats x) { return xsimd::sqrt(x); }
+#endif
+
 struct BatchMask {
   RawFloats::batch_bool_type raw;
 
@@ -42,7 +51,7 @@ struct BatchFloat {
   friend BatchFloat operator+(BatchFloat a, BatchFloat b) { return a.raw + b.raw; }
   friend BatchFloat operator-(BatchFloat a, BatchFloat b) { return a.raw - b.raw; }
   friend BatchFloat operator*(BatchFloat a, BatchFloat b) { return a.raw * b.raw; }
-  friend BatchFloat operator/(BatchFloat a, BatchFloat b) { return a.raw / b.raw; }
+  friend BatchFloat operator/(BatchFloat a, BatchFloat b) { return exact_quotient(a.raw, b.raw); }
   friend BatchFloat operator-(BatchFloat a) { return a.raw ^ RawFloats(-0.0F); }
   friend BatchMask operator<(BatchFloat a, BatchFloat b) { return a.raw < b.raw; }
   friend BatchMask operator<=(BatchFloat a, BatchFloat b) { return a.raw <= b.raw; }
@@ -84,7 +93,7 @@ inline BatchInt select(BatchMask mask, BatchInt a, BatchInt b) {
   return xsimd::select(xsimd::batch_bool_cast<std::int32_t>(mask.raw), a.raw, b.raw);
 }
 
-inline BatchFloat sqrt(BatchFloat x) { return xsimd::sqrt(x.raw); }
+inline BatchFloat sqrt(BatchFloat x) { return exact_root(x.raw); }
 inline BatchFloat fma(BatchFloat a, BatchFloat b, BatchFloat c) { return xsimd::fma(a.raw, b.raw, c.raw); }
 inline BatchFloat abs(BatchFloat x) { return xsimd::abs(x.raw); }
 inline BatchInt abs(BatchInt x) { return xsimd::abs(x.raw); }
