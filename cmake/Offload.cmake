@@ -1,7 +1,7 @@
 # The offload module is a build of its own, since it needs Clang whatever compiles the rest.
-set(DRIFTLANE_OFFLOAD_COMPILER "" CACHE STRING "A Clang with OpenMP offloading; empty for no offload module")
-set(DRIFTLANE_OFFLOAD_FLAGS -fopenmp-targets=${CMAKE_SYSTEM_PROCESSOR}-pc-linux-gnu
-    CACHE STRING "What the module is for; by default the virtual device, which runs on the host")
+set(DRIFTLANE_OFFLOAD_COMPILER "" CACHE STRING "Clang 19, with OpenMP offloading; empty for no offload module")
+set(DRIFTLANE_OFFLOAD_TARGETS virtual CACHE STRING "'virtual', which runs on the host, or GPU architectures: sm_90, gfx90a")
+set(DRIFTLANE_CUDA_TOOLS "" CACHE PATH "For NVIDIA: a folder whose bin/ has CUDA 12's ptxas and nvlink, unless they are on the path")
 
 if(DRIFTLANE_OFFLOAD_COMPILER)
   include(ExternalProject)
@@ -15,8 +15,9 @@ if(DRIFTLANE_OFFLOAD_COMPILER)
       -DCMAKE_MAKE_PROGRAM:FILEPATH=${CMAKE_MAKE_PROGRAM}
       -DCMAKE_EXPORT_COMPILE_COMMANDS:BOOL=ON
       -DDRIFTLANE_BUILD_TESTS:BOOL=${DRIFTLANE_BUILD_TESTS}
+      -DDRIFTLANE_CUDA_TOOLS:PATH=${DRIFTLANE_CUDA_TOOLS}
       -DDRIFTLANE_MODULE_DIR:PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}
-      -DDRIFTLANE_OFFLOAD_FLAGS:STRING=${DRIFTLANE_OFFLOAD_FLAGS}
+      -DDRIFTLANE_OFFLOAD_TARGETS:STRING=${DRIFTLANE_OFFLOAD_TARGETS}
       -DDRIFTLANE_WERROR:BOOL=${DRIFTLANE_WERROR}
     INSTALL_COMMAND ""
     BUILD_ALWAYS ON

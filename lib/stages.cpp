@@ -7,7 +7,9 @@ namespace {
 
 class Factory final : public detail::StageFactory {
 public:
-  explicit Factory(int device) : device_(device) {}
+  explicit Factory(lib::DeviceContext device) : device_(std::move(device)) {}
+
+  [[nodiscard]] const lib::Traffic& traffic() const override { return *device_.traffic; }
 
   [[nodiscard]] std::unique_ptr<detail::DecoderEngine> make_decoder() const override {
     return DRIFTLANE_BACK_END::make_decoder(device_);
@@ -26,13 +28,13 @@ public:
   }
 
 private:
-  int device_;
+  lib::DeviceContext device_;
 };
 
 } // namespace
 
-extern "C" DRIFTLANE_API detail::StageFactory* DRIFTLANE_ENTRY_POINT(int number) {
-  return number < BackEnd::n_devices() ? new Factory(number) : nullptr;
+extern "C" DRIFTLANE_API detail::StageFactory* DRIFTLANE_ENTRY_POINT(const lib::DeviceContext& device) {
+  return device.number < BackEnd::n_devices() ? new Factory(device) : nullptr;
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

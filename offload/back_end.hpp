@@ -1,10 +1,9 @@
 #pragma once
 
-#include "core/cells.hpp"
+#include "core/context.hpp"
 #include "core/memory.hpp"
 #include "core/one_lane.hpp"
-
-#include <omp.h>
+#include "launch.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -15,51 +14,49 @@ namespace driftlane::DRIFTLANE_BACK_END {
 class BackEnd {
 public:
   using Lane = OneLane;
-
-  struct Team {
-    using Cells = SharedCells;
-    static int thread() { return omp_get_thread_num(); }
-    static int n_threads() { return omp_get_num_threads(); }
-    static void barrier() {
-#pragma omp barrier
-    }
-  };
+  using Team = DeviceTeam;
+  using SharedCells = DeviceCells;
 
   static constexpr int chunk_size = 256;
-  static constexpr int radix_bits = 6;
+  static constexpr int radix_bits = Team::counter_bits;
   static constexpr int portion_size = 1 << 28;
 
-  explicit BackEnd(int device);
+  explicit BackEnd(const lib::DeviceContext& device);
 
-  static int n_devices() { return omp_get_num_devices(); }
+  static int n_devices();
   static constexpr int elements_per_task(int /*worthwhile*/) { return 1; }
-  [[nodiscard]] int n_teams(int n_tiles, std::size_t scratch_bytes) const;
-  [[nodiscard]] std::unique_ptr<const lib::Memory> make_memory() const;
+  [[nodiscard]] int n_teams(int n_tiles, lib::TeamSize size, std::size_t scratch_bytes) const;
+  [[nodiscard]] std::shared_ptr<lib::Pool> make_pool() const;
 
-  // Kernels go by value, inside a struct: OpenMP would look into a bare lambda and map what it captures.
   template <class Kernel> void for_each(int n, const Kernel& kernel) const {
-    const ByValue<Kernel> launch{kernel};
-    const int team_size = team_size_;
-#pragma omp target teams distribute parallel for device(device_) thread_limit(team_size) map(to : launch)
-    for (int i = 0; i < n; ++i) launch.kernel(i);
+    run((n - 1) / loop_size_ + 1, loop_size_, [n, kernel](const Team& team) {
+      const std::int64_t step = team.n_teams() * team.n_threads();
+      for (std::int64_t i = team.team() * team.n_threads() + team.thread(); i < n; i += step)
+        kernel(static_cast<int>(i));
+    });
   }
 
-  /// Calls `prepare` before a team's first tile.
+  template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
+    run(n, warp_size_, [n, kernel](const Team& team) {
+      for (std::int64_t tile = team.team(); tile < n; tile += team.n_teams()) kernel(team, static_cast<int>(tile));
+    });
+  }
+
+  /// Calls `prepare` before a team's first tile. Tiles differ much in size, so teams draw them as they go.
   template <class Prepare, class Kernel>
-  void for_tiles(int n, int n_teams, const Prepare& prepare, const Kernel& kernel) const {
-    const ByValue<Prepare> first{prepare};
-    const ByValue<Kernel> launch{kernel};
-    const int team_size = team_size_;
-#pragma omp target teams device(device_) num_teams(n_teams) thread_limit(team_size) map(to : first, launch)
-#pragma omp parallel
-    {
-      const int team = omp_get_team_num();
-      first.kernel(Team{}, team);
-      for (int tile = team; tile < n; tile += omp_get_num_teams()) {
-        Team::barrier();
-        launch.kernel(Team{}, team, tile);
+  void for_tiles(int n, int n_teams, lib::TeamSize size, const Prepare& prepare, const Kernel& kernel) const {
+    const int tiles_per_lot = n / n_teams / 32 + 1;
+    const int n_lots = (n - 1) / tiles_per_lot + 1;
+    run(n_teams, size_of(size), [=, next_lot = next_lot_.get()](const Team& team) {
+      int lot = draw(team, *next_lot, n_lots);
+      if (lot < n_lots) prepare(team, team.team());
+      for (; lot < n_lots; lot = draw(team, *next_lot, n_lots)) {
+        for (int i = 0, first = lot * tiles_per_lot; i < min(tiles_per_lot, n - first); ++i) {
+          kernel(team, team.team(), first + i);
+          team.barrier();
+        }
       }
-    }
+    });
   }
 
   // A portion fills the device, so they run one after another.
@@ -70,13 +67,32 @@ public:
   [[nodiscard]] BackEnd for_one_worker() const { return *this; }
 
 private:
-  template <class Kernel> struct ByValue {
-    Kernel kernel;
-  };
+  [[nodiscard]] int size_of(lib::TeamSize size) const { return size == lib::TeamSize::warp ? warp_size_ : block_size_; }
 
-  int device_;
-  int max_teams_ = 1;
-  int team_size_;
+  template <class Kernel> void run(int n_teams, int team_size, const Kernel& kernel) const {
+    ++device_.traffic->launches;
+    launch({device_.number, std::min(n_teams, most_teams_), team_size}, kernel);
+  }
+
+  /// Each team draws one lot too many, and the last of those resets the counter for the next launch.
+  static int draw(const Team& team, int& next_lot, int n_lots) {
+    int lot = 0;
+    team.with_shared<int>([&](int& drawn) {
+      if (team.thread() == 0) {
+        drawn = DeviceCells::add(next_lot, 1);
+        if (drawn == n_lots + team.n_teams() - 1) next_lot = 0;
+      }
+      team.barrier();
+      lot = drawn;
+      team.barrier();
+    });
+    return lot;
+  }
+
+  lib::DeviceContext device_;
+  std::shared_ptr<int> next_lot_; // On the device.
+  int warp_size_, loop_size_, block_size_;
+  int most_teams_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

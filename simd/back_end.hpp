@@ -28,21 +28,29 @@ public:
     static constexpr int thread() { return 0; }
     static constexpr int n_threads() { return 1; }
     static void barrier() {}
+
+    template <class T> static std::array<T, 2> tally(T value) { return {0, value}; }
+    static int take_turn(int* counters, int index, bool takes_part) { return takes_part ? counters[index]++ : 0; }
+    template <class T, class Body> static void with_shared(const Body& body) {
+      T value;
+      body(value);
+    }
   };
+  using SharedCells = AtomicCells;
 
   static constexpr int chunk_size = 16384;
   static constexpr int radix_bits = 11;
   /// Elements whose working memory about fits a core's cache.
   static constexpr int portion_size = 150000;
 
-  explicit BackEnd(int /*device*/) {}
+  explicit BackEnd(const lib::DeviceContext& /*device*/) {}
 
   static int n_devices() { return 1; }
   static constexpr int elements_per_task(int worthwhile) { return worthwhile; }
-  [[nodiscard]] int n_teams(int /*n_tiles*/, std::size_t /*scratch_bytes*/) const {
+  [[nodiscard]] int n_teams(int /*n_tiles*/, lib::TeamSize /*size*/, std::size_t /*scratch_bytes*/) const {
     return is_serial_ ? 1 : simd::n_threads();
   }
-  static std::unique_ptr<const lib::Memory> make_memory() { return simd::make_host_memory(); }
+  static std::shared_ptr<lib::Pool> make_pool() { return std::make_shared<lib::Pool>(simd::make_host_memory()); }
 
   template <class Kernel> void for_each(int n, const Kernel& kernel) const {
     run(n, [kernel](int /*thread*/, int begin, int end) {
@@ -50,9 +58,13 @@ public:
     });
   }
 
+  template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
+    for_each(n, [kernel](int tile) { kernel(Team{}, tile); });
+  }
+
   /// Calls `prepare` before a team's first tile.
   template <class Prepare, class Kernel>
-  void for_tiles(int n, int n_teams, const Prepare& prepare, const Kernel& kernel) const {
+  void for_tiles(int n, int n_teams, lib::TeamSize /*size*/, const Prepare& prepare, const Kernel& kernel) const {
     std::vector<std::uint8_t> is_prepared(n_teams);
     run(n, [prepare, kernel, is_prepared = is_prepared.data()](int thread, int begin, int end) {
       if (is_prepared[thread] == 0) prepare(Team{}, thread);

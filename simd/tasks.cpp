@@ -4,7 +4,6 @@
 #include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -13,8 +12,6 @@ namespace {
 
 class HostMemory final : public lib::Memory {
 public:
-  [[nodiscard]] std::optional<int> device() const override { return std::nullopt; }
-
   [[nodiscard]] void* allocate(std::size_t bytes) const override {
     constexpr std::size_t cache_line = 64;
     constexpr std::size_t huge_page = 2U << 20U;
@@ -26,12 +23,6 @@ public:
   }
 
   void release(void* address) const noexcept override { std::free(address); }
-
-  void from_host(void* to, const void* from, std::size_t bytes) const override {
-    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
-  }
-
-  void to_host(void* to, const void* from, std::size_t bytes) const override { from_host(to, from, bytes); }
 };
 
 } // namespace

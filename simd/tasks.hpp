@@ -2,19 +2,22 @@
 
 // The host's threads and memory. Compiled once, for the baseline processor.
 
+#include "core/context.hpp"
 #include "core/memory.hpp"
 
 #include <memory>
 
 namespace driftlane::simd {
 
-using RangeFunction = void(const void* context, int thread, int begin, int end);
+using lib::RangeFunction;
 
 /// Covers 0 to `n` with calls of `function`, in the caller's TBB arena and floating-point modes.
 /// `thread` is below `n_threads()`, and calls with the same `thread` never overlap.
 void run_tasks(int n, RangeFunction* function, const void* context);
 
 [[nodiscard]] int n_threads();
+
+inline constexpr lib::HostThreads host_threads{run_tasks, n_threads};
 
 [[nodiscard]] std::unique_ptr<const lib::Memory> make_host_memory();
 

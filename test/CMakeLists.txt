@@ -27,7 +27,6 @@ driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes
 driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/core/primitives.cpp)
 target_compile_options(test_core PRIVATE -fwrapv)
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
-target_compile_definitions(test_core PRIVATE DRIFTLANE_OFFLOAD_PROBES="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libprobes_offload.so")
 
 driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/v0_test.cpp LIBRARIES driftlane::sim)

@@ -1,5 +1,6 @@
 #include "core/engines.hpp"
 #include "dispatch.hpp"
+#include "tasks.hpp"
 
 #include <dlfcn.h>
 
@@ -25,18 +26,40 @@ std::string_view best_cpu_back_end() {
   return best;
 }
 
+struct OffloadModule {
+  detail::EntryPoint* entry_point;
+  std::string targets; ///< What it was built for: "virtual", or GPU architectures.
+
+  [[nodiscard]] Factory open(int number) const { return Factory(entry_point({number, simd::host_threads})); }
+
+  [[nodiscard]] std::string description() const {
+    return targets == "virtual" ? "OpenMP's virtual device, which runs on the host; for tests"
+                                : "a GPU, through OpenMP target; built for " + targets;
+  }
+
+  [[nodiscard]] std::string why_not(int number) const {
+    return number > 0 || targets == "virtual"
+               ? "the OpenMP runtime finds no device " + std::to_string(number)
+               : "the OpenMP runtime finds no driver, or no GPU of the kinds that this build is for: " + targets;
+  }
+};
+
 /// The module lies beside the library. It stays loaded, since results may outlive every device.
-detail::EntryPoint& load_offload_module() {
+OffloadModule load_offload_module() {
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&load_offload_module), &library);
   const auto path = std::filesystem::path(library.dli_fname).replace_filename("libdriftlane_offload.so");
   if (!std::filesystem::exists(path)) {
-    throw DeviceError("there is no " + path.string() + "; build with DRIFTLANE_OFFLOAD_COMPILER set");
+    throw DeviceError("there is no " + path.string() + "; build with the preset nvidia, amd or virtual");
   }
   void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry_point = module != nullptr ? dlsym(module, "driftlane_offload") : nullptr;
-  if (entry_point == nullptr) throw DeviceError(dlerror());
-  return *reinterpret_cast<detail::EntryPoint*>(entry_point);
+  const auto symbol = [module](const char* name) {
+    void* const address = module != nullptr ? dlsym(module, name) : nullptr;
+    if (address == nullptr) throw DeviceError(dlerror());
+    return address;
+  };
+  return {reinterpret_cast<detail::EntryPoint*>(symbol("driftlane_offload")),
+          reinterpret_cast<const char* (*)()>(symbol("driftlane_offload_targets"))()};
 }
 
 /// N of "offload:N", which is 0 for "offload".
@@ -66,21 +89,20 @@ Device Device::named(std::string_view name) {
   for (const auto& back_end : simd::cpu_back_ends()) {
     if (back_end.name != name) continue;
     if (const auto why = obstacle(back_end); !why.empty()) throw unavailable(why);
-    return {std::string(name), Factory(back_end.entry_point(0))};
+    return {std::string(name), Factory(back_end.entry_point({0, simd::host_threads}))};
   }
   const auto number = offload_number(name);
   if (!number) {
     throw DeviceError("there is no device '" + std::string(name) +
                       "'; the names are cpu, scalar, avx2, avx512, neon and offload:N");
   }
-  Factory factory;
   try {
-    factory.reset(load_offload_module()(*number));
+    const OffloadModule module = load_offload_module();
+    if (const Factory factory = module.open(*number)) return {offload_name(*number), factory};
+    throw DeviceError(module.why_not(*number));
   } catch (const DeviceError& error) {
     throw unavailable(error.what());
   }
-  if (!factory) throw unavailable("the OpenMP runtime finds no device " + std::to_string(*number));
-  return {offload_name(*number), factory};
 }
 
 std::vector<DeviceStatus> Device::list() {
@@ -90,10 +112,10 @@ std::vector<DeviceStatus> Device::list() {
     devices.push_back({std::string(back_end.name), why.empty(), why.empty() ? std::string(back_end.description) : why});
   }
   try {
-    auto& entry_point = load_offload_module();
+    const OffloadModule module = load_offload_module();
     int number = 0;
-    for (; Factory(entry_point(number)); ++number) devices.push_back({offload_name(number), true, "OpenMP target"});
-    if (number == 0) devices.push_back({"offload", false, "the OpenMP runtime finds no device"});
+    for (; module.open(number); ++number) devices.push_back({offload_name(number), true, module.description()});
+    if (number == 0) devices.push_back({"offload", false, module.why_not(0)});
   } catch (const DeviceError& error) {
     devices.push_back({"offload", false, error.what()});
   }

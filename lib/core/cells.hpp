@@ -43,7 +43,7 @@ struct PlainCells {
 };
 
 /// The same for memory that other threads update at the same time.
-struct SharedCells {
+struct AtomicCells {
   static constexpr auto relaxed = std::memory_order_relaxed;
 
   template <class T> static T read(T& cell) { return std::atomic_ref(cell).load(relaxed); }
@@ -63,8 +63,12 @@ struct SharedCells {
     }
   }
 
+  /// It adds to the two aligned words that hold the eight bytes.
   static void add_bytes(std::uint8_t* cells, std::uint64_t bytes) {
-    for (; bytes != 0; bytes >>= 8U, ++cells) add(*cells, static_cast<std::uint8_t>(bytes));
+    const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(cells) % sizeof bytes);
+    auto* const words = reinterpret_cast<std::uint64_t*>(cells - skew);
+    add(words[0], bytes << 8 * skew);
+    if (const std::uint64_t rest = bytes >> (56 - 8 * skew) >> 8U; rest != 0) add(words[1], rest);
   }
 };
 

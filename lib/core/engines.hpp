@@ -2,6 +2,8 @@
 
 // The boundary between the public stages and a back end.
 
+#include "core/context.hpp"
+
 #include <driftlane/driftlane.hpp>
 
 #include <memory>
@@ -42,6 +44,9 @@ class StageFactory {
 public:
   virtual ~StageFactory() = default;
 
+  /// Of all the stages that it has made.
+  [[nodiscard]] virtual const lib::Traffic& traffic() const = 0;
+
   [[nodiscard]] virtual std::unique_ptr<DecoderEngine> make_decoder() const = 0;
   [[nodiscard]] virtual std::unique_ptr<ClusterEngine> make(const tpc::ClusterSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<TrackEngine> make(const tpc::TrackerSettings& settings) const = 0;
@@ -50,8 +55,8 @@ public:
 };
 
 /// A back end's one visible symbol, `driftlane_NAME`, is of this type. It gives a new factory for the
-/// back end's device `number`, or null if there are not that many.
-using EntryPoint = StageFactory*(int number);
+/// back end's device, or null if it has none of that number.
+using EntryPoint = StageFactory*(const lib::DeviceContext& device);
 
 struct DeviceAccess {
   static const StageFactory& factory(const Device& device) { return *device.factory_; }

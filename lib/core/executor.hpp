@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/team.hpp"
+#include "core/warp.hpp"
 
 #include <driftlane/table.hpp>
 
@@ -43,9 +43,8 @@ enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
 /// A stage's hold on a back end: it launches kernels and keeps their memory. Launches are synchronous.
 class Executor {
 public:
-  explicit Executor(int device) : Executor(BackEnd(device)) {}
-  explicit Executor(const BackEnd& back_end)
-      : back_end_(back_end), pool_(std::make_shared<Pool>(back_end_.make_memory())) {}
+  explicit Executor(const DeviceContext& device) : Executor(BackEnd(device)) {}
+  explicit Executor(BackEnd back_end) : back_end_(std::move(back_end)), pool_(back_end_.make_pool()) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor() { pool_->close(); }
@@ -84,18 +83,13 @@ public:
 
   template <class T> [[nodiscard]] Buffer<T> upload(const std::vector<T>& values) {
     auto buffer = allocate<T>(checked_count(values.size(), "elements"));
-    pool_->memory().from_host(buffer.view().data(), values.data(), sizeof(T) * values.size());
+    upload_joined(std::array{std::as_bytes(std::span(values))}, buffer);
     return buffer;
   }
 
   /// Fills a buffer with pieces of the caller's memory, end to end.
-  template <class T>
-  void upload_joined(const std::vector<std::span<const std::byte>>& pieces, const Buffer<T>& to) const {
-    const Memory& memory = pool_->memory();
-    std::vector<std::byte> staging(memory.device() ? sizeof(T) * to.size() : 0); // For a single transfer.
-    auto* next = memory.device() ? staging.data() : reinterpret_cast<std::byte*>(to.view().data());
-    for (const auto piece : pieces) next = std::ranges::copy(piece, next).out;
-    memory.from_host(to.view().data(), staging.data(), staging.size());
+  template <class T> void upload_joined(std::span<const Bytes> pieces, const Buffer<T>& to) const {
+    pool_->memory().from_host(to.view().data(), pieces);
   }
 
   template <class T> [[nodiscard]] std::vector<T> download(const Buffer<T>& buffer) const {
@@ -113,13 +107,23 @@ public:
 
   /// The caller's memory, for this call: itself on a CPU, a copy on a device. Element 0 can always be read.
   template <class T> [[nodiscard]] View<const T> input(std::span<const T> values) {
-    const Memory& memory = pool_->memory();
-    if (!memory.device() && !values.empty()) return View<const T>(values.data());
+    if (!pool_->memory().device() && !values.empty()) return View<const T>(values.data());
     static constexpr T zero{};
     if (values.empty()) values = {&zero, 1};
-    void* const copy = inputs_.emplace_back(pool_->take(values.size_bytes())).address();
-    memory.from_host(copy, values.data(), values.size_bytes());
-    return View<const T>(static_cast<const T*>(copy));
+    return View(static_cast<const T*>(copy_in(std::array{std::as_bytes(values)}, values.size_bytes())));
+  }
+
+  /// The same for many pieces, which share their transfers.
+  [[nodiscard]] std::vector<View<const std::uint8_t>> input_pieces(std::span<const Bytes> pieces) {
+    std::size_t size = 0;
+    for (const Bytes piece : pieces) size += piece.size();
+    const auto* copy = static_cast<const std::byte*>(pool_->memory().device() ? copy_in(pieces, size) : nullptr);
+    std::vector<View<const std::uint8_t>> views;
+    for (const Bytes piece : pieces) {
+      const std::byte* const first = copy != nullptr ? std::exchange(copy, copy + piece.size()) : piece.data();
+      views.emplace_back(reinterpret_cast<const std::uint8_t*>(first));
+    }
+    return views;
   }
 
   /// A column that is on this device already is not copied.
@@ -154,32 +158,25 @@ public:
 
   /// Calls `kernel(team, scratch, tile)` for each tile below `n`. `Kernel::Scratch` is the team's own
   /// memory. Its member `blank`, if it has one, starts as zeros, and each tile must leave it so.
-  template <class Kernel> void for_tiles(int n, const Kernel& kernel) {
+  template <class Kernel> void for_tiles(int n, TeamSize size, const Kernel& kernel) {
     using Scratch = Kernel::Scratch;
     static_assert(std::is_trivial_v<Scratch> && sizeof(Scratch) % sizeof(int) == 0);
     if (n <= 0) return;
-    const int n_teams = back_end_.n_teams(n, sizeof(Scratch));
+    const int n_teams = back_end_.n_teams(n, size, sizeof(Scratch));
     const auto scratches = allocate<Scratch>(n_teams);
     back_end_.for_tiles(
-        n, n_teams,
+        n, n_teams, size,
         [scratch = scratches.view()]([[maybe_unused]] const BackEnd::Team& threads, [[maybe_unused]] int team) {
-          if constexpr (requires(Scratch s) { s.blank; }) {
-            const View bytes(reinterpret_cast<std::uint8_t*>(&scratch[team].blank));
-            constexpr int size = sizeof(scratch[team].blank);
-            for (int i = threads.thread(); i < size; i += threads.n_threads()) bytes[i] = 0;
-          }
+          if constexpr (requires(Scratch s) { s.blank; }) Team(threads).clear(scratch[team].blank);
         },
         [kernel, scratch = scratches.view()](const BackEnd::Team& threads, int team, int tile) {
           kernel(Team(threads), scratch[team], tile);
         });
   }
 
-  /// Calls `kernel(team, tile)` for tiles that need no scratch memory.
-  template <class Kernel> void for_teams(int n, const Kernel& kernel) const {
-    if (n <= 0) return;
-    back_end_.for_tiles(
-        n, back_end_.n_teams(n, 1), [](const BackEnd::Team&, int) {},
-        [kernel](const BackEnd::Team& threads, int /*team*/, int tile) { kernel(Team(threads), tile); });
+  /// Calls `kernel(warp, tile)` for small tiles that need no scratch memory.
+  template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
+    if (n > 0) back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
   }
 
   /// Calls `body(executor, portion)` on the host for independent portions of a job. Where there are enough
@@ -198,6 +195,12 @@ public:
   }
 
 private:
+  const void* copy_in(std::span<const Bytes> pieces, std::size_t size) {
+    void* const copy = inputs_.emplace_back(pool_->take(size)).address();
+    pool_->memory().from_host(copy, pieces);
+    return copy;
+  }
+
   BackEnd back_end_;
   std::shared_ptr<Pool> pool_;
   std::vector<Block> inputs_;

@@ -35,14 +35,17 @@ concept IsBackEnd =
       { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
       team.barrier();
       { team.thread() + team.n_threads() } -> std::same_as<int>;
+      { team.tally(0) } -> std::same_as<std::array<int, 2>>;
       typename B::Team::Cells;
+      typename B::SharedCells;
       // Primitives are built from loops, in shapes that the back end chooses.
       { B::chunk_size + B::radix_bits } -> std::same_as<int>;
       // Memory
-      { back_end.make_memory() } -> std::same_as<std::unique_ptr<const Memory>>;
+      { back_end.make_pool() } -> std::same_as<std::shared_ptr<Pool>>;
     };
 static_assert(IsBackEnd<BackEnd>);
 
+using SharedCells = BackEnd::SharedCells;
 using Lane = BackEnd::Lane;
 using Float = Lane::Float;
 using Int = Lane::Int;

@@ -1,8 +1,8 @@
 #include "core/memory.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
-#include <vector>
 
 namespace driftlane::lib {
 namespace {
@@ -15,31 +15,39 @@ std::size_t rounded_capacity(std::size_t bytes) {
 
 class BlockStorage final : public detail::Storage {
 public:
-  BlockStorage(Block block, const Memory& memory, std::size_t bytes)
-      : block_(std::move(block)), memory_(&memory), bytes_(bytes) {}
+  BlockStorage(Block block, const Pool& pool, std::size_t bytes)
+      : block_(std::move(block)), pool_(&pool), bytes_(bytes) {}
 
   [[nodiscard]] const void* host() const override {
-    if (!memory_->device()) return block_.address();
+    if (!pool_->memory().device()) return block_.address();
     std::call_once(is_fetched_, [this] {
-      fetched_.resize(bytes_);
-      memory_->to_host(fetched_.data(), block_.address(), bytes_);
+      fetched_ = pool_->on_host().take(bytes_);
+      pool_->memory().to_host(fetched_.address(), block_.address(), bytes_);
     });
-    return fetched_.data();
+    return fetched_.address();
   }
 
   [[nodiscard]] const void* on_device(int number) const override {
-    return memory_->device() == number ? block_.address() : nullptr;
+    return pool_->memory().device() == number ? block_.address() : nullptr;
   }
 
 private:
   Block block_;
-  const Memory* memory_; // The block keeps it alive.
+  const Pool* pool_; // The block keeps it alive.
   std::size_t bytes_;
   mutable std::once_flag is_fetched_;
-  mutable std::vector<std::byte> fetched_;
+  mutable Block fetched_;
 };
 
 } // namespace
+
+void Memory::from_host(void* to, std::span<const Bytes> pieces) const {
+  for (const Bytes piece : pieces) to = std::ranges::copy(piece, static_cast<std::byte*>(to)).out;
+}
+
+void Memory::to_host(void* to, const void* from, std::size_t bytes) const {
+  std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+}
 
 Block& Block::operator=(Block&& other) noexcept {
   std::swap(pool_, other.pool_);
@@ -53,8 +61,8 @@ Block::~Block() {
 }
 
 std::shared_ptr<const detail::Storage> Block::into_storage(std::size_t bytes) && {
-  const Memory& memory = pool_->memory();
-  return std::make_shared<BlockStorage>(std::move(*this), memory, bytes);
+  const Pool& pool = *pool_;
+  return std::make_shared<BlockStorage>(std::move(*this), pool, bytes);
 }
 
 Block Pool::take(std::size_t bytes) {
@@ -69,9 +77,20 @@ Block Pool::take(std::size_t bytes) {
       idle_.erase(fit);
     }
   }
-  if (block.address_ == nullptr) block.address_ = memory_->allocate(block.capacity_);
+  if (block.address_ == nullptr) block.address_ = allocate(block.capacity_);
   block.pool_ = shared_from_this();
   return block;
+}
+
+void* Pool::allocate(std::size_t capacity) {
+  try {
+    return memory_->allocate(capacity);
+  } catch (const std::exception&) {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) throw;
+    free_idle_before(call_ + 1);
+    return memory_->allocate(capacity);
+  }
 }
 
 void Pool::give_back(void* address, std::size_t capacity) noexcept {
@@ -84,11 +103,13 @@ void Pool::give_back(void* address, std::size_t capacity) noexcept {
 }
 
 void Pool::begin_call() {
+  if (on_host_) on_host_->begin_call();
   const std::scoped_lock lock(mutex_);
   free_idle_before(call_++);
 }
 
 void Pool::close() {
+  if (on_host_) on_host_->close();
   const std::scoped_lock lock(mutex_);
   is_closed_ = true;
   free_idle_before(call_ + 1);

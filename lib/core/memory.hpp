@@ -7,20 +7,26 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 
 namespace driftlane::lib {
 
-/// Where a back end keeps its data.
+using Bytes = std::span<const std::byte>;
+
+/// Where a back end keeps its data. As it stands here, it is the host's.
 class Memory {
 public:
   virtual ~Memory() = default;
 
-  /// The offload device's number; none for the host.
-  [[nodiscard]] virtual std::optional<int> device() const = 0;
+  /// Throws if there is no room.
   [[nodiscard]] virtual void* allocate(std::size_t bytes) const = 0;
   virtual void release(void* address) const noexcept = 0;
-  virtual void from_host(void* to, const void* from, std::size_t bytes) const = 0;
-  virtual void to_host(void* to, const void* from, std::size_t bytes) const = 0;
+
+  /// The offload device's number; none for the host.
+  [[nodiscard]] virtual std::optional<int> device() const { return std::nullopt; }
+  /// Puts the pieces end to end.
+  virtual void from_host(void* to, std::span<const Bytes> pieces) const;
+  virtual void to_host(void* to, const void* from, std::size_t bytes) const;
 };
 
 class Pool;
@@ -53,9 +59,14 @@ private:
 /// Results hold blocks too, and may be dropped on any thread, after the stage is gone.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
-  explicit Pool(std::unique_ptr<const Memory> memory) : memory_(std::move(memory)) {}
+  /// A device's pool has one `on_host` beside it, into whose blocks results are fetched.
+  explicit Pool(std::unique_ptr<const Memory> memory, std::shared_ptr<Pool> on_host = nullptr)
+      : memory_(std::move(memory)), on_host_(std::move(on_host)) {}
 
   [[nodiscard]] const Memory& memory() const { return *memory_; }
+  [[nodiscard]] Pool& on_host() const { return *on_host_; }
+
+  /// Where there is no room, it frees the idle blocks and tries once more.
   [[nodiscard]] Block take(std::size_t bytes);
 
   /// Frees the blocks that lay idle through the whole of the last call.
@@ -71,10 +82,12 @@ private:
     std::size_t last_call;
   };
 
+  [[nodiscard]] void* allocate(std::size_t capacity);
   void give_back(void* address, std::size_t capacity) noexcept;
   void free_idle_before(std::size_t call);
 
   std::unique_ptr<const Memory> memory_;
+  std::shared_ptr<Pool> on_host_;
   std::mutex mutex_;
   std::multimap<std::size_t, IdleBlock> idle_; // By capacity.
   std::size_t call_ = 0;

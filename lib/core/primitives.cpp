@@ -1,71 +1,120 @@
 #include "core/primitives.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
+namespace {
 
-int scan(Executor& executor, View<int> counts, int n) {
-  const Chunks chunks(n);
-  const auto buffer = executor.allocate<std::int64_t>(chunks.count() + 1);
-  const auto sums = buffer.view();
-  executor.for_each(chunks.count(), [=](int chunk) {
-    std::int64_t sum = 0;
-    for (int i = chunks.begin(chunk); i < chunks.end(chunk); ++i) sum += counts[i];
-    sums[chunk] = sum;
-  });
-  executor.for_each(1, [=](int) {
-    std::int64_t total = 0;
-    for (int chunk = 0; chunk < chunks.count(); ++chunk) total += std::exchange(sums[chunk], total);
-    sums[chunks.count()] = total;
-    counts[n] = static_cast<int>(total);
-  });
-  const int total = checked_count(executor.read(sums + chunks.count()), "rows");
-  executor.for_each(chunks.count(), [=](int chunk) {
-    auto offset = static_cast<int>(sums[chunk]);
-    for (int i = chunks.begin(chunk), end = chunks.end(chunk); i < end; ++i) offset += std::exchange(counts[i], offset);
-  });
-  return total;
+/// Turns the counts from `begin` to `end` into offsets from `offset` on, and gives the next.
+template <class T> std::int64_t scan_range(const Warp& warp, View<T> counts, int begin, int end, std::int64_t offset) {
+  for (int step = begin; step < end; step += warp.n_threads()) {
+    const int i = step + warp.thread();
+    const auto [before, total] = warp.tally<std::int64_t>(i < end ? counts[i] : 0);
+    if (i < end) counts[i] = static_cast<T>(offset + before);
+    offset += total;
+  }
+  return offset;
 }
 
-// A radix sort from the lowest digit up. Each chunk counts its digits, and one scan places them all.
+/// `scan`, with the total left on the device, as the last element.
+Buffer<std::int64_t> scan_in_place(Executor& executor, View<int> counts, int n) {
+  const Chunks chunks(n);
+  auto buffer = executor.allocate<std::int64_t>(chunks.count() + 1);
+  const auto sums = buffer.view();
+  executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
+    std::int64_t own = 0;
+    warp.for_each(chunks.end(chunk) - chunks.begin(chunk), [&](int i) { own += counts[chunks.begin(chunk) + i]; });
+    const std::int64_t sum = warp.tally(own)[1];
+    warp.once([&] { sums[chunk] = sum; });
+  });
+  executor.for_warps(1, [=](const Warp& warp, int) {
+    const std::int64_t total = scan_range(warp, sums, 0, chunks.count(), 0);
+    warp.once([&] {
+      sums[chunks.count()] = total;
+      counts[n] = static_cast<int>(total);
+    });
+  });
+  executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
+    scan_range(warp, counts, chunks.begin(chunk), chunks.end(chunk), sums[chunk]);
+  });
+  return buffer;
+}
+
+/// One pass of a radix sort. Each chunk counts its digits, one scan places them all, and each chunk moves its own.
+struct RadixPass {
+  using Histogram = std::array<int, 1U << BackEnd::radix_bits>;
+
+  Chunks chunks;
+  int shift, digit_bits;
+  View<int> offsets; ///< By digit, then chunk.
+  View<const int> keys, values;
+  View<int> sorted_keys, sorted_values;
+
+  [[nodiscard]] int digit_of(int key) const { return field(key, shift, digit_bits); }
+
+  void count(const Warp& warp, Histogram& counts, int chunk) const {
+    const int begin = chunks.begin(chunk), n_chunks = chunks.count();
+    warp.for_each(1 << digit_bits, [&](int digit) { counts[digit] = 0; });
+    warp.for_each(chunks.end(chunk) - begin, [&](int i) { Warp::Cells::add(counts[digit_of(keys[begin + i])], 1); });
+    warp.for_each(1 << digit_bits, [&](int digit) { offsets[digit * n_chunks + chunk] = counts[digit]; });
+  }
+
+  void move(const Warp& warp, Histogram& next, int chunk) const {
+    const int end = chunks.end(chunk), n_chunks = chunks.count();
+    warp.for_each(1 << digit_bits, [&](int digit) { next[digit] = offsets[digit * n_chunks + chunk]; });
+    int step = chunks.begin(chunk);
+    for (; step <= end - 4 * warp.n_threads(); step += 4 * warp.n_threads()) move_some<4>(warp, next, step, true);
+    for (; step < end; step += warp.n_threads()) move_some<1>(warp, next, step, step + warp.thread() < end);
+  }
+
+  /// `N` for each thread, with the loads before the stores whose places they decide.
+  template <int N> void move_some(const Warp& warp, Histogram& next, int step, bool takes_part) const {
+    std::array<int, N> key, value, to;
+    unroll<N>([&](auto i) {
+      const int from = step + (takes_part ? i * warp.n_threads() + warp.thread() : 0);
+      key[i] = keys[from], value[i] = values[from];
+    });
+    unroll<N>([&](auto i) { to[i] = warp.take_turn(next, digit_of(key[i]), takes_part); });
+    if (takes_part) unroll<N>([&](auto i) { sorted_keys[to[i]] = key[i], sorted_values[to[i]] = value[i]; });
+  }
+};
+
+} // namespace
+
+int scan(Executor& executor, View<int> counts, int n) {
+  const auto sums = scan_in_place(executor, counts, n);
+  return checked_count(executor.read(sums.view() + (sums.size() - 1)), "rows");
+}
+
+int scan_few(Executor& executor, View<int> counts, int n) {
+  executor.for_warps(1, [=](const Warp& warp, int) {
+    const std::int64_t total = scan_range(warp, counts, 0, n, 0);
+    warp.once([&] { counts[n] = static_cast<int>(total); });
+  });
+  return executor.read(counts + n);
+}
+
+// A radix sort from the lowest digit up.
 void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int bits) {
   const int n = keys.size();
   if (n < 2 || bits == 0) return;
   const int widest = min(BackEnd::radix_bits, max(bits_below(n), 4));
   const int n_passes = (bits + widest - 1) / widest;
   const int digit_bits = (bits + n_passes - 1) / n_passes;
-  const int n_digits = 1 << digit_bits;
   const Chunks chunks(n, 16 << BackEnd::radix_bits);
-  const int n_chunks = chunks.count();
-  const auto offset_buffer = executor.allocate<int>(n_chunks * n_digits + 1);
-  const auto offsets = offset_buffer.view();
+  const int n_offsets = chunks.count() << digit_bits;
+  const auto offsets = executor.allocate<int>(n_offsets + 1);
   auto sorted_keys = executor.allocate<int>(n);
   auto sorted_values = executor.allocate<int>(n);
-  using Histogram = std::array<int, 1U << BackEnd::radix_bits>;
 
   for (int shift = 0; shift < bits; shift += digit_bits) {
-    const auto key = keys.view();
-    executor.for_each(n_chunks, [=](int chunk) {
-      Histogram counts;
-      for (int digit = 0; digit < n_digits; ++digit) counts[digit] = 0;
-      for (int i = chunks.begin(chunk), end = chunks.end(chunk); i < end; ++i)
-        ++counts[field(key[i], shift, digit_bits)];
-      for (int digit = 0; digit < n_digits; ++digit) offsets[digit * n_chunks + chunk] = counts[digit];
+    const RadixPass pass{chunks,      shift,         digit_bits,         offsets.view(),
+                         keys.view(), values.view(), sorted_keys.view(), sorted_values.view()};
+    executor.for_warps(chunks.count(), [pass](const Warp& warp, int chunk) {
+      warp.with_shared<RadixPass::Histogram>([&](auto& counts) { pass.count(warp, counts, chunk); });
     });
-    scan(executor, offsets, n_chunks * n_digits);
-    executor.for_each(
-        n_chunks, [=, value = values.view(), to_key = sorted_keys.view(), to_value = sorted_values.view()](int chunk) {
-          Histogram next;
-          for (int digit = 0; digit < n_digits; ++digit) next[digit] = offsets[digit * n_chunks + chunk];
-          // Several at a time, with the loads before the stores whose places they decide.
-          const auto move = [&](int first, auto n_keys) {
-            std::array<int, n_keys> own_keys, own_values, to;
-            unroll<n_keys>([&](auto i) { own_keys[i] = key[first + i], own_values[i] = value[first + i]; });
-            unroll<n_keys>([&](auto i) { to[i] = next[field(own_keys[i], shift, digit_bits)]++; });
-            unroll<n_keys>([&](auto i) { to_key[to[i]] = own_keys[i], to_value[to[i]] = own_values[i]; });
-          };
-          int i = chunks.begin(chunk);
-          for (; i <= chunks.end(chunk) - 4; i += 4) move(i, std::integral_constant<int, 4>{});
-          for (; i < chunks.end(chunk); ++i) move(i, std::integral_constant<int, 1>{});
-        });
+    scan_in_place(executor, offsets.view(), n_offsets);
+    executor.for_warps(chunks.count(), [pass](const Warp& warp, int chunk) {
+      warp.with_shared<RadixPass::Histogram>([&](auto& next) { pass.move(warp, next, chunk); });
+    });
     std::swap(keys, sorted_keys);
     std::swap(values, sorted_values);
   }
@@ -85,7 +134,7 @@ Buffer<int> offsets_of(Executor& executor, const Buffer<int>& keys, int n_keys) 
                        const Int key = gather(keys, at.load(begins));
                        scatter(counts, key, at.load(begins + 1) - at.load(begins), at.active() && key < n_keys);
                      });
-  scan(executor, offsets.view(), n_keys);
+  scan_in_place(executor, offsets.view(), n_keys);
   return offsets;
 }
 

@@ -24,6 +24,9 @@ private:
 /// Turns `n` counts into offsets, in place, and gives their total, which also goes to `counts[n]`.
 int scan(Executor& executor, View<int> counts, int n);
 
+/// The same in one warp, for the counts of chunks, whose total is known to fit.
+int scan_few(Executor& executor, View<int> counts, int n);
+
 /// Sorts keys below 2^`bits`, and their values with them. Equal keys keep their order.
 void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int bits);
 
@@ -39,22 +42,26 @@ Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
   const Chunks chunks(n);
   const auto loose = executor.allocate<int>(n);
   const auto offsets = executor.allocate<int>(chunks.count() + 1);
-  executor.for_each(chunks.count(), [=, loose = loose.view(), counts = offsets.view()](int chunk) {
+  executor.for_warps(chunks.count(), [=, loose = loose.view(), counts = offsets.view()](const Warp& warp, int chunk) {
+    const int end = chunks.end(chunk);
     int size = chunks.begin(chunk);
-    sweep(chunks.begin(chunk), chunks.end(chunk), [&](Lanes at) {
-      const Mask mask = at.active() && chosen(at);
-      if (AreRare && !any(mask)) return;
-      Slots(size, mask).store(loose, at.index());
-      size += count(mask);
-    });
-    counts[chunk] = size - chunks.begin(chunk);
+    for (int step = chunks.begin(chunk); step < end; step += warp.n_threads() * Lane::width) {
+      const int first = step + warp.thread() * Lane::width;
+      const Lanes at(first, min(Lane::width, end - first));
+      const Mask mask = first < end ? at.active() && chosen(at) : Mask(false);
+      const auto [before, total] = warp.tally(count(mask));
+      if (AreRare && total == 0) continue;
+      Slots(size + before, mask).store(loose, at.index());
+      size += total;
+    }
+    warp.once([&] { counts[chunk] = size - chunks.begin(chunk); });
   });
-  auto indices = executor.allocate<int>(scan(executor, offsets.view(), chunks.count()));
-  executor.for_each(chunks.count(),
-                    [=, loose = loose.view(), offsets = offsets.view(), to = indices.view()](int chunk) {
-                      sweep(0, offsets[chunk + 1] - offsets[chunk],
-                            [&](Lanes at) { at.store(to + offsets[chunk], at.load(loose + chunks.begin(chunk))); });
-                    });
+  auto indices = executor.allocate<int>(scan_few(executor, offsets.view(), chunks.count()));
+  executor.for_warps(
+      chunks.count(), [=, loose = loose.view(), offsets = offsets.view(), to = indices.view()](const Warp& warp, int chunk) {
+        warp.for_lanes(offsets[chunk + 1] - offsets[chunk],
+                       [&](Lanes at) { at.store(to + offsets[chunk], at.load(loose + chunks.begin(chunk))); });
+      });
   return indices;
 }
 
@@ -126,9 +133,10 @@ struct Runs {
   struct Views {
     View<const int> key, begin, end;
 
-    /// A phase for each of the runs from `first` to `last`, which calls `body(Lanes)` on its elements.
+    /// A phase that calls `body(Lanes)` on the elements of the runs from `first` to `last`.
     template <class Body> void for_lanes(const Team& team, int first, int last, const Body& body) const {
-      for (int run = first; run < last; ++run) team.for_many_lanes(begin[run], end[run], body);
+      Phase phase = team.phase();
+      for (int run = first; run < last; ++run) phase.for_many_lanes(begin[run], end[run], body);
     }
   };
   [[nodiscard]] int size() const { return key.size(); }

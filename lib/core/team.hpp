@@ -2,6 +2,8 @@
 
 #include "core/lanes.hpp"
 
+#include <utility>
+
 namespace driftlane::DRIFTLANE_BACK_END {
 
 /// Where the chosen lanes of a batch go in a list.
@@ -21,6 +23,39 @@ private:
 
 inline constexpr int list_margin = 16;
 
+/// A phase over one or more ranges of elements. The threads take turns from one range to the next, so that short
+/// ones keep them busy too. It ends in a barrier.
+class Phase {
+public:
+  explicit Phase(const BackEnd::Team& threads) : threads_(threads), turn_(threads.thread()) {}
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+  ~Phase() { threads_.barrier(); }
+
+  /// Calls `body(Lanes)` for the elements from `begin` to `end`.
+  template <class Body> void for_lanes(int begin, int end, const Body& body) {
+    for (int first = first_of(begin, end); first < end; first += threads_.n_threads() * Lane::width) {
+      body(Lanes(first, min(Lane::width, end - first)));
+    }
+  }
+
+  /// The same for a body so short that checking each batch for idle lanes would show. It is compiled twice.
+  template <class Body> void for_many_lanes(int begin, int end, const Body& body) {
+    int first = first_of(begin, end);
+    for (; first <= end - Lane::width; first += threads_.n_threads() * Lane::width) body(Lanes(first, Lane::width));
+    if (Lane::width > 1 && first < end) body(Lanes(first, end - first));
+  }
+
+private:
+  /// A team's size is a power of two.
+  int first_of(int begin, int end) {
+    return begin + (std::exchange(turn_, turn_ - (end - begin)) & (threads_.n_threads() - 1)) * Lane::width;
+  }
+
+  BackEnd::Team threads_;
+  int turn_;
+};
+
 /// The threads that work on one tile: a single one on a CPU, many on a GPU. All of them run the tile's
 /// code alike, and share out the lanes of each phase. A phase ends in a barrier.
 /// Its scatters are for memory that no other tile updates.
@@ -30,29 +65,39 @@ public:
 
   explicit Team(const BackEnd::Team& threads) : threads_(threads) {}
 
-  /// A phase that calls `body(Lanes)` for the elements from `begin` to `end`.
+  [[nodiscard]] Phase phase() const { return Phase(threads_); }
+
+  // Phases over a single range.
   template <class Body> void for_lanes(int begin, int end, const Body& body) const {
-    const int step = threads_.n_threads() * Lane::width;
-    for (int first = begin + threads_.thread() * Lane::width; first < end; first += step) {
-      body(Lanes(first, min(Lane::width, end - first)));
-    }
-    threads_.barrier();
+    phase().for_lanes(begin, end, body);
   }
-
   template <class Body> void for_lanes(int n, const Body& body) const { for_lanes(0, n, body); }
-
-  /// The same for a body so short that checking each batch for idle lanes would show. It is compiled twice.
   template <class Body> void for_many_lanes(int begin, int end, const Body& body) const {
-    int first = begin + threads_.thread() * Lane::width;
-    for (; first <= end - Lane::width; first += threads_.n_threads() * Lane::width) body(Lanes(first, Lane::width));
-    if (Lane::width > 1 && first < end) body(Lanes(first, end - first));
-    threads_.barrier();
+    phase().for_many_lanes(begin, end, body);
   }
 
   /// A phase that calls `body(i)` for each i below `n`, on plain values.
   template <class Body> void for_each(int n, const Body& body) const {
     for (int i = threads_.thread(); i < n; i += threads_.n_threads()) body(i);
     threads_.barrier();
+  }
+
+  /// Phases that copy `n` bytes. A thread takes many at once, so that it waits for them only once.
+  void copy(View<std::uint8_t> to, View<const std::uint8_t> from, int n) const {
+    constexpr int piece = 32;
+    for_each(n / piece, [&](int i) {
+      std::array<std::uint8_t, piece> bytes;
+      std::memcpy(bytes.data(), &from[i * piece], piece);
+      std::memcpy(&to[i * piece], bytes.data(), piece);
+    });
+    for_each(n % piece, [&](int i) { to[n - 1 - i] = from[n - 1 - i]; });
+  }
+
+  /// A phase that makes all bytes of `value` zero.
+  template <class T> void clear(T& value) const {
+    static_assert(sizeof(T) % sizeof(int) == 0);
+    auto* const bytes = std::assume_aligned<sizeof(int)>(reinterpret_cast<std::byte*>(&value));
+    for_each(sizeof(T) / sizeof(int), [bytes](int word) { std::memset(bytes + word * sizeof(int), 0, sizeof(int)); });
   }
 
   /// A phase for one thread. It leaves its results in scratch memory.
@@ -84,6 +129,9 @@ public:
     if (Lane::width == 1 && !any(mask)) return {0, mask};
     return {Cells::add(size, count(mask)), mask};
   }
+
+protected:
+  [[nodiscard]] const BackEnd::Team& threads() const { return threads_; }
 
 private:
   BackEnd::Team threads_;

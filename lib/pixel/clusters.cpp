@@ -119,7 +119,7 @@ PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, cons
 
   const auto roots = count_to(executor, n);
   const auto charges = executor.filled(n, 0);
-  executor.for_tiles(n_groups, LabelModule{groups, digis.views, roots.view(), charges.view()});
+  executor.for_tiles(n_groups, TeamSize::warp, LabelModule{groups, digis.views, roots.view(), charges.view()});
 
   // Only roots have a charge.
   auto survivors =
@@ -148,7 +148,7 @@ PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, cons
     Lane::each_lane(at.active(), [&](int number) { extents[number] = {empty, empty}; }, at.index());
   });
   const auto first_cluster = offsets_of(executor, clusters.place, places.count);
-  executor.for_teams(n_groups, MeasureModule{groups, digis.views, roots.view(), cluster_of_root.view(),
+  executor.for_warps(n_groups, MeasureModule{groups, digis.views, roots.view(), cluster_of_root.view(),
                                              first_cluster.view(), extents});
   return clusters;
 }

@@ -6,7 +6,7 @@ namespace {
 
 class HitFinder final : public detail::HitEngine {
 public:
-  explicit HitFinder(int device) : executor_(device) {}
+  explicit HitFinder(const DeviceContext& device) : executor_(device) {}
 
   pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) override {
     const std::size_t n_modules = conditions.modules.size();
@@ -33,7 +33,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::HitEngine> make_hit_finder(int device, const pixel::HitSettings& /*settings*/) {
+std::unique_ptr<detail::HitEngine> make_hit_finder(const DeviceContext& device, const pixel::HitSettings& /*settings*/) {
   return std::make_unique<HitFinder>(device);
 }
 

@@ -130,7 +130,7 @@ Words join(Executor& executor, std::span<const FragmentWords> fragments) {
     int begin, end, origin;
   };
   std::vector<Stretch> stretches;
-  std::vector<std::span<const std::byte>> pieces;
+  std::vector<Bytes> pieces;
   int n = 0;
   for (const auto& [bytes, event, fed] : fragments) {
     const int begin = std::exchange(n, checked_count(n + bytes.size() / 4, "digis"));
@@ -140,7 +140,7 @@ Words join(Executor& executor, std::span<const FragmentWords> fragments) {
   Words words{executor.allocate<int>(n), executor.allocate<int>(n)};
   executor.upload_joined(pieces, words.bits);
   const auto buffer = executor.upload(stretches);
-  executor.for_teams(buffer.size(),
+  executor.for_warps(buffer.size(),
                      [stretches = buffer.view(), to = words.origin.view()](const Team& team, int fragment) {
                        const Stretch stretch = stretches[fragment];
                        team.for_lanes(stretch.begin, stretch.end, [&](Lanes at) { at.store(to, stretch.origin); });

@@ -80,8 +80,9 @@ struct TryPairs {
       at.store(View(scratch.strip_end), min(begin + strip_length, end_pos));
     });
     scratch.pairs.clear(team);
+    Phase phase = team.phase();
     for (int strip = 0; strip < n; ++strip) {
-      team.for_lanes(scratch.strip_begin[strip], scratch.strip_end[strip],
+      phase.for_lanes(scratch.strip_begin[strip], scratch.strip_end[strip],
                      [&](Lanes at) { scratch.pairs.append({scratch.strip_neg[strip], at.index()}, at.active()); });
     }
   }
@@ -172,7 +173,7 @@ Buffer<Record<Decay>> find_decays(Executor& executor, const Daughters& daughters
   Buffer<Record<Decay>> decays;
   const int n_decays = fill_unknown_size(executor, expected, [&](int capacity, View<std::int64_t> total) {
     decays = executor.allocate<Record<Decay>>(capacity);
-    executor.for_tiles((n_strips + strips_per_tile - 1) / strips_per_tile,
+    executor.for_tiles((n_strips + strips_per_tile - 1) / strips_per_tile, TeamSize::block,
                        TryPairs{daughters.tracks.view(), group, group_begin, first_strip.view(), n, n_strips,
                                 daughters.collisions, settings, total, capacity, decays.view()});
   });

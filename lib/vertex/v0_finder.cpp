@@ -41,7 +41,7 @@ struct WriteV0 {
 
 class V0Finder final : public detail::V0Engine {
 public:
-  V0Finder(int device, const V0Settings& settings) : executor_(device), settings_(settings) {}
+  V0Finder(const DeviceContext& device, const V0Settings& settings) : executor_(device), settings_(settings) {}
 
   FoundV0s run(const Tracks& tracks, const Collisions& collisions) override {
     const Executor::Call call(executor_);
@@ -100,7 +100,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::V0Engine> make_v0_finder(int device, const V0Settings& settings) {
+std::unique_ptr<detail::V0Engine> make_v0_finder(const DeviceContext& device, const V0Settings& settings) {
   return std::make_unique<V0Finder>(device, settings);
 }
 

@@ -11,8 +11,8 @@ namespace {
 
 class Bench {
 public:
-  explicit Bench(const test::WordColumns& columns)
-      : executor(0), n(static_cast<int>(columns[0].size())), call_(executor) {
+  Bench(const DeviceContext& device, const test::WordColumns& columns)
+      : executor(device), n(static_cast<int>(columns[0].size())), call_(executor) {
     for (const auto& column : columns) inputs_.push_back(executor.upload(column));
   }
 
@@ -174,7 +174,7 @@ void shared_scatters(Bench& bench) {
 }
 
 void team_scatters(Bench& bench) {
-  bench.executor.for_teams(1, [kernel = scatter_kernel(bench), n = bench.n](const Team& team, int /*tile*/) {
+  bench.executor.for_warps(1, [kernel = scatter_kernel(bench), n = bench.n](const Team& team, int /*tile*/) {
     team.for_lanes(n, [&](Lanes at) { kernel.run<Team>(at); });
   });
 }
@@ -218,7 +218,7 @@ void tiles(Bench& bench) {
   Buffer<Record<ListOdd::Item>> items;
   const int n = fill_unknown_size(bench.executor, 10, [&](int capacity, View<std::int64_t> total) {
     items = bench.executor.allocate<Record<ListOdd::Item>>(capacity);
-    bench.executor.for_tiles((bench.n + 99) / 100, ListOdd{bench.in(0), bench.n, capacity, total, items.view()});
+    bench.executor.for_tiles((bench.n + 99) / 100, TeamSize::block, ListOdd{bench.in(0), bench.n, capacity, total, items.view()});
   });
   bench.executor.for_lanes(n, [items = items.view(), indices = bench.out(n), values = bench.out(n)](Lanes at) {
     const auto item = gather_record<ListOdd::Item>(items, at.safe_index());
@@ -260,7 +260,7 @@ void grouped(Bench& bench) {
 /// Columns: the two ends of each edge, both below the number of edges.
 void components(Bench& bench) {
   const auto parents = count_to(bench.executor, bench.n);
-  bench.executor.for_teams(1, [a = bench.in(0), b = bench.in(1), n = bench.n, parents = parents.view(),
+  bench.executor.for_warps(1, [a = bench.in(0), b = bench.in(1), n = bench.n, parents = parents.view(),
                                roots = bench.out(bench.n)](const Team& team, int /*tile*/) {
     team.for_lanes(n, [&](Lanes at) { unite(parents, at.load(a), at.load(b), at.active()); });
     team.for_lanes(n, [&](Lanes at) { at.store(roots, root_of(parents, at.safe_index())); });
@@ -282,7 +282,7 @@ void advanced(Bench& bench) {
 
 } // namespace
 
-extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(std::string_view name, const test::WordColumns& in,
+extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(const DeviceContext& device, std::string_view name, const test::WordColumns& in,
                                                     test::WordColumns& out) {
   const std::map<std::string_view, void (*)(Bench&)> probes{{"floats", floats},
                                                             {"ints", ints},
@@ -299,7 +299,7 @@ extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(std::string_view name, const
                                                             {"group", grouped},
                                                             {"components", components},
                                                             {"advance", advanced}};
-  Bench bench(in);
+  Bench bench(device, in);
   void (*const run)(Bench&) = probes.at(name);
   run(bench);
   out = bench.results();

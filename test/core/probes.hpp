@@ -2,6 +2,8 @@
 
 // Small kernels that show one part of a back end each. They are compiled for every back end, as the stages are.
 
+#include "core/context.hpp"
+
 #include <string_view>
 #include <vector>
 
@@ -11,6 +13,6 @@ namespace driftlane::test {
 using Words = std::vector<int>;
 using WordColumns = std::vector<Words>;
 
-using RunProbe = void(std::string_view name, const WordColumns& in, WordColumns& out);
+using RunProbe = void(const lib::DeviceContext& device, std::string_view name, const WordColumns& in, WordColumns& out);
 
 } // namespace driftlane::test

@@ -2,6 +2,7 @@
 
 #include "core/probes.hpp"
 #include "support/devices.hpp"
+#include "tasks.hpp"
 
 #include <dlfcn.h>
 
@@ -13,12 +14,12 @@ namespace driftlane::test {
 /// The CPU back ends' probes are in this program, and the offload back end's in a module of their own.
 inline WordColumns probe(const Device& device, std::string_view name, const WordColumns& in) {
   const std::string back_end = device.name().substr(0, device.name().find(':'));
-  void* const module = dlopen(back_end == "offload" ? DRIFTLANE_OFFLOAD_PROBES : nullptr, RTLD_NOW);
+  void* const module = dlopen(back_end == "offload" ? "libprobes_offload.so" : nullptr, RTLD_NOW);
   REQUIRE(module != nullptr);
   auto* const run = reinterpret_cast<RunProbe*>(dlsym(module, ("probes_" + back_end).c_str()));
   REQUIRE(run != nullptr);
   WordColumns out;
-  run(name, in, out);
+  run({0, simd::host_threads}, name, in, out);
   return out;
 }
 

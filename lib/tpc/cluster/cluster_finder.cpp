@@ -60,7 +60,7 @@ tpc::FoundClusters join_portions(Executor& executor, const std::vector<SortedClu
 
 class ClusterFinder final : public detail::ClusterEngine {
 public:
-  ClusterFinder(int device, const tpc::ClusterSettings& settings)
+  ClusterFinder(const DeviceContext& device, const tpc::ClusterSettings& settings)
       : executor_(device), pads_(executor_), settings_(settings) {}
 
   tpc::FoundClusters run(const tpc::Pages& pages, const tpc::Conditions& conditions) override {
@@ -116,7 +116,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::ClusterEngine> make_cluster_finder(int device, const tpc::ClusterSettings& settings) {
+std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const DeviceContext& device, const tpc::ClusterSettings& settings) {
   return std::make_unique<ClusterFinder>(device, settings);
 }
 

@@ -68,6 +68,7 @@ public:
 
 private:
   int list(const Team& team, const Source& source, int first) {
+    Phase phase = team.phase();
     int n = 0;
     for (int slice = source.first_slice; slice < source.last_slice; ++slice) {
       const int begin = source.slices.begin[slice], size = source.slices.end[slice] - begin;
@@ -76,7 +77,7 @@ private:
       n += size;
       if (skipped >= taken) continue;
       // Whole batches: the next run overwrites what the idle lanes store.
-      team.for_lanes(begin + skipped, begin + taken, [&](Lanes some) {
+      phase.for_lanes(begin + skipped, begin + taken, [&](Lanes some) {
         const Lanes from = some.whole(), to = from.shifted(shift);
         const Int signal = from.load(source.samples.signal);
         to.store(

@@ -36,7 +36,7 @@ GainFactors::GainFactors(Executor& executor, const PadTables& pads, const tpc::P
     throw InputError("pad_gains row " + std::to_string(*row) + " is not a number");
   }
   factors_ = executor.allocate<float>(n_crus * cells_per_region);
-  executor.for_teams(
+  executor.for_warps(
       tpc::n_sectors, [gains, rows = pads.views().rows, factors = factors_.view()](const Team& team, int sector) {
         auto from = gains + sector * tpc::pads_per_sector;
         for (int number = 0; number < tpc::n_rows; ++number) {

@@ -121,7 +121,7 @@ NoisyPads find_noisy_pads(Executor& executor, const PadTables& pads, const Slice
 
   const Fragments fragments(settings);
   const int n_fragments = noisy.differ_by_fragment ? fragments.count() : 1;
-  executor.for_tiles(n_own_crus * n_fragments,
+  executor.for_tiles(n_own_crus * n_fragments, TeamSize::block,
                      TestPads{samples.samples.views(), samples.slices.views(), samples.slices.size(), pads.views(),
                               samples.first_cru, n_fragments, fragments, settings, noisy.since.view()});
   return noisy;

@@ -257,7 +257,7 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
     fill_unknown_size(executor, labels ? 2 * guess : 0, [&](int label_capacity, View<std::int64_t> label_total) {
       clusters.labels = executor.allocate<std::uint64_t>(label_capacity);
       executor.for_each(1, [total](int) { total[0] = 0; });
-      executor.for_tiles(tiles.number.size(), ClusterTile{samples.samples.views(),
+      executor.for_tiles(tiles.number.size(), TeamSize::block, ClusterTile{samples.samples.views(),
                                                           samples.slices.views(),
                                                           tiles.number.view(),
                                                           tiles.first_slice.view(),

@@ -61,12 +61,8 @@ template <class Sink> struct DecodePage {
   void operator()(const Team& team, PageContents& contents, int number) const {
     const PageJob job = jobs[number];
     const zs::PageLayout& page = job.layout;
-    const View bytes(contents.bytes);
-    team.for_each(page.end, [&](int i) { bytes[i] = job.bytes[i]; });
-    if (page.rest_size > 0) {
-      const auto rest = jobs[number + 1].bytes + zs::rdh_size;
-      team.for_each(page.rest_size, [&](int i) { bytes[page.end + i] = rest[i]; });
-    }
+    team.copy(contents.bytes, job.bytes, page.end);
+    if (page.rest_size > 0) team.copy(View(contents.bytes) + page.end, jobs[number + 1].bytes + zs::rdh_size, page.rest_size);
     team.once([&] { faults[number] = PageWalk(contents, page, job.scope, pads.rows).run(); });
 
     const auto next_page = jobs[min(number + 1, n_jobs - 1)].bytes;
@@ -114,10 +110,7 @@ PageScope scope_of(const zs::PageLayout& page) {
 } // namespace
 
 PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages)
-    : index_(zs::index_pages(pages)), verdicts_(index_.pages.size()) {
-  for (const auto buffer : pages.buffers) {
-    buffers_.push_back(executor.input(std::span(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size())));
-  }
+    : index_(zs::index_pages(pages)), buffers_(executor.input_pieces(pages.buffers)), verdicts_(index_.pages.size()) {
   PortionCutter cutter;
   for (int page = 0, n = checked_count(index_.pages.size(), "pages"); page < n; ++page) {
     const zs::PageLayout& layout = index_.pages[page].layout;
@@ -139,7 +132,7 @@ void PagePortions::decode_to(const Sink& sink, Executor& executor, const PadTabl
   }
   const auto job_buffer = executor.upload(jobs);
   const auto verdicts = executor.allocate<tpc::PageFault>(job_buffer.size());
-  executor.for_tiles(job_buffer.size(),
+  executor.for_tiles(job_buffer.size(), TeamSize::warp,
                      DecodePage<Sink>{job_buffer.view(), job_buffer.size(), pads.views(), sink, verdicts.view()});
   std::ranges::copy(executor.download(verdicts), verdicts_.begin() + portion.begin);
 }

@@ -18,7 +18,7 @@ void remove_voids(Executor& executor, tpc::Digits& digits) {
 
 class Decoder final : public detail::DecoderEngine {
 public:
-  explicit Decoder(int device) : executor_(device), pads_(executor_) {}
+  explicit Decoder(const DeviceContext& device) : executor_(device), pads_(executor_) {}
 
   tpc::DecodedDigits run(const tpc::Pages& pages) override {
     const Executor::Call call(executor_);
@@ -44,6 +44,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::DecoderEngine> make_decoder(int device) { return std::make_unique<Decoder>(device); }
+std::unique_ptr<detail::DecoderEngine> make_decoder(const DeviceContext& device) { return std::make_unique<Decoder>(device); }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -53,7 +53,7 @@ struct WriteTrack {
 
 class Tracker final : public detail::TrackEngine {
 public:
-  Tracker(int device, const tpc::TrackerSettings& settings)
+  Tracker(const DeviceContext& device, const tpc::TrackerSettings& settings)
       : executor_(device), layout_(executor_), settings_(settings) {}
 
   tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions) override {
@@ -87,7 +87,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::TrackEngine> make_tracker(int device, const tpc::TrackerSettings& settings) {
+std::unique_ptr<detail::TrackEngine> make_tracker(const DeviceContext& device, const tpc::TrackerSettings& settings) {
   return std::make_unique<Tracker>(device, settings);
 }
 

@@ -1,0 +1,23 @@
+#pragma once
+
+// Inputs that fill a GPU. They are simulated in parts, on all threads.
+
+#include "sim/pixel.hpp"
+
+#include <driftlane/driftlane.hpp>
+
+namespace driftlane::bench {
+
+struct LargeFrame {
+  tpc::Digits digits; ///< By sector, time, row and pad.
+  tpc::DigitLabels labels;
+  Collisions collisions;
+};
+
+/// Pb-Pb collisions with dN/deta = 900, each with 600 time bins to itself.
+LargeFrame simulate_large_frame(int n_collisions);
+
+/// It has no true hits.
+sim::PixelBatch simulate_large_batch(int n_events);
+
+} // namespace driftlane::bench

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/cells.hpp"
+
+#ifdef __NVPTX__
+#include "threads/nvidia.hpp"
+#elif defined(__AMDGPU__)
+#include "threads/amd.hpp"
+#else
+#include "threads/virtual.hpp"
+#endif
+
+#include <array>
+#include <bit>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// With the device's own minimum and maximum, which need no retries however many threads contend.
+struct DeviceCells : AtomicCells {
+  using AtomicCells::lower_to;
+  using AtomicCells::raise_to;
+  static int lower_to(int& cell, int value) { return __atomic_fetch_min(&cell, value, __ATOMIC_RELAXED); }
+  static void raise_to(int& cell, int value) { __atomic_fetch_max(&cell, value, __ATOMIC_RELAXED); }
+};
+
+/// core/warp.hpp says what these do.
+struct DeviceTeam : Threads {
+  using Cells = DeviceCells;
+  static constexpr int counter_bits = 8;
+
+  template <class T> [[nodiscard]] std::array<T, 2> tally(T value) const {
+    T sum = value;
+    for (int step = 1; step < n_threads(); step *= 2) {
+      const T earlier = number_in((thread() - step) & (n_threads() - 1), sum);
+      if (thread() >= step) sum += earlier;
+    }
+    return {sum - value, number_in(n_threads() - 1, sum)};
+  }
+
+  int take_turn(int* counters, int index, bool takes_part) const {
+    const std::uint64_t alike = peers(takes_part ? index : 1 << counter_bits, counter_bits + 1);
+    const int n_earlier = std::popcount(alike & ((std::uint64_t{1} << thread()) - 1));
+    const int first = counters[index];
+    barrier();
+    if (takes_part && n_earlier == 0) counters[index] = first + std::popcount(alike);
+    barrier();
+    return first + n_earlier;
+  }
+
+private:
+  template <class T> [[nodiscard]] T number_in(int thread, T own) const {
+    auto words = std::bit_cast<std::array<int, sizeof(T) / sizeof(int)>>(own);
+    for (int& word : words) word = value_in(thread, word);
+    return std::bit_cast<T>(words);
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// A team on an AMD GPU is a work-group. threads/virtual.hpp says what each member does.
+struct Threads {
+  static int warp_size() { return __builtin_amdgcn_wavefrontsize(); }
+  template <class Body> static void run(int /*n_threads*/, const Body& body) { body(Threads{}); }
+
+  static int thread() { return __builtin_amdgcn_workitem_id_x(); }
+  static int n_threads() { return __builtin_amdgcn_workgroup_size_x(); }
+  static int team() { return __builtin_amdgcn_workgroup_id_x(); }
+  static int n_teams() { return __builtin_amdgcn_grid_size_x() / n_threads(); }
+
+  static void barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  }
+
+  static int value_in(int thread, int own) { return __builtin_amdgcn_ds_bpermute(thread * sizeof own, own); }
+
+  static std::uint64_t peers(int key, int bits) {
+    std::uint64_t alike = __builtin_amdgcn_ballot_w64(true);
+    for (int bit = 0; bit < bits; ++bit) {
+      const bool is_set = (key >> bit & 1) != 0;
+      alike &= __builtin_amdgcn_ballot_w64(is_set) ^ (is_set ? 0 : ~std::uint64_t{0});
+    }
+    return alike;
+  }
+
+  template <class T, class Body> static void with_shared(const Body& body) {
+    [[clang::loader_uninitialized]] static int [[clang::address_space(3)]] words[sizeof(T) / sizeof(int)];
+    body(*(T*)words); // Only this cast changes the address space.
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END
