@@ -18,7 +18,8 @@ add_executable(driftlane_tool
   timing_file.cpp
   toml_file.cpp
   tpc_chain.cpp
-  tpc_source.cpp)
+  tpc_source.cpp
+  tpc_worker.cpp)
 set_target_properties(driftlane_tool PROPERTIES OUTPUT_NAME driftlane)
 target_link_libraries(driftlane_tool PRIVATE
   driftlane::io driftlane::sim driftlane_options

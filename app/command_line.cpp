@@ -31,8 +31,8 @@ void add_settings(CLI::App& command, SettingOptions& options) {
       ->allow_extra_args(false);
 }
 
-void add_device(CLI::App& command, DeviceOptions& options) {
-  add_text(command, "--device", options.name, "NAME", "cpu (the default), or a name from 'driftlane devices'");
+void add_device(CLI::App& command, DeviceOptions& options, const std::string& more = "") {
+  add_text(command, "--device", options.name, "NAME", "cpu (the default), or a name from 'driftlane devices'" + more);
   command.add_option("--threads", options.threads, "By default, one per core")
       ->check(CLI::Range(1, 1024).description(""));
 }
@@ -55,7 +55,7 @@ void add_reco(CLI::App& tool) {
   add_text(command, "--conditions", options.conditions, "FILE.h5",
            "Take the field, drift velocity and pad gains from here");
   add_settings(command, options.settings);
-  add_device(command, options.device);
+  add_device(command, options.device, "; several, with commas, share the time frames");
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")
       ->check(CLI::Range(1, 1000000).description(""));
   add_text(command, "--timing", options.timing, "FILE.json", "Write each stage's time in seconds");

@@ -45,7 +45,7 @@ void encode(const EncodeOptions& options) {
     const auto& [number, rows] = frames[count];
     return DigitFrame{number, input.read_frame<tpc::Digits>(rows)};
   };
-  const auto compute = [&](const DigitFrame& frame) {
+  const auto compute = [&](std::size_t /*worker*/, const DigitFrame& frame) {
     const Progress progress(fmt::format("encoding frame {}", frame.number));
     n_late += count_late(frame.digits, orbits);
     const Stopwatch watch;
@@ -55,7 +55,7 @@ void encode(const EncodeOptions& options) {
     return pages;
   };
   const auto write = [&](const std::vector<std::byte>& pages) { output.write(pages); };
-  blaming({&options.input, 1}, [&] { run_pipeline(frames.size(), read, compute, write); });
+  blaming({&options.input, 1}, [&] { run_pipeline(frames.size(), 1, read, compute, write); });
 
   print_stage(total.table, total.rows, total.seconds);
   if (n_late > 0) {

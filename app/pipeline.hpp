@@ -1,30 +1,34 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <future>
 #include <optional>
 #include <utility>
 
 namespace driftlane::app {
 
-/// Does `write(compute(read(k)))` for k from 0 to `n_frames` - 1, of which there is at least one.
+/// Does `write(compute(worker, read(k)))` for k from 0 to `n_frames` - 1. The workers take turns, each on a thread of
+/// its own and with one frame at a time.
 ///
-/// While the caller's thread computes frame k, another writes frame k - 1 and then reads frame k + 1. So `read` and
-/// `write` never run at the same time, as HDF5 demands, and at most two frames are in memory.
+/// The caller's thread does all reading and writing, in order, as HDF5 demands. At most one frame more than there
+/// are workers is in memory.
 template <class Read, class Compute, class Write>
-void run_pipeline(std::size_t n_frames, Read read, Compute compute, Write write) {
-  using Input = decltype(read(0));
-  Input input = read(0);
-  std::optional<decltype(compute(read(0)))> output;
-  for (std::size_t next = 1; next <= n_frames; ++next) {
-    auto exchange = std::async(std::launch::async, [&, next, finished = std::exchange(output, {})]() mutable {
-      if (finished) write(*std::exchange(finished, {}));
-      return next < n_frames ? read(next) : Input{};
-    });
-    output = compute(std::exchange(input, {}));
-    input = exchange.get();
+void run_pipeline(std::size_t n_frames, std::size_t n_workers, Read read, Compute compute, Write write) {
+  using Output = decltype(compute(0, read(0)));
+  std::deque<std::future<Output>> running;
+  const auto oldest = [&] {
+    auto future = std::move(running.front());
+    running.pop_front();
+    return future.get();
+  };
+  for (std::size_t frame = 0; frame < n_frames; ++frame) {
+    auto input = read(frame);
+    auto finished = running.size() == n_workers ? std::optional(oldest()) : std::nullopt;
+    running.push_back(std::async(std::launch::async, compute, frame % n_workers, std::move(input)));
+    if (finished) write(std::move(*finished));
   }
-  if (output) write(std::move(*output));
+  while (!running.empty()) write(oldest());
 }
 
 } // namespace driftlane::app

@@ -2,11 +2,12 @@
 
 #include "io/pixel_folder.hpp"
 
+#include <fmt/ranges.h>
 #include <tbb/global_control.h>
 #include <tbb/info.h>
-#include <tbb/task_arena.h>
 
 #include <set>
+#include <sstream>
 
 namespace driftlane::app {
 namespace {
@@ -38,6 +39,14 @@ void check_outputs(const RecoOptions& options, InputKind kind) {
   if (resolved(*options.timing) == resolved(options.output)) throw UsageError("--timing and -o name the same file");
 }
 
+/// `names` has commas between them.
+std::vector<Device> open_devices(const std::string& names) {
+  std::vector<Device> devices;
+  std::istringstream list(names + ",");
+  for (std::string name; std::getline(list, name, ',');) devices.push_back(Device::named(name));
+  return devices;
+}
+
 void run_chain(Run& run, InputKind kind) {
   switch (kind) {
   case InputKind::pages:
@@ -49,8 +58,15 @@ void run_chain(Run& run, InputKind kind) {
 
 } // namespace
 
+const Device& Run::only_device() const {
+  if (devices.size() > 1) throw UsageError("several devices share TPC time frames, and this input has none; name one");
+  return devices.front();
+}
+
 void Run::print_heading(std::string_view conditions) const {
-  fmt::print("{} on {}; {}\n", device.name(), counted(tbb::this_task_arena::max_concurrency(), "thread"), conditions);
+  std::vector<std::string_view> names(devices.size());
+  std::ranges::transform(devices, names.begin(), &Device::name);
+  fmt::print("{} on {}; {}\n", fmt::join(names, ", "), counted(n_threads, "thread"), conditions);
 }
 
 void Run::print_stages() const {
@@ -75,14 +91,14 @@ void reco(const RecoOptions& options) {
   if (options.from && kind != InputKind::tables) throw UsageError("--from names a table, so it needs an HDF5 input");
   check_outputs(options, kind);
 
-  Run run{options, Device::named(options.device.name), io::TableWriter(options.output)};
-  std::optional<io::PendingFile> timing_file;
-  if (options.timing) timing_file.emplace(*options.timing);
-
   const int threads = options.device.threads.value_or(tbb::info::default_concurrency());
   // An arena alone gets no more threads than there are cores.
   const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(threads).execute([&] { blaming(options.inputs, [&] { run_chain(run, kind); }); });
+  Run run{options, open_devices(options.device.name), threads, io::TableWriter(options.output)};
+  std::optional<io::PendingFile> timing_file;
+  if (options.timing) timing_file.emplace(*options.timing);
+
+  blaming(options.inputs, [&] { run_chain(run, kind); });
 
   if (timing_file) write_timings(*timing_file, run.timings);
   run.output.commit();

@@ -11,34 +11,44 @@
 #include <driftlane/device.hpp>
 
 #include <fmt/format.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
 
 namespace driftlane::app {
 
 /// One run of `reco`: what was asked for, where it runs and where its results go.
 struct Run {
   const RecoOptions& options;
-  Device device;
+  std::vector<Device> devices;
+  int n_threads; ///< For each call of a stage.
   io::TableWriter output;
   Timings timings;
+  std::mutex timings_mutex;
+
+  /// For input that has no time frames to share out.
+  [[nodiscard]] const Device& only_device() const;
 
   /// The first line of the summary.
   void print_heading(std::string_view conditions) const;
 
   /// Makes the table `stage` as often as was asked, and adds the best time to that stage's total.
+  /// Several threads may call it at once.
   template <class Compute>
   auto timed(std::string_view stage, Compute compute, std::optional<std::uint32_t> frame = std::nullopt) {
+    tbb::task_arena arena(n_threads);
     decltype(compute()) table;
     double best = std::numeric_limits<double>::infinity();
     for (int pass = 1; pass <= options.repeat; ++pass) {
       const Progress progress(activity(stage, frame, pass));
       table = {};
       const Stopwatch watch;
-      table = compute();
+      table = arena.execute(compute);
       best = std::min(best, watch.seconds());
     }
+    const std::scoped_lock lock(timings_mutex);
     total_of(stage).add(table.size(), best);
     return table;
   }

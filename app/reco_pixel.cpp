@@ -16,6 +16,7 @@ void reco_pixels(Run& run) {
   }
   Configuration configuration;
   configuration.apply(options.settings);
+  pixel::HitFinder find_hits(run.only_device(), configuration.get<pixel::HitSettings>());
 
   const io::PixelEvents raw(folder);
   const pixel::Conditions conditions = io::read_pixel_conditions(folder);
@@ -23,7 +24,6 @@ void reco_pixels(Run& run) {
   run.print_heading(fmt::format("{}, beam spot at ({:.4g}, {:.4g}, {:.4g}) cm",
                                 counted(raw.events().size(), "pixel event"), beam.x, beam.y, beam.z));
 
-  pixel::HitFinder find_hits(run.device, configuration.get<pixel::HitSettings>());
   const std::string_view stage = wants_digis ? pixel::Digis::name : pixel::Hits::name;
   const pixel::FoundHits hits = run.timed(stage, [&] { return find_hits(raw.events(), conditions); });
   print_stage(stage, wants_digis ? hits.digis.size() : hits.size(), run.total_of(stage).seconds);

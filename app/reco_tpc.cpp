@@ -65,7 +65,7 @@ void reco_frames(Run& run, Level start, const io::TableReader* input) {
   const bool stops_early = asked_end(options) == Level::v0s && !collisions;
   if (stops_early && (options.until || start == Level::tracks)) refuse_without_collisions(options);
 
-  TpcChain chain(run, configuration, start, stops_early ? Level::tracks : asked_end(options), collisions);
+  TpcChain chain(run, configuration, {start, stops_early ? Level::tracks : asked_end(options)}, collisions);
   chain.process(input != nullptr ? table_source(*input, start) : page_source(options.inputs, configuration));
   if (stops_early) warn("stopped after the tracks, since V0s need collisions; give them with --collisions FILE.h5");
 }
@@ -87,9 +87,9 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input) {
   file->require_column(Collisions::name, "bz_tesla");
   check_finite(collisions, collisions.bz_tesla, file->path());
   const auto tracks = input.read<Tracks>(*file);
+  V0Finder find_v0s(run.only_device(), configuration.get<V0Settings>());
   run.print_heading(describe_fields(collisions.bz_tesla));
 
-  V0Finder find_v0s(run.device, configuration.get<V0Settings>());
   const FoundV0s v0s = run.timed(V0s::name, [&] { return find_v0s(tracks, collisions); });
   run.print_stages();
   SkippedRows skipped;

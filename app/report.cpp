@@ -18,7 +18,7 @@ void warn(std::string_view message) {
 }
 
 Progress::Progress(std::string_view activity) : is_shown_(isatty(STDERR_FILENO) != 0) {
-  if (is_shown_) fmt::print(stderr, "{} ...", activity);
+  if (is_shown_) fmt::print(stderr, "\r\033[K{} ...", activity);
 }
 
 Progress::~Progress() {

@@ -4,30 +4,35 @@
 
 namespace driftlane::app {
 
-TpcChain::TpcChain(Run& run, const Configuration& configuration, Level start, Level end,
+TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
                    std::optional<io::TableReader> collisions)
-    : run_(run), start_(start), end_(end), conditions_(configuration.get<tpc::Conditions>()),
-      damage_is_fatal_(configuration.get<PageSettings>().damage_is_fatal), collision_file_(std::move(collisions)),
-      decode_(run.device), find_clusters_(run.device, configuration.get<tpc::ClusterSettings>()),
-      find_tracks_(run.device, configuration.get<tpc::TrackerSettings>()),
-      find_v0s_(run.device, configuration.get<V0Settings>()) {
+    : run_(run), levels_(levels), conditions_(configuration.get<tpc::Conditions>()),
+      collision_file_(std::move(collisions)) {
+  for (const Device& device : run.devices) workers_.emplace_back(run, device, configuration, levels);
+  // An offload device gets two frames at a time, so that one's transfers run beside the other's kernels.
+  for (const Device& device : run.devices) {
+    if (device.name().starts_with("offload")) workers_.emplace_back(run, device, configuration, levels);
+  }
+
   run.output.write_conditions(conditions_);
   std::string settings = configuration.toml<tpc::Conditions>();
-  if (start == Level::pages) settings += configuration.toml<PageSettings>();
-  if (start == Level::pages || makes(Level::clusters)) settings += configuration.toml<tpc::ClusterSettings>();
-  if (makes(Level::tracks)) settings += configuration.toml<tpc::TrackerSettings>();
-  if (makes(Level::v0s)) settings += configuration.toml<V0Settings>();
+  if (levels.start == Level::pages) settings += configuration.toml<PageSettings>();
+  if (levels.start == Level::pages || levels_.makes(Level::clusters))
+    settings += configuration.toml<tpc::ClusterSettings>();
+  if (levels_.makes(Level::tracks)) settings += configuration.toml<tpc::TrackerSettings>();
+  if (levels_.makes(Level::v0s)) settings += configuration.toml<V0Settings>();
   run.output.set_attribute("settings", settings);
-  if (end == Level::digits) run.output.set_attribute(digits_are_decoded, 1);
+  if (levels.end == Level::digits) run.output.set_attribute(digits_are_decoded, 1);
   if (!collision_file_) return;
 
   collision_frames_ = collision_file_->frames<Collisions>();
-  if (makes(Level::v0s)) collision_file_->require_column(Collisions::name, "time");
+  if (levels_.makes(Level::v0s)) collision_file_->require_column(Collisions::name, "time");
   // Those of frames without data too, so that a collision keeps its row from file to file.
   for (const auto& [number, rows] : collision_frames_) {
     io::FramePlace place{number};
     const auto its_collisions = collision_file_->read_frame<Collisions>(rows);
-    if (makes(Level::v0s)) check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
+    if (levels_.makes(Level::v0s))
+      check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
     run.output.write_frame(its_collisions, place);
   }
 }
@@ -39,14 +44,14 @@ void TpcChain::process(const TpcSource& source) {
                                  conditions_.bz_tesla, conditions_.drift_cm_per_bin,
                                  conditions_.pad_gains.size() > 0 ? ", pad gains" : ""));
   run_pipeline(
-      source.n_frames,
+      source.n_frames, workers_.size(),
       [&](std::size_t count) {
         TpcFrame frame = source.read(count);
         read_collisions(frame);
         return frame;
       },
-      [&](TpcFrame frame) {
-        in_frame(frame.place.number, [&] { compute(frame); });
+      [&](std::size_t worker, TpcFrame frame) {
+        in_frame(frame.place.number, [&] { workers_[worker].compute(frame); });
         return frame;
       },
       [&](TpcFrame frame) { write(frame); });
@@ -64,73 +69,28 @@ void TpcChain::process(const TpcSource& source) {
 }
 
 void TpcChain::read_collisions(TpcFrame& frame) const {
-  if (!collision_file_ || !makes(Level::v0s)) return;
+  if (!collision_file_ || !levels_.makes(Level::v0s)) return;
   const io::RowRange rows = io::rows_of_frame(collision_frames_, frame.place.number);
   frame.collisions = collision_file_->read_frame<Collisions>(rows);
   frame.place.first_rows[Collisions::name] = rows.first;
 }
 
-template <class Compute> auto TpcChain::make(const TpcFrame& frame, Compute stage) {
-  return run_.timed(std::invoke_result_t<Compute>::name, stage, frame.place.number);
-}
-
-void TpcChain::compute(TpcFrame& frame) {
-  if (start_ == Level::pages) {
-    unpack_pages(frame);
-  } else if (makes(Level::clusters)) {
-    cluster_digits(frame);
-  }
-  if (makes(Level::tracks)) frame.tracks = make(frame, [&] { return find_tracks_(frame.clusters, conditions_); });
-  if (makes(Level::v0s))
-    frame.v0s = make(frame, [&] { return find_v0s_(frame.tracks, frame.collisions, conditions_); });
-}
-
-void TpcChain::unpack_pages(TpcFrame& frame) {
-  const io::LoadedPages loaded = std::exchange(frame.pages, {});
-  const auto keep_findings = [&](const auto& found) {
-    frame.faults = loaded.in_files(found.faults);
-    frame.triggers = found.triggers;
-  };
-  if (end_ == Level::digits) {
-    const tpc::DecodedDigits found = make(frame, [&] { return decode_(loaded.pages()); });
-    frame.digits = static_cast<const tpc::Digits&>(found);
-    keep_findings(found);
-  } else {
-    const tpc::FoundClusters found = make(frame, [&] { return find_clusters_(loaded.pages(), conditions_); });
-    frame.clusters = static_cast<const tpc::Clusters&>(found);
-    frame.n_late_digits = found.n_late_digits;
-    keep_findings(found);
-  }
-  if (damage_is_fatal_ && frame.faults.size() > 0) throw Error(describe_fault(frame.faults, 0, run_.options.inputs));
-}
-
-void TpcChain::cluster_digits(TpcFrame& frame) {
-  const tpc::FoundClusters found = make(frame, [&] {
-    return frame.digit_labels ? find_clusters_(frame.digits, conditions_, *frame.digit_labels)
-                              : find_clusters_(frame.digits, conditions_);
-  });
-  frame.clusters = static_cast<const tpc::Clusters&>(found);
-  frame.n_late_digits = found.n_late_digits;
-  if (frame.digit_labels) frame.cluster_labels = found.labels;
-  frame.digits = {};
-  frame.digit_labels.reset();
-}
-
 void TpcChain::write(TpcFrame& frame) {
   const auto write_table = [&](const auto& table) { run_.output.write_frame(table, frame.place); };
-  if (end_ == Level::digits) write_table(frame.digits);
-  if (makes(Level::clusters)) write_table(frame.clusters);
+  if (levels_.end == Level::digits) write_table(frame.digits);
+  if (levels_.makes(Level::clusters)) write_table(frame.clusters);
   if (frame.cluster_labels) write_table(*frame.cluster_labels);
   // Tracks from the input too, since the V0s' daughters are their rows.
-  if (end_ >= Level::tracks) write_table(frame.tracks);
-  if (makes(Level::tracks)) write_table(frame.tracks.clusters);
-  if (makes(Level::v0s)) write_table(frame.v0s);
+  if (levels_.end >= Level::tracks) write_table(frame.tracks);
+  if (levels_.makes(Level::tracks)) write_table(frame.tracks.clusters);
+  if (levels_.makes(Level::v0s)) write_table(frame.v0s);
   if (frame.triggers.size() > 0) write_table(frame.triggers);
   if (frame.faults.size() > 0) write_table(frame.faults);
 
   damaged_pages_.add(frame.faults, run_.options.inputs);
   n_late_digits_ += frame.n_late_digits;
-  if (makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions.size() == 0) ++n_frames_without_collisions_;
+  if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions.size() == 0)
+    ++n_frames_without_collisions_;
   skipped_clusters_.add(frame.tracks.skipped_clusters, frame.place.first_rows[tpc::Clusters::name]);
   skipped_tracks_.add(frame.v0s.skipped_tracks, frame.place.first_rows[tpc::Tracks::name]);
 }

@@ -4,6 +4,7 @@
 #include "app/damage.hpp"
 #include "app/reco.hpp"
 #include "app/tpc_source.hpp"
+#include "app/tpc_worker.hpp"
 
 namespace driftlane::app {
 
@@ -14,37 +15,21 @@ inline constexpr const char* digits_are_decoded = "digits_are_decoded";
 class TpcChain {
 public:
   /// Writes the conditions and the collisions at once, so that a mistake in them shows before the work.
-  TpcChain(Run& run, const Configuration& configuration, Level start, Level end,
-           std::optional<io::TableReader> collisions);
+  TpcChain(Run& run, const Configuration& configuration, Levels levels, std::optional<io::TableReader> collisions);
 
   /// Writes the tables of every frame, then prints the summary.
   void process(const TpcSource& source);
 
 private:
-  [[nodiscard]] bool makes(Level level) const { return start_ < level && level <= end_; }
-
   void read_collisions(TpcFrame& frame) const;
-
-  void compute(TpcFrame& frame);
-  void unpack_pages(TpcFrame& frame);
-  void cluster_digits(TpcFrame& frame);
-  template <class Compute> auto make(const TpcFrame& frame, Compute stage);
-
   void write(TpcFrame& frame);
 
   Run& run_;
-  Level start_;
-  Level end_;
+  Levels levels_;
   tpc::Conditions conditions_;
-  bool damage_is_fatal_;
   std::optional<io::TableReader> collision_file_;
   io::FrameRows collision_frames_;
-
-  // They keep their scratch memory from frame to frame.
-  tpc::Decoder decode_;
-  tpc::ClusterFinder find_clusters_;
-  tpc::Tracker find_tracks_;
-  V0Finder find_v0s_;
+  std::vector<TpcWorker> workers_;
 
   DamagedPages damaged_pages_;
   SkippedRows skipped_clusters_;

@@ -14,6 +14,13 @@ namespace driftlane::app {
 /// The forms that TPC data take along the chain.
 enum class Level : std::uint8_t { pages, digits, clusters, tracks, v0s };
 
+/// Where a run starts and ends.
+struct Levels {
+  Level start, end;
+
+  [[nodiscard]] bool makes(Level level) const { return start < level && level <= end; }
+};
+
 /// One time frame on its way from the input to the output. Each step fills in what it makes and drops what it used up.
 struct TpcFrame {
   io::FramePlace place;

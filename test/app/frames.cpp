@@ -101,6 +101,20 @@ TEST_CASE_METHOD(ThreeFrames, "A run of several frames in steps equals one run")
   check_same_tables<tpc::Clusters, V0s>("direct.h5", "whole.h5");
 }
 
+TEST_CASE_METHOD(ThreeFrames, "Several devices share the frames, and give what one gives") {
+  std::string names = "scalar,cpu";
+  for (const DeviceStatus& device : Device::list()) {
+    if (device.name == "offload:0" || device.name == "offload:1") names.insert(0, device.name + ",");
+  }
+  make("reco frames.h5 -o one.h5");
+  for (const std::string& list : {names, names.substr(0, names.find(','))}) {
+    make("reco frames.h5 -o shared.h5 --threads 1 --device " + list);
+    check_same_tables<tpc::Clusters, tpc::ClusterLabels, tpc::Tracks, V0s>("one.h5", "shared.h5");
+  }
+  CHECK_THAT(refusal("reco frames.h5 -o out.h5 --device cpu,"), ContainsSubstring("there is no device ''"));
+  CHECK_THAT(refusal("reco samples/pixel -o out.h5 --device cpu,scalar", 2), ContainsSubstring("name one"));
+}
+
 TEST_CASE_METHOD(ThreeFrames, "Pages give the same frames in any order, layout and container") {
   const std::string to_clusters = " --until clusters --set cluster.orbits=4 -o ";
   make("reco frames.h5" + to_clusters + "expected.h5");
