@@ -91,9 +91,10 @@ public:
     const Cost all_threads = least_cost(cpu_, options_.passes, on_cpu);
     const Cost one_thread =
         tbb::task_arena(1).execute([&] { return least_cost(cpu_, options_.one_thread_passes, on_cpu); });
-    fmt::print("| {} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.0f} | {} | {:.0f} | {:.0f} | {} |\n", stage, one_thread.ms,
-               all_threads.ms, device.ms, device.ms - device.transfer_ms, one_thread.ms / device.ms, device.launches,
-               1e-6 * device.bytes_to_device, 1e-6 * device.bytes_to_host, agree ? "same" : "DIFFERENT");
+    fmt::print("| {} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.0f} | {} | {:.0f} | {:.0f} | {} |\n", stage,
+               one_thread.ms, all_threads.ms, device.ms, device.ms - device.transfer_ms, one_thread.ms / device.ms,
+               device.launches, 1e-6 * device.bytes_to_device, 1e-6 * device.bytes_to_host,
+               agree ? "same" : "DIFFERENT");
     std::fflush(stdout);
   }
 
@@ -152,7 +153,8 @@ int main(int argc, char** argv) try {
   app.add_option("--scale", options.scale, "Pb-Pb collisions in the frame, and hundreds of pixel events in the batch")
       ->check(CLI::Range(1, 100));
   app.add_option("--passes", options.passes, "Timed calls of each stage")->check(CLI::PositiveNumber);
-  app.add_option("--one-thread-passes", options.one_thread_passes, "The same on one thread")->check(CLI::PositiveNumber);
+  app.add_option("--one-thread-passes", options.one_thread_passes, "The same on one thread")
+      ->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
   return compare(options) ? 0 : 1;
 } catch (const std::exception& error) {

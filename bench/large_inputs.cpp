@@ -46,7 +46,8 @@ LargeFrame simulate_large_frame(int n_collisions) {
   for (int sector = 0; sector < tpc::n_sectors; ++sector) {
     for (int part = 0; part < n_collisions; ++part) {
       const auto& sectors = parts[part].digits.sector;
-      const Rows rows = digits.emplace_back(Rows{part, first_row_of(sectors, sector), first_row_of(sectors, sector + 1)});
+      const Rows rows =
+          digits.emplace_back(Rows{part, first_row_of(sectors, sector), first_row_of(sectors, sector + 1)});
       const sim::DigitLabels& labels = parts[part].digit_labels;
       for (auto i = first_row_of(labels.digit, rows.begin), end = first_row_of(labels.digit, rows.end); i < end; ++i) {
         labelled.push_back(labels.digit[i] - rows.begin + n_digits);
@@ -61,9 +62,10 @@ LargeFrame simulate_large_frame(int n_collisions) {
   const auto join = [&](auto& table, const auto sim::TpcFrame::* of_part, const std::vector<Rows>& pieces) {
     for_each_column(table, [&]<class T>(const auto& info, Column<T>& column) {
       if ((parts[0].*of_part.*info.member).empty()) return;
-      column = joined(pieces, [&, step = info.name == "time" ? bins_per_collision : 0](const Rows& rows, std::size_t row) {
-        return static_cast<T>((parts[rows.part].*of_part.*info.member)[row] + rows.part * step);
-      });
+      column =
+          joined(pieces, [&, step = info.name == "time" ? bins_per_collision : 0](const Rows& rows, std::size_t row) {
+            return static_cast<T>((parts[rows.part].*of_part.*info.member)[row] + rows.part * step);
+          });
     });
   };
   join(frame.digits, &sim::TpcFrame::digits, digits);

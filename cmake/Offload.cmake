@@ -4,6 +4,7 @@ set(DRIFTLANE_OFFLOAD_TARGETS virtual CACHE STRING "'virtual', which runs on the
 set(DRIFTLANE_CUDA_TOOLS "" CACHE PATH "For NVIDIA: a folder whose bin/ has CUDA 12's ptxas and nvlink, unless they are on the path")
 
 if(DRIFTLANE_OFFLOAD_COMPILER)
+  find_program(offload_compiler ${DRIFTLANE_OFFLOAD_COMPILER} NO_CACHE REQUIRED)
   include(ExternalProject)
   ExternalProject_Add(
     driftlane_offload
@@ -11,7 +12,7 @@ if(DRIFTLANE_OFFLOAD_COMPILER)
     BINARY_DIR ${PROJECT_BINARY_DIR}/offload
     CMAKE_CACHE_ARGS
       -DCMAKE_BUILD_TYPE:STRING=${CMAKE_BUILD_TYPE}
-      -DCMAKE_CXX_COMPILER:STRING=${DRIFTLANE_OFFLOAD_COMPILER}
+      -DCMAKE_CXX_COMPILER:STRING=${offload_compiler}
       -DCMAKE_MAKE_PROGRAM:FILEPATH=${CMAKE_MAKE_PROGRAM}
       -DCMAKE_EXPORT_COMPILE_COMMANDS:BOOL=ON
       -DDRIFTLANE_BUILD_TESTS:BOOL=${DRIFTLANE_BUILD_TESTS}

@@ -7,9 +7,12 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 
 std::unique_ptr<detail::DecoderEngine> make_decoder(const lib::DeviceContext& device);
-std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const lib::DeviceContext& device, const tpc::ClusterSettings& settings);
-std::unique_ptr<detail::TrackEngine> make_tracker(const lib::DeviceContext& device, const tpc::TrackerSettings& settings);
+std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const lib::DeviceContext& device,
+                                                           const tpc::ClusterSettings& settings);
+std::unique_ptr<detail::TrackEngine> make_tracker(const lib::DeviceContext& device,
+                                                  const tpc::TrackerSettings& settings);
 std::unique_ptr<detail::V0Engine> make_v0_finder(const lib::DeviceContext& device, const V0Settings& settings);
-std::unique_ptr<detail::HitEngine> make_hit_finder(const lib::DeviceContext& device, const pixel::HitSettings& settings);
+std::unique_ptr<detail::HitEngine> make_hit_finder(const lib::DeviceContext& device,
+                                                   const pixel::HitSettings& settings);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -9,6 +9,8 @@ if(NOT DRIFTLANE_OFFLOAD_TARGETS MATCHES "^((sm_[0-9]+;?)+|(gfx[0-9a-f]+;?)+)$")
 endif()
 
 list(TRANSFORM DRIFTLANE_OFFLOAD_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE target_flags)
+# A call would move the kernel's arguments and locals from registers to memory.
+list(APPEND target_flags "SHELL:-Xarch_device -mllvm=-inline-threshold=100000")
 if(DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   find_program(ptxas ptxas HINTS ${DRIFTLANE_CUDA_TOOLS}/bin PATHS /usr/local/cuda/bin NO_CACHE REQUIRED)
   execute_process(COMMAND ${ptxas} --version OUTPUT_VARIABLE ptxas_version)
@@ -21,4 +23,11 @@ if(DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env --modify PATH=path_list_prepend:${cuda_programs})
   set(CMAKE_CXX_LINKER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
   list(APPEND target_flags --cuda-path=${cuda_programs} --cuda-feature=+ptx80)
+endif()
+
+# For check_kernels.sh. NVIDIA's assembly is made when compiling, and AMD's when linking.
+if(DRIFTLANE_KEEP_ASSEMBLY AND DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
+  list(APPEND target_flags -save-temps=obj -Wno-gnu-line-marker)
+elseif(DRIFTLANE_KEEP_ASSEMBLY)
+  add_link_options(LINKER:--save-temps)
 endif()

@@ -22,8 +22,8 @@ function(driftlane_add_team_test name)
   endif()
 endfunction()
 
-driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes_test.cpp core/primitives_test.cpp
-                   LIBRARIES driftlane_host ${CMAKE_DL_LIBS})
+driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes_test.cpp core/memory_test.cpp
+                   core/primitives_test.cpp LIBRARIES driftlane_host ${CMAKE_DL_LIBS})
 driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/core/primitives.cpp)
 target_compile_options(test_core PRIVATE -fwrapv)
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
@@ -31,6 +31,8 @@ target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
 driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/v0_test.cpp LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/hits_test.cpp LIBRARIES driftlane::sim)
+driftlane_add_test(offload SOURCES offload/traffic_test.cpp LIBRARIES driftlane::sim TBB::tbb)
+target_include_directories(test_offload PRIVATE ${DRIFTLANE_LIB})
 
 foreach(name IN ITEMS core tpc vertex pixel)
   driftlane_add_team_test(${name})

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 #include <type_traits>
 
 namespace driftlane::DRIFTLANE_BACK_END {
@@ -36,9 +35,9 @@ struct PlainCells {
   /// Adds eight bytes to eight bytes, none of which may overflow.
   static void add_bytes(std::uint8_t* cells, std::uint64_t bytes) {
     std::uint64_t sum = 0;
-    std::memcpy(&sum, cells, sizeof sum);
+    __builtin_memcpy(&sum, cells, sizeof sum);
     sum += bytes;
-    std::memcpy(cells, &sum, sizeof sum);
+    __builtin_memcpy(cells, &sum, sizeof sum);
   }
 };
 

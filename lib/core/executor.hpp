@@ -176,7 +176,8 @@ public:
 
   /// Calls `kernel(warp, tile)` for small tiles that need no scratch memory.
   template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
-    if (n > 0) back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
+    if (n > 0)
+      back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
   }
 
   /// Calls `body(executor, portion)` on the host for independent portions of a job. Where there are enough

@@ -12,7 +12,6 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 #include <tuple>
 #include <type_traits>
 
@@ -182,7 +181,7 @@ template <class Struct> using Record = std::array<int, n_words<Struct>>;
 // Such structs are taken apart and put together member by member: cast as a whole, they would go through the stack.
 template <class Struct> Int word_of(const Struct& value, int i) {
   Int word;
-  std::memcpy(&word, reinterpret_cast<const std::byte*>(&value) + i * sizeof word, sizeof word);
+  __builtin_memcpy(&word, reinterpret_cast<const std::byte*>(&value) + i * sizeof word, sizeof word);
   return word;
 }
 
@@ -191,7 +190,7 @@ template <class Struct, class Words> Struct from_words(const Words& word_at) {
   Struct value;
   unroll<n_words<Struct>>([&](auto i) {
     const Int word = word_at(i);
-    std::memcpy(reinterpret_cast<std::byte*>(&value) + i * sizeof word, &word, sizeof word);
+    __builtin_memcpy(reinterpret_cast<std::byte*>(&value) + i * sizeof word, &word, sizeof word);
   });
   return value;
 }

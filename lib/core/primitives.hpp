@@ -57,11 +57,11 @@ Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
     warp.once([&] { counts[chunk] = size - chunks.begin(chunk); });
   });
   auto indices = executor.allocate<int>(scan_few(executor, offsets.view(), chunks.count()));
-  executor.for_warps(
-      chunks.count(), [=, loose = loose.view(), offsets = offsets.view(), to = indices.view()](const Warp& warp, int chunk) {
-        warp.for_lanes(offsets[chunk + 1] - offsets[chunk],
-                       [&](Lanes at) { at.store(to + offsets[chunk], at.load(loose + chunks.begin(chunk))); });
-      });
+  executor.for_warps(chunks.count(), [=, loose = loose.view(), offsets = offsets.view(),
+                                      to = indices.view()](const Warp& warp, int chunk) {
+    warp.for_lanes(offsets[chunk + 1] - offsets[chunk],
+                   [&](Lanes at) { at.store(to + offsets[chunk], at.load(loose + chunks.begin(chunk))); });
+  });
   return indices;
 }
 

@@ -87,8 +87,8 @@ public:
     constexpr int piece = 32;
     for_each(n / piece, [&](int i) {
       std::array<std::uint8_t, piece> bytes;
-      std::memcpy(bytes.data(), &from[i * piece], piece);
-      std::memcpy(&to[i * piece], bytes.data(), piece);
+      __builtin_memcpy(bytes.data(), &from[i * piece], piece);
+      __builtin_memcpy(&to[i * piece], bytes.data(), piece);
     });
     for_each(n % piece, [&](int i) { to[n - 1 - i] = from[n - 1 - i]; });
   }
@@ -97,7 +97,8 @@ public:
   template <class T> void clear(T& value) const {
     static_assert(sizeof(T) % sizeof(int) == 0);
     auto* const bytes = std::assume_aligned<sizeof(int)>(reinterpret_cast<std::byte*>(&value));
-    for_each(sizeof(T) / sizeof(int), [bytes](int word) { std::memset(bytes + word * sizeof(int), 0, sizeof(int)); });
+    for_each(sizeof(T) / sizeof(int),
+             [bytes](int word) { __builtin_memset(bytes + word * sizeof(int), 0, sizeof(int)); });
   }
 
   /// A phase for one thread. It leaves its results in scratch memory.

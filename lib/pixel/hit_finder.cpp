@@ -33,7 +33,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::HitEngine> make_hit_finder(const DeviceContext& device, const pixel::HitSettings& /*settings*/) {
+std::unique_ptr<detail::HitEngine> make_hit_finder(const DeviceContext& device,
+                                                   const pixel::HitSettings& /*settings*/) {
   return std::make_unique<HitFinder>(device);
 }
 

@@ -83,7 +83,7 @@ struct TryPairs {
     Phase phase = team.phase();
     for (int strip = 0; strip < n; ++strip) {
       phase.for_lanes(scratch.strip_begin[strip], scratch.strip_end[strip],
-                     [&](Lanes at) { scratch.pairs.append({scratch.strip_neg[strip], at.index()}, at.active()); });
+                      [&](Lanes at) { scratch.pairs.append({scratch.strip_neg[strip], at.index()}, at.active()); });
     }
   }
 

@@ -26,7 +26,7 @@ const std::vector<std::size_t> sizes{0, 1, 2, 9, 257, 16384, 70001};
 
 } // namespace
 
-TEST_CASE("scan gives offsets and their total") {
+TEST_CASE("scan gives offsets and their total", "[teams]") {
   ON_EVERY_DEVICE();
   const Words counts = random_words(GENERATE(from_range(sizes)) + 1, 1000, 1);
   Words offsets(counts.size());
@@ -39,7 +39,7 @@ TEST_CASE("a scan whose total would wrap is refused") {
   CHECK_THROWS_AS(probe(device, "scan", {Words(6, 1 << 30)}), InputError);
 }
 
-TEST_CASE("compact keeps the order") {
+TEST_CASE("compact keeps the order", "[teams]") {
   ON_EVERY_DEVICE();
   const Words numbers = random_words(GENERATE(from_range(sizes)), GENERATE(1, 100), 2);
   Words even = iota(numbers.size());
@@ -47,7 +47,7 @@ TEST_CASE("compact keeps the order") {
   CHECK(probe(device, "compact", {numbers})[0] == even);
 }
 
-TEST_CASE("sorting by key is stable") {
+TEST_CASE("sorting by key is stable", "[teams]") {
   ON_EVERY_DEVICE();
   const int bits = GENERATE(1, 12, 31);
   const Words keys = random_words(GENERATE(from_range(sizes)), 1U << bits, 3);

@@ -218,7 +218,8 @@ void tiles(Bench& bench) {
   Buffer<Record<ListOdd::Item>> items;
   const int n = fill_unknown_size(bench.executor, 10, [&](int capacity, View<std::int64_t> total) {
     items = bench.executor.allocate<Record<ListOdd::Item>>(capacity);
-    bench.executor.for_tiles((bench.n + 99) / 100, TeamSize::block, ListOdd{bench.in(0), bench.n, capacity, total, items.view()});
+    bench.executor.for_tiles((bench.n + 99) / 100, TeamSize::block,
+                             ListOdd{bench.in(0), bench.n, capacity, total, items.view()});
   });
   bench.executor.for_lanes(n, [items = items.view(), indices = bench.out(n), values = bench.out(n)](Lanes at) {
     const auto item = gather_record<ListOdd::Item>(items, at.safe_index());
@@ -226,6 +227,8 @@ void tiles(Bench& bench) {
     at.store(values, item.value);
   });
 }
+
+void petabyte(Bench& bench) { std::ignore = bench.executor.allocate<std::array<char, 1 << 20>>(1 << 30); }
 
 void scanned(Bench& bench) {
   const int total = scan(bench.executor, bench.in(0), bench.n - 1);
@@ -282,8 +285,8 @@ void advanced(Bench& bench) {
 
 } // namespace
 
-extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(const DeviceContext& device, std::string_view name, const test::WordColumns& in,
-                                                    test::WordColumns& out) {
+extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(const DeviceContext& device, std::string_view name,
+                                                    const test::WordColumns& in, test::WordColumns& out) {
   const std::map<std::string_view, void (*)(Bench&)> probes{{"floats", floats},
                                                             {"ints", ints},
                                                             {"polynomials", polynomials},
@@ -293,6 +296,7 @@ extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(const DeviceContext& device,
                                                             {"team scatters", team_scatters},
                                                             {"listed bits", listed_bits},
                                                             {"tiles", tiles},
+                                                            {"a petabyte", petabyte},
                                                             {"scan", scanned},
                                                             {"compact", compacted},
                                                             {"sort", sorted},

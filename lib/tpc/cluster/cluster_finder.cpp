@@ -116,7 +116,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const DeviceContext& device, const tpc::ClusterSettings& settings) {
+std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const DeviceContext& device,
+                                                           const tpc::ClusterSettings& settings) {
   return std::make_unique<ClusterFinder>(device, settings);
 }
 

@@ -3,7 +3,8 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 
 LabelIndex::LabelIndex(Executor& executor, const tpc::DigitLabels& labels, int n_digits)
-    : begin_(executor.allocate<int>(n_digits + 1)), labels_(executor.input(labels.particle)) {
+    : order_(executor.upload(std::vector(label_order.begin(), label_order.end()))),
+      begin_(executor.allocate<int>(n_digits + 1)), labels_(executor.input(labels.particle)) {
   const int n = static_cast<int>(labels.size());
   View digits(reinterpret_cast<const int*>(executor.input(labels.digit).data()));
   if (const auto row =

@@ -25,11 +25,13 @@ public:
   struct Views {
     View<const int> begin; ///< For each digit, and then the end.
     View<const std::uint64_t> labels;
+    View<const Offset> order; ///< `label_order`.
   };
   /// With digits counted from this row.
-  [[nodiscard]] Views views(int first_digit) const { return {begin_.view() + first_digit, labels_}; }
+  [[nodiscard]] Views views(int first_digit) const { return {begin_.view() + first_digit, labels_, order_.view()}; }
 
 private:
+  Buffer<Offset> order_;
   Buffer<int> begin_;
   Buffer<std::uint64_t> sorted_; ///< Only if the table is not in order.
   View<const std::uint64_t> labels_;
@@ -47,7 +49,7 @@ struct LabelMerger {
   int capacity;
   View<std::uint64_t> lists;
 
-  /// `givers` has a bit for each cell of `label_order` that gives its labels, and `digit_at(i)` is that cell's digit.
+  /// `givers` has a bit for each cell of `label_order` that gives its labels, and `digit_at(Offset)` is its digit.
   template <class DigitAt> [[nodiscard]] LabelRange merge(unsigned givers, const DigitAt& digit_at) const {
     // Nearly every list is short. The others are merged again, in room for all their digits' labels.
     constexpr int usual_size = 8;
@@ -57,7 +59,7 @@ struct LabelMerger {
     if (size > usual_size) {
       room = 0;
       for (unsigned rest = givers; rest != 0; rest &= rest - 1) {
-        const int digit = digit_at(std::countr_zero(rest));
+        const int digit = digit_at(index.order[std::countr_zero(rest)]);
         room += index.begin[digit + 1] - index.begin[digit];
       }
     }
@@ -75,7 +77,7 @@ private:
     constexpr std::uint64_t identity = (std::uint64_t{1} << 58U) - 1;
     int size = 0;
     for (; givers != 0; givers &= givers - 1) {
-      const int digit = digit_at(std::countr_zero(givers));
+      const int digit = digit_at(index.order[std::countr_zero(givers)]);
       for (int i = index.begin[digit], end = index.begin[digit + 1]; i < end; ++i) {
         const std::uint64_t label = index.labels[i];
         int known = 0;

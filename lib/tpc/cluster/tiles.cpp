@@ -86,11 +86,6 @@ struct ClusterTile {
   bool has_labels;
   LabelMerger merger;
   View<LabelRange> label_ranges;
-  std::array<int, label_order.size()> label_steps = [] {
-    std::array<int, label_order.size()> steps{};
-    std::ranges::transform(label_order, steps.begin(), [](Offset d) { return grid_step(d.dp, d.dt); });
-    return steps;
-  }();
 
   void operator()(const Team& team, Scratch& scratch, int index) const {
     const int stamp = numbers[index] << tile_bits;
@@ -226,7 +221,7 @@ struct ClusterTile {
     });
     team.for_each(scratch.own_peaks.size(team), [&](int peak) {
       const auto around = digits + scratch.label_centres[peak];
-      ranges[peak] = merger.merge(scratch.label_givers[peak], [&](int i) { return around[label_steps[i]]; });
+      ranges[peak] = merger.merge(scratch.label_givers[peak], [&](Offset d) { return around[grid_step(d.dp, d.dt)]; });
     });
   }
 
@@ -234,7 +229,7 @@ struct ClusterTile {
     for_samples(team, scratch, tile,
                 [&](Lanes at) { scatter(View(scratch.blank.cells), scratch.samples.spot(at).index, 0, at.active()); });
     const auto clear_claims = [claims = View(scratch.blank.claims)](int centre) {
-      unroll<5>([&](auto t) { std::memset(&claims[std::int64_t{centre} + grid_step(-2, t - 2)], 0, 8); });
+      unroll<5>([&](auto t) { __builtin_memset(&claims[std::int64_t{centre} + grid_step(-2, t - 2)], 0, 8); });
     };
     team.for_lanes(scratch.peaks.size(team),
                    [&](Lanes at) { Lane::each_lane(at.active(), clear_claims, scratch.peaks.load(at).index); });
@@ -257,26 +252,27 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
     fill_unknown_size(executor, labels ? 2 * guess : 0, [&](int label_capacity, View<std::int64_t> label_total) {
       clusters.labels = executor.allocate<std::uint64_t>(label_capacity);
       executor.for_each(1, [total](int) { total[0] = 0; });
-      executor.for_tiles(tiles.number.size(), TeamSize::block, ClusterTile{samples.samples.views(),
-                                                          samples.slices.views(),
-                                                          tiles.number.view(),
-                                                          tiles.first_slice.view(),
-                                                          tiles.last_slice.view(),
-                                                          pads.views(),
-                                                          samples.first_cru,
-                                                          noisy.since.view(),
-                                                          noisy.differ_by_fragment,
-                                                          Fragments(settings),
-                                                          ClusterRules(settings),
-                                                          total,
-                                                          capacity,
-                                                          clusters.packed.view(),
-                                                          clusters.line.view(),
-                                                          clusters.time.view(),
-                                                          labels.has_value(),
-                                                          {labels.value_or(LabelIndex::Views{}), label_total,
-                                                           label_capacity, clusters.labels.view()},
-                                                          clusters.label_ranges.view()});
+      executor.for_tiles(
+          tiles.number.size(), TeamSize::block,
+          ClusterTile{samples.samples.views(),
+                      samples.slices.views(),
+                      tiles.number.view(),
+                      tiles.first_slice.view(),
+                      tiles.last_slice.view(),
+                      pads.views(),
+                      samples.first_cru,
+                      noisy.since.view(),
+                      noisy.differ_by_fragment,
+                      Fragments(settings),
+                      ClusterRules(settings),
+                      total,
+                      capacity,
+                      clusters.packed.view(),
+                      clusters.line.view(),
+                      clusters.time.view(),
+                      labels.has_value(),
+                      {labels.value_or(LabelIndex::Views{}), label_total, label_capacity, clusters.labels.view()},
+                      clusters.label_ranges.view()});
     });
   });
   clusters.line.shrink_to(n);

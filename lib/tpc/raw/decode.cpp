@@ -62,7 +62,8 @@ template <class Sink> struct DecodePage {
     const PageJob job = jobs[number];
     const zs::PageLayout& page = job.layout;
     team.copy(contents.bytes, job.bytes, page.end);
-    if (page.rest_size > 0) team.copy(View(contents.bytes) + page.end, jobs[number + 1].bytes + zs::rdh_size, page.rest_size);
+    if (page.rest_size > 0)
+      team.copy(View(contents.bytes) + page.end, jobs[number + 1].bytes + zs::rdh_size, page.rest_size);
     team.once([&] { faults[number] = PageWalk(contents, page, job.scope, pads.rows).run(); });
 
     const auto next_page = jobs[min(number + 1, n_jobs - 1)].bytes;

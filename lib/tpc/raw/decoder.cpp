@@ -44,6 +44,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<detail::DecoderEngine> make_decoder(const DeviceContext& device) { return std::make_unique<Decoder>(device); }
+std::unique_ptr<detail::DecoderEngine> make_decoder(const DeviceContext& device) {
+  return std::make_unique<Decoder>(device);
+}
 
 } // namespace driftlane::DRIFTLANE_BACK_END

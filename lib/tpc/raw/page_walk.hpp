@@ -62,7 +62,7 @@ private:
   int next_byte() { return byte_at(position_++); }
   int next_u16() {
     std::uint16_t value = 0;
-    std::memcpy(&value, &contents_->bytes[position_], sizeof value);
+    __builtin_memcpy(&value, &contents_->bytes[position_], sizeof value);
     position_ += 2;
     return value;
   }
@@ -79,7 +79,7 @@ private:
 
   [[nodiscard]] Masks masks_at(int position) const {
     Masks masks{};
-    std::memcpy(&masks, &contents_->bytes[position], sizeof masks);
+    __builtin_memcpy(&masks, &contents_->bytes[position], sizeof masks);
     return masks;
   }
 

@@ -1,0 +1,112 @@
+// What passes between the host and an offload device.
+
+#include "core/engines.hpp"
+#include "sim/pixel.hpp"
+#include "sim/tpc.hpp"
+#include "support/devices.hpp"
+
+#include <catch2/generators/catch_generators.hpp>
+#include <oneapi/tbb/task_arena.h>
+
+using namespace driftlane;
+using namespace driftlane::test;
+
+namespace {
+
+Device offload_device() {
+  if (std::ranges::count(available_devices(), "offload:0") == 0) SKIP("there is no offload device");
+  return Device::named("offload:0");
+}
+
+struct Cost {
+  std::size_t launches, bytes_to_device, bytes_to_host;
+};
+
+template <class Action> Cost cost_of(const Device& device, const Action& action) {
+  const lib::Traffic& traffic = detail::DeviceAccess::factory(device).traffic();
+  const std::size_t launches = traffic.launches, to_device = traffic.bytes_to_device, to_host = traffic.bytes_to_host;
+  action();
+  return {traffic.launches - launches, traffic.bytes_to_device - to_device, traffic.bytes_to_host - to_host};
+}
+
+/// Each page as a buffer of its own.
+tpc::Pages page_by_page(std::span<const std::byte> bytes) {
+  std::vector<std::size_t> begins;
+  tpc::for_each_page(bytes, [&](std::size_t offset, std::uint32_t /*orbit*/) { begins.push_back(offset); });
+  begins.push_back(bytes.size());
+  tpc::Pages pages;
+  for (std::size_t i = 0; i + 1 < begins.size(); ++i) {
+    pages.buffers.push_back(bytes.subspan(begins[i], begins[i + 1] - begins[i]));
+  }
+  return pages;
+}
+
+constexpr std::size_t few_words = 4096; // Counts that steer the host, and small tables.
+
+} // namespace
+
+// The limits on launches hold at any size: only a sort's passes vary, with the bits of its keys.
+TEST_CASE("from pages to V0s, only the pages go in, and only what is read comes out") {
+  const Device device = offload_device();
+  const int n_collisions = GENERATE(2, 40);
+  const auto frame = sim::simulate_tpc({.collisions = n_collisions, .time_bins = 500 * n_collisions});
+  const auto bytes = tpc::encode(frame.digits);
+  const tpc::Pages pages = page_by_page(bytes);
+  tpc::ClusterFinder find_clusters(device);
+  tpc::Tracker find_tracks(device);
+  V0Finder find_v0s(device);
+
+  tpc::Clusters clusters;
+  const Cost clustering = cost_of(device, [&] { clusters = find_clusters(pages); });
+  CHECK(clustering.launches <= 75);
+  CHECK(clustering.bytes_to_device >= bytes.size());
+  CHECK(clustering.bytes_to_device <= bytes.size() + 72 * pages.buffers.size());
+  CHECK(clustering.bytes_to_host <= pages.buffers.size() + few_words);
+
+  tpc::Tracks tracks;
+  const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, {}); });
+  CHECK(tracking.launches <= 340);
+  CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= few_words);
+
+  V0s v0s;
+  const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, {}); });
+  CHECK(vertexing.launches <= 150);
+  CHECK(vertexing.bytes_to_device + vertexing.bytes_to_host <= few_words);
+
+  const auto read_twice = [&] { CHECK(values(tracks.q_pt) == values(tracks.q_pt)); };
+  REQUIRE(tracks.size() > 0);
+  CHECK(cost_of(device, read_twice).bytes_to_host == tracks.size() * sizeof(float));
+}
+
+TEST_CASE("a batch of pixel events takes no more launches than one event") {
+  const Device device = offload_device();
+  const auto batch = sim::simulate_pixels({.events = 20, .pile_up = 10});
+  const auto events = batch.views();
+  pixel::HitFinder find_hits(device);
+  const Cost none = cost_of(device, [&] { find_hits({}, batch.conditions); });
+  for (const std::size_t n_events : {1, 20}) {
+    std::size_t n_words = 0;
+    const Cost cost =
+        cost_of(device, [&] { n_words = find_hits(std::span(events).first(n_events), batch.conditions).digis.size(); });
+    CHECK(cost.launches <= 85);
+    const std::size_t n_fragments = n_events * batch.conditions.feds.size();
+    CHECK(cost.bytes_to_device <= none.bytes_to_device + 4 * n_words + 12 * n_fragments);
+    CHECK(cost.bytes_to_host <= few_words);
+  }
+}
+
+TEST_CASE("input arrives whole, however it is scattered and whatever threads send it") {
+  const Device device = offload_device();
+  const auto bytes = tpc::encode(sim::simulate_tpc({.collisions = 1, .time_bins = 600, .multiplicity = 300}).digits);
+  REQUIRE(bytes.size() > 3 << 20); // Several parcels.
+  tpc::Pages scattered = page_by_page(bytes);
+  scattered.buffers.insert(scattered.buffers.begin() + 1, 2, {});
+  const tpc::Digits expected = tpc::Decoder(Device::cpu())({{bytes}});
+  for (const int n_threads : {1, 2}) {
+    tbb::task_arena(n_threads).execute([&] {
+      for (const tpc::Pages& pages : {tpc::Pages{{bytes}}, scattered}) {
+        CHECK(differences<tpc::Digits>(tpc::Decoder(device)(pages), expected).empty());
+      }
+    });
+  }
+}
