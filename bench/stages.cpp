@@ -1,14 +1,18 @@
 // Every stage on every device, in input items per second of wall time. The input is simulated.
 
+#include "large_inputs.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
 
 #include <driftlane/driftlane.hpp>
 
 #include <benchmark/benchmark.h>
+#include <malloc.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <set>
 
 namespace {
@@ -28,9 +32,24 @@ const TpcInput& tpc_input() {
   return input;
 }
 
+double resident_bytes() {
+  malloc_trim(0);
+  double all_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
+  return resident_pages * static_cast<double>(getpagesize());
+}
+
+template <Table T> double bytes_of(const T& table) {
+  std::size_t bytes = 0;
+  for_each_column(table, [&](const auto& /*info*/, const auto& column) { bytes += column.size() * sizeof column[0]; });
+  return static_cast<double>(bytes);
+}
+
 template <class Call> void measure(benchmark::State& state, std::size_t n_items, const char* items, Call call) {
   tbb::task_arena(static_cast<int>(state.range(0))).execute([&] {
-    benchmark::DoNotOptimize(call()); // A stage's first call fills its pool.
+    // The first call fills the stage's pool, which keeps the most that it ever needed.
+    const double before = resident_bytes(), table = bytes_of(call());
+    state.counters["scratch_MB"] = 1e-6 * (resident_bytes() - before - table);
     for ([[maybe_unused]] const auto iteration : state) benchmark::DoNotOptimize(call());
   });
   state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(n_items));
@@ -62,6 +81,33 @@ void clusters_with_labels(benchmark::State& state, const Device& device) {
   measure(state, frame.digits.size(), "digits", [&] { return stage(frame.digits, {}, labels); });
 }
 
+/// Ten such collisions, one after the other.
+struct LongInput {
+  bench::LargeFrame frame = bench::simulate_large_frame(10);
+  std::vector<std::byte> pages = tpc::encode(frame.digits);
+  tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(frame.digits);
+};
+
+const LongInput& long_input() {
+  static const LongInput input;
+  return input;
+}
+
+void clusters_from_pages_x10(benchmark::State& state, const Device& device) {
+  tpc::ClusterFinder stage(device);
+  measure(state, long_input().frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{long_input().pages}}); });
+}
+
+void clusters_from_digits_x10(benchmark::State& state, const Device& device) {
+  tpc::ClusterFinder stage(device);
+  measure(state, long_input().frame.digits.size(), "digits", [&] { return stage(long_input().frame.digits); });
+}
+
+void tracks_x10(benchmark::State& state, const Device& device) {
+  tpc::Tracker stage(device);
+  measure(state, long_input().clusters.size(), "clusters", [&] { return stage(long_input().clusters, {}); });
+}
+
 /// Thirty pp collisions, close together or spread over a whole time frame. There, noise adds as many lone digits.
 template <int TimeBins, bool HasNoise> void clusters_in_pp(benchmark::State& state, const Device& device) {
   static const auto frame = sim::simulate_tpc({.collisions = 30, .time_bins = TimeBins, .noise = HasNoise ? 0.6F : 0});
@@ -85,8 +131,8 @@ void pixel_hits(benchmark::State& state, const Device& device) {
   static const auto batch = sim::simulate_pixels({.events = 10});
   const auto events = batch.views();
   pixel::HitFinder stage(device);
-  const auto call = [&] { return stage(events, batch.conditions); };
-  measure(state, call().digis.size(), "words", call);
+  measure(state, pixel::HitFinder(device)(events, batch.conditions).digis.size(), "words",
+          [&] { return stage(events, batch.conditions); });
 }
 
 } // namespace
@@ -100,10 +146,13 @@ int main(int argc, char** argv) {
       {"clusters_from_pages", clusters_from_pages},
       {"clusters_from_digits", clusters_from_digits},
       {"clusters_with_labels", clusters_with_labels},
+      {"clusters_from_pages_x10", clusters_from_pages_x10},
+      {"clusters_from_digits_x10", clusters_from_digits_x10},
       {"clusters_in_short_pp_frame", clusters_in_pp<4000, false>},
       {"clusters_in_long_pp_frame", clusters_in_pp<114048, false>},
       {"clusters_in_long_noisy_pp_frame", clusters_in_pp<114048, true>},
       {"tracks", tracks},
+      {"tracks_x10", tracks_x10},
       {"v0s", v0s},
       {"pixel_hits", pixel_hits}};
   for (const auto& [stage, function] : stages) {

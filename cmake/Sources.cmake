@@ -23,6 +23,7 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/cluster/labels.cpp
     tpc/cluster/noisy_pads.cpp
     tpc/cluster/order.cpp
+    tpc/cluster/table.cpp
     tpc/cluster/tiles.cpp
     tpc/raw/decode.cpp
     tpc/raw/decoder.cpp

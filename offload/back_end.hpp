@@ -38,6 +38,8 @@ public:
 
   template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
     run(n, warp_size_, [n, kernel](const Team& team) {
+      [[maybe_unused]] const bool is_whole = Threads::warp_size() == 0 || team.n_threads() == Threads::warp_size();
+      __builtin_assume(is_whole); // Loops then unroll.
       for (std::int64_t tile = team.team(); tile < n; tile += team.n_teams()) kernel(team, static_cast<int>(tile));
     });
   }

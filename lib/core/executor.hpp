@@ -24,6 +24,8 @@ public:
   void shrink_to(int size) { size_ = size; }
 
 private:
+  friend class Executor;
+
   Block block_;
   int size_ = 0;
 };
@@ -133,13 +135,19 @@ public:
     return resident != nullptr ? View<const T>(resident) : input(std::span<const T>(column.data(), column.size()));
   }
 
+  /// A result's column of a buffer's first `n` elements.
+  template <class T> [[nodiscard]] Column<T> into_column(Buffer<T> buffer, int n) const {
+    if (buffer.view().data() == nullptr) return {};
+    const T* const on_host = pool_->memory().device() ? nullptr : buffer.view().data();
+    return detail::ColumnAccess::make<T>(std::move(buffer.block_).into_storage(sizeof(T) * n), on_host, n);
+  }
+
   /// Gives a result's column `n` elements, for kernels to fill.
   template <class T> View<T> output(Column<T>& column, int n) {
-    Block block = pool_->take(sizeof(T) * n);
-    auto* const data = static_cast<T*>(block.address());
-    column = detail::ColumnAccess::make<T>(std::move(block).into_storage(sizeof(T) * n),
-                                           pool_->memory().device() ? nullptr : data, n);
-    return View<T>(data);
+    auto buffer = allocate<T>(n);
+    const View<T> view = buffer.view();
+    column = into_column(std::move(buffer), n);
+    return view;
   }
 
   /// Calls `kernel(i)` for each i below `n`, on plain values.
@@ -180,15 +188,19 @@ public:
       back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
   }
 
+  /// The threads that would take whole portions of so many; 0 if all would work on one after the other.
+  [[nodiscard]] int n_workers(std::size_t n_portions) const {
+    return back_end_.n_workers(static_cast<int>(n_portions));
+  }
+
   /// Calls `body(executor, portion)` on the host for independent portions of a job. Where there are enough
   /// of them, each thread takes whole portions, with an executor of its own whose memory stays in its cache.
   template <class Body> void for_portions(std::size_t n, const Body& body) {
-    const int n_workers = back_end_.n_workers(static_cast<int>(n));
-    if (n_workers == 0) {
+    if (n_workers(n) == 0) {
       for (int portion = 0; std::cmp_less(portion, n); ++portion) body(*this, portion);
       return;
     }
-    workers_.resize(std::max<std::size_t>(workers_.size(), n_workers));
+    workers_.resize(std::max<std::size_t>(workers_.size(), n_workers(n)));
     back_end_.for_workers(static_cast<int>(n), [&](int worker, int portion) {
       if (!workers_[worker]) workers_[worker] = std::make_unique<Executor>(back_end_.for_one_worker());
       body(*workers_[worker], portion);

@@ -1,14 +1,22 @@
 #include "core/primitives.hpp"
 
+#include <numeric>
+
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
 /// Turns the counts from `begin` to `end` into offsets from `offset` on, and gives the next.
 template <class T> std::int64_t scan_range(const Warp& warp, View<T> counts, int begin, int end, std::int64_t offset) {
-  for (int step = begin; step < end; step += warp.n_threads()) {
-    const int i = step + warp.thread();
-    const auto [before, total] = warp.tally<std::int64_t>(i < end ? counts[i] : 0);
-    if (i < end) counts[i] = static_cast<T>(offset + before);
+  constexpr int n = 8; // For each thread at a time, so that it waits for them only once.
+  for (int step = begin; step < end; step += n * warp.n_threads()) {
+    const int first = step + n * warp.thread();
+    std::array<T, n> own;
+    unroll<n>([&](auto i) { own[i] = first + i < end ? counts[first + i] : 0; });
+    auto [before, total] = warp.tally(std::accumulate(own.begin(), own.end(), std::int64_t{0}));
+    unroll<n>([&](auto i) {
+      if (first + i < end) counts[first + i] = static_cast<T>(offset + before);
+      before += own[i];
+    });
     offset += total;
   }
   return offset;
@@ -99,7 +107,7 @@ void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int
   const int widest = min(BackEnd::radix_bits, max(bits_below(n), 4));
   const int n_passes = (bits + widest - 1) / widest;
   const int digit_bits = (bits + n_passes - 1) / n_passes;
-  const Chunks chunks(n, 16 << BackEnd::radix_bits);
+  const Chunks chunks(n, max(2 * BackEnd::chunk_size, 4 << BackEnd::radix_bits));
   const int n_offsets = chunks.count() << digit_bits;
   const auto offsets = executor.allocate<int>(n_offsets + 1);
   auto sorted_keys = executor.allocate<int>(n);

@@ -6,11 +6,11 @@
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// Splits `n` elements into chunks. Their number grows no faster than their size.
+/// Splits `n` elements into chunks. Their size grows with the root of `n`, and so does their number.
 class Chunks {
 public:
   explicit Chunks(int n, int least_size = BackEnd::chunk_size)
-      : n_(n), size_(max(least_size, 1 << (std::bit_width(static_cast<unsigned>(n)) / 2))) {}
+      : n_(n), size_(max(least_size, 1 << (std::bit_width(static_cast<unsigned>(n)) / 2) >> 2)) {}
 
   [[nodiscard]] int count() const { return n_ / size_ + (n_ % size_ != 0 ? 1 : 0); }
   [[nodiscard]] int begin(int chunk) const { return chunk * size_; }
@@ -163,17 +163,25 @@ template <class Key> Runs find_runs(Executor& executor, View<const int> values, 
   return runs;
 }
 
-/// For output of unknown size. `launch(capacity, total)` makes room for `capacity` rows, and its tiles
-/// `reserve` theirs from `total` and write those that fit. If some did not, it runs again with room for all.
-template <class Launch> int fill_unknown_size(Executor& executor, int guess, const Launch& launch) {
-  for (int capacity = guess;;) {
-    const auto total = executor.allocate<std::int64_t>(1);
-    executor.for_each(1, [total = total.view()](int) { total[0] = 0; });
-    launch(capacity, total.view());
-    const int needed = checked_count(executor.read(total.view()), "rows");
-    if (needed <= capacity) return needed;
-    capacity = needed;
+/// For `N` outputs of unknown size. `launch(capacities, totals)` makes room for so many rows of each, and its tiles
+/// `reserve` theirs from `totals` and write those that fit. If some did not, it runs again with room for all.
+template <std::size_t N, class Launch>
+std::array<int, N> fill_unknown_sizes(Executor& executor, std::array<int, N> capacities, const Launch& launch) {
+  while (true) {
+    const auto totals = executor.allocate<std::int64_t>(N);
+    executor.for_each(N, [totals = totals.view()](int i) { totals[i] = 0; });
+    launch(capacities, totals.view());
+    std::array<int, N> sizes{};
+    std::ranges::transform(executor.download(totals), sizes.begin(), [](auto n) { return checked_count(n, "rows"); });
+    if (std::ranges::equal(sizes, capacities, std::less_equal{})) return sizes;
+    std::ranges::transform(sizes, capacities, capacities.begin(), [](int a, int b) { return max(a, b); });
   }
+}
+
+/// The same for one output.
+template <class Launch> int fill_unknown_size(Executor& executor, int guess, const Launch& launch) {
+  return fill_unknown_sizes<1>(executor, {guess},
+                               [&](auto capacities, auto totals) { launch(capacities[0], totals); })[0];
 }
 
 /// Makes a result's column of a list of rows.

@@ -49,27 +49,28 @@ template <template <class> class Qualified = std::type_identity_t> struct DigitV
 struct Portion {
   int first_cru, end_cru;
   int begin, end;
+  std::int64_t n_samples;
 };
 
 /// Joins consecutive pieces into portions of the size that the back end likes.
 class PortionCutter {
 public:
-  void add(const Portion& piece, std::int64_t n_samples) {
+  void add(const Portion& piece) {
     if (piece.begin == piece.end) return;
-    if (portions_.empty() || (piece.first_cru >= portions_.back().end_cru && n_samples_ >= BackEnd::portion_size)) {
+    if (portions_.empty() ||
+        (piece.first_cru >= portions_.back().end_cru && portions_.back().n_samples >= BackEnd::portion_size)) {
       portions_.push_back(piece);
-      n_samples_ = 0;
+      return;
     }
     portions_.back().end_cru = piece.end_cru;
     portions_.back().end = piece.end;
-    n_samples_ += n_samples;
+    portions_.back().n_samples += piece.n_samples;
   }
 
   [[nodiscard]] std::vector<Portion> portions() && { return std::move(portions_); }
 
 private:
   std::vector<Portion> portions_;
-  std::int64_t n_samples_ = 0;
 };
 
 /// The pad map in a back end's memory.

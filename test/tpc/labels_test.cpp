@@ -2,6 +2,7 @@
 #include "support/digits.hpp"
 
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <oneapi/tbb/task_arena.h>
 
 #include <numeric>
 
@@ -68,6 +69,28 @@ TEST_CASE("of repeated cells, the last with the largest charge gives the labels"
   ON_EVERY_DEVICE();
   CHECK(values(label(device, {{0, 0, 10, 5, 60}, {0, 0, 10, 5, 60}, {0, 0, 10, 5, 59}}, own_rows(3)).particle) ==
         Labels{1});
+}
+
+TEST_CASE("a result that outgrows the estimate from a large frame's first sectors keeps its clusters and labels") {
+  // Few clusters in the first nine million digits, since those repeat one cell in each sector.
+  const auto clusters_with = [](int n_repeats) {
+    std::vector<Digit> digits;
+    for (int sector = 0; sector < 6; ++sector) digits.insert(digits.end(), n_repeats, {sector, 5, 20, 50, 90});
+    for (int sector = 6; sector < 12; ++sector) {
+      std::ranges::copy(random_digits({{sector, 0, 152, 0, 40, 30}}, sector), std::back_inserter(digits));
+    }
+    std::vector<std::uint32_t> rows(digits.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::vector<std::uint64_t> particles(digits.size());
+    std::ranges::transform(digits, particles.begin(), [](const Digit& digit) { return digit.sector + digit.time; });
+    return tbb::task_arena(1).execute([&] {
+      return tpc::ClusterFinder(Device::cpu())(table_of(digits), {}, {std::move(rows), std::move(particles)});
+    });
+  };
+  const auto expected = clusters_with(1), found = clusters_with(1'500'000);
+  REQUIRE(expected.sector[5] == 5);
+  CHECK(differences<tpc::Clusters>(found, expected).empty());
+  CHECK(differences(found.labels, expected.labels).empty());
 }
 
 TEST_CASE("the last digit of a sector or frame keeps its labels, around empty sectors and fragments") {

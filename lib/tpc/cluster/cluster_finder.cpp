@@ -1,61 +1,29 @@
 #include "stages.hpp"
 #include "tpc/cluster/intake.hpp"
-#include "tpc/cluster/order.hpp"
+#include "tpc/cluster/table.hpp"
 #include "tpc/raw/decode.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
-struct WriteCluster {
-  View<std::uint8_t> sector, row;
-  View<float> pad, time, sigma_pad, sigma_time;
-  View<std::uint16_t> q_max, q_tot;
-  View<std::uint8_t> flags;
-
-  void operator()(Lanes at, const PackedCluster& cluster) const {
-    at.store(sector, cluster.tag >> 16);
-    at.store(row, field(cluster.tag, 8, 8));
-    at.store(pad, to_float(cluster.shape >> 16) * (1.0F / 64));
-    at.store(time, to_float(cluster.time) * (1.0F / 64));
-    at.store(sigma_time, to_float(field(cluster.shape, 8, 8)) * (1.0F / 32));
-    at.store(sigma_pad, to_float(field(cluster.shape, 0, 8)) * (1.0F / 32));
-    at.store(q_max, cluster.charges >> 16);
-    at.store(q_tot, field(cluster.charges, 0, 16));
-    at.store(flags, field(cluster.tag, 0, 8));
+/// Portions are done in waves, after each of which their clusters go into the result. So those that wait, 16 bytes
+/// each, take little memory however large the frame. A wave is long enough for its threads to end together.
+std::size_t wave_size(const Executor& executor, std::span<const Portion> rest) {
+  constexpr std::int64_t samples_per_thread = 1 << 23;
+  const auto keep_threads_busy = [&](std::size_t n) { return executor.n_workers(n) > 0; };
+  std::size_t size = 0;
+  for (std::int64_t n_samples = 0; size < rest.size(); n_samples += rest[size++].n_samples) {
+    if (n_samples >= executor.n_workers(rest.size()) * samples_per_thread && keep_threads_busy(size) &&
+        keep_threads_busy(rest.size() - size))
+      break;
   }
-};
+  return size;
+}
 
-/// Portions come by CRU, so their clusters only need to be put end to end.
-tpc::FoundClusters join_portions(Executor& executor, const std::vector<SortedClusters>& portions) {
-  std::vector<int> first_cluster{0}, first_label{0};
-  for (const SortedClusters& portion : portions) {
-    first_cluster.push_back(checked_count(std::int64_t{first_cluster.back()} + portion.packed.size(), "clusters"));
-    first_label.push_back(checked_count(std::int64_t{first_label.back()} + portion.labels.size(), "cluster labels"));
-  }
-  tpc::FoundClusters table;
-  const auto out = [&](auto& column) { return executor.output(column, first_cluster.back()); };
-  const WriteCluster write{out(table.sector), out(table.row),       out(table.pad),
-                           out(table.time),   out(table.sigma_pad), out(table.sigma_time),
-                           out(table.q_max),  out(table.q_tot),     out(table.flags)};
-  const auto owners = executor.output(table.labels.cluster, first_label.back());
-  const auto particles = executor.output(table.labels.particle, first_label.back());
-
-  executor.for_portions(portions.size(), [&](Executor& worker, int number) {
-    const SortedClusters& portion = portions[number];
-    const int first = first_cluster[number];
-    worker.for_lanes(portion.packed.size(), [write, first, packed = portion.packed.view()](Lanes at) {
-      write(at.shifted(first), gather_record<PackedCluster>(packed, at.safe_index()));
-    });
-    worker.for_each(portion.label_begin.size() - 1,
-                    [first, begin = portion.label_begin.view(), labels = portion.labels.view(),
-                     owners = owners + first_label[number], particles = particles + first_label[number]](int cluster) {
-                      for (int i = begin[cluster]; i < begin[cluster + 1]; ++i) {
-                        owners[i] = first + cluster;
-                        particles[i] = labels[i];
-                      }
-                    });
-  });
-  return table;
+double samples_in(std::span<const Portion> portions) {
+  double sum = 0;
+  for (const Portion& portion : portions) sum += static_cast<double>(portion.n_samples);
+  return sum;
 }
 
 class ClusterFinder final : public detail::ClusterEngine {
@@ -91,22 +59,33 @@ public:
 
 private:
   template <class Source>
-  tpc::FoundClusters find(const std::vector<Portion>& portions, const LabelIndex* labels, const Source& samples_of) {
-    std::vector<SortedClusters> results(portions.size());
-    std::vector<std::size_t> n_late(portions.size());
-    executor_.for_portions(portions.size(), [&](Executor& worker, int number) {
-      const Portion& portion = portions[number];
-      Samples samples = samples_of(worker, portion);
-      n_late[number] = void_late_samples(worker, samples, Fragments(settings_).end());
+  tpc::FoundClusters find(std::span<const Portion> portions, const LabelIndex* labels, const Source& samples_of) {
+    ClusterTable table;
+    std::atomic<std::size_t> n_late = 0;
+    for (std::size_t n_done = 0; n_done < portions.size();) {
+      const auto wave = portions.subspan(n_done, wave_size(executor_, portions.subspan(n_done)));
+      std::vector<SortedClusters> results(wave.size());
+      executor_.for_portions(wave.size(), [&](Executor& worker, int number) {
+        Samples samples = samples_of(worker, wave[number]);
+        n_late += void_late_samples(worker, samples, Fragments(settings_).end());
+        results[number] = find_in(worker, wave[number], std::move(samples), labels);
+      });
+      n_done += wave.size();
+      table.append(executor_, results, samples_in(portions) / samples_in(portions.first(n_done)));
+    }
+    auto clusters = std::move(table).finish(executor_);
+    clusters.n_late_digits = n_late;
+    return clusters;
+  }
+
+  SortedClusters find_in(Executor& worker, const Portion& portion, Samples samples, const LabelIndex* labels) const {
+    const LooseClusters loose = [&] { // The sort reuses the samples' memory.
       const SlicedSamples sliced(worker, std::move(samples), portion);
       const NoisyPads noisy = find_noisy_pads(worker, pads_, sliced, settings_);
       const auto own_labels = labels != nullptr ? std::optional(labels->views(portion.begin)) : std::nullopt;
-      results[number] = sort_clusters(worker, cluster_tiles(worker, pads_, sliced, noisy, settings_, own_labels),
-                                      portion, settings_.time_shift);
-    });
-    auto clusters = join_portions(executor_, results);
-    for (const std::size_t n : n_late) clusters.n_late_digits += n;
-    return clusters;
+      return cluster_tiles(worker, pads_, sliced, noisy, settings_, own_labels);
+    }();
+    return sort_clusters(worker, loose, portion, settings_.time_shift);
   }
 
   Executor executor_;

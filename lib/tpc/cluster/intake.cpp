@@ -64,7 +64,7 @@ DigitPortions::DigitPortions(Executor& executor, const PadTables& pads, const tp
 
   const auto sectors = digits_.sector;
   if (find_first(executor, max(n - 1, 0), [sectors](Lanes at) { return at.load(sectors) > at.load(sectors + 1); })) {
-    portions_ = {{0, n_crus, 0, n}};
+    portions_ = {{0, n_crus, 0, n, n}};
     return;
   }
   const auto begins = executor.allocate<int>(tpc::n_sectors + 1);
@@ -73,8 +73,8 @@ DigitPortions::DigitPortions(Executor& executor, const PadTables& pads, const tp
   const auto begin = executor.download(begins);
   PortionCutter cutter;
   for (int sector = 0; sector < tpc::n_sectors; ++sector) {
-    cutter.add({sector * tpc::n_regions, (sector + 1) * tpc::n_regions, begin[sector], begin[sector + 1]},
-               begin[sector + 1] - begin[sector]);
+    cutter.add({sector * tpc::n_regions, (sector + 1) * tpc::n_regions, begin[sector], begin[sector + 1],
+                begin[sector + 1] - begin[sector]});
   }
   portions_ = std::move(cutter).portions();
 }

@@ -43,31 +43,27 @@ struct LabelRange {
 };
 
 /// Merges the labels of a cluster's digits into a list of its own, in an output that all clusters share.
+/// Nearly every list fits the slot of its cluster. The others take room after all slots.
 struct LabelMerger {
+  static constexpr int slot_size = 4;
+
   LabelIndex::Views index;
-  View<std::int64_t> total;
-  int capacity;
   View<std::uint64_t> lists;
+  int slots_end, capacity;
+  View<std::int64_t> n_beyond_slots;
 
   /// `givers` has a bit for each cell of `label_order` that gives its labels, and `digit_at(Offset)` is its digit.
-  template <class DigitAt> [[nodiscard]] LabelRange merge(unsigned givers, const DigitAt& digit_at) const {
-    // Nearly every list is short. The others are merged again, in room for all their digits' labels.
-    constexpr int usual_size = 8;
-    std::array<std::uint64_t, usual_size> usual;
-    const int size = merge_into(View(usual), usual_size, givers, digit_at);
-    int room = size;
-    if (size > usual_size) {
-      room = 0;
-      for (unsigned rest = givers; rest != 0; rest &= rest - 1) {
-        const int digit = digit_at(index.order[std::countr_zero(rest)]);
-        room += index.begin[digit + 1] - index.begin[digit];
-      }
+  template <class DigitAt> [[nodiscard]] LabelRange merge(int cluster, unsigned givers, const DigitAt& digit_at) const {
+    const int size = merge_into(lists + cluster * slot_size, slot_size, givers, digit_at);
+    if (size <= slot_size) return {cluster * slot_size, size};
+    int room = 0;
+    for (unsigned rest = givers; rest != 0; rest &= rest - 1) {
+      const int digit = digit_at(index.order[std::countr_zero(rest)]);
+      room += index.begin[digit + 1] - index.begin[digit];
     }
-    const std::int64_t first = SharedCells::add(total[0], std::int64_t{room});
+    const std::int64_t first = slots_end + SharedCells::add(n_beyond_slots[0], std::int64_t{room});
     if (first + room > capacity) return {0, 0};
-    if (size > usual_size) return {static_cast<int>(first), merge_into(lists + first, room, givers, digit_at)};
-    for (int i = 0; i < size; ++i) lists[first + i] = usual[i];
-    return {static_cast<int>(first), size};
+    return {static_cast<int>(first), merge_into(lists + first, room, givers, digit_at)};
   }
 
 private:

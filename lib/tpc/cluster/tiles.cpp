@@ -192,10 +192,10 @@ struct ClusterTile {
       at.store(lines + first, select(cluster.is_kept, cell.row() + sector * tpc::n_rows, LooseClusters::dropped));
       at.store(times + first, cluster.packed.time);
     });
-    if (has_labels) label(team, scratch, tile, label_ranges + first);
+    if (has_labels) label(team, scratch, tile, first);
   }
 
-  void label(const Team& team, Scratch& scratch, const Tile& tile, View<LabelRange> ranges) const {
+  void label(const Team& team, Scratch& scratch, const Tile& tile, int first_cluster) const {
     const View cells(scratch.blank.cells);
     const View digits(scratch.digits);
     for_samples(team, scratch, tile, [&](Lanes at) {
@@ -221,7 +221,8 @@ struct ClusterTile {
     });
     team.for_each(scratch.own_peaks.size(team), [&](int peak) {
       const auto around = digits + scratch.label_centres[peak];
-      ranges[peak] = merger.merge(scratch.label_givers[peak], [&](Offset d) { return around[grid_step(d.dp, d.dt)]; });
+      label_ranges[first_cluster + peak] = merger.merge(first_cluster + peak, scratch.label_givers[peak],
+                                                        [&](Offset d) { return around[grid_step(d.dp, d.dt)]; });
     });
   }
 
@@ -243,38 +244,26 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
                             const std::optional<LabelIndex::Views>& labels) {
   const TileList tiles = list_tiles(executor, samples.slices);
   LooseClusters clusters{.n_time_bins = tiles.n_time_bins};
-  const int guess = samples.samples.size() / 4 + 1024; // A cluster usually has about eight samples, and one label.
-  const int n = fill_unknown_size(executor, guess, [&](int capacity, View<std::int64_t> total) {
+  const int guess = samples.samples.size() / 4 + 1024; // A cluster usually has about eight samples.
+  const auto launch = [&](std::array<int, 2> capacities, View<std::int64_t> totals) {
+    const int capacity = capacities[0], n_slots = labels ? capacity : 0;
     clusters.packed = executor.allocate<Record<PackedCluster>>(capacity);
     clusters.line = executor.allocate<int>(capacity);
     clusters.time = executor.allocate<int>(capacity);
-    clusters.label_ranges = executor.allocate<LabelRange>(labels ? capacity : 0);
-    fill_unknown_size(executor, labels ? 2 * guess : 0, [&](int label_capacity, View<std::int64_t> label_total) {
-      clusters.labels = executor.allocate<std::uint64_t>(label_capacity);
-      executor.for_each(1, [total](int) { total[0] = 0; });
-      executor.for_tiles(
-          tiles.number.size(), TeamSize::block,
-          ClusterTile{samples.samples.views(),
-                      samples.slices.views(),
-                      tiles.number.view(),
-                      tiles.first_slice.view(),
-                      tiles.last_slice.view(),
-                      pads.views(),
-                      samples.first_cru,
-                      noisy.since.view(),
-                      noisy.differ_by_fragment,
-                      Fragments(settings),
-                      ClusterRules(settings),
-                      total,
-                      capacity,
-                      clusters.packed.view(),
-                      clusters.line.view(),
-                      clusters.time.view(),
-                      labels.has_value(),
-                      {labels.value_or(LabelIndex::Views{}), label_total, label_capacity, clusters.labels.view()},
-                      clusters.label_ranges.view()});
-    });
-  });
+    clusters.label_ranges = executor.allocate<LabelRange>(n_slots);
+    clusters.labels = executor.allocate<std::uint64_t>(
+        checked_count(std::int64_t{n_slots} * LabelMerger::slot_size + capacities[1], "cluster labels"));
+    const LabelMerger merger{labels.value_or(LabelIndex::Views{}), clusters.labels.view(),
+                             n_slots * LabelMerger::slot_size, clusters.labels.size(), totals + 1};
+    executor.for_tiles(tiles.number.size(), TeamSize::block,
+                       ClusterTile{samples.samples.views(), samples.slices.views(), tiles.number.view(),
+                                   tiles.first_slice.view(), tiles.last_slice.view(), pads.views(), samples.first_cru,
+                                   noisy.since.view(), noisy.differ_by_fragment, Fragments(settings),
+                                   ClusterRules(settings), totals, capacity, clusters.packed.view(),
+                                   clusters.line.view(), clusters.time.view(), labels.has_value(), merger,
+                                   clusters.label_ranges.view()});
+  };
+  const int n = fill_unknown_sizes<2>(executor, {guess, labels ? 2 * guess : 0}, launch)[0];
   clusters.line.shrink_to(n);
   return clusters;
 }

@@ -77,8 +77,7 @@ template <class Sink> struct DecodePage {
 
   /// Gives each sample its time, and replaces the string in its source by the bit at which it starts.
   void locate(Lanes at, PageContents& contents, const PageJob& job) const {
-    const Int source =
-        select(at.active(), at.whole().load(View(contents.sources)) + at.whole().load(View(contents.steps)), 0);
+    const Int source = select(at.active(), at.whole().load(View(contents.sources)), 0);
     const auto [time, start] = gather(View(contents.strings), source >> Samples::cell_bits);
     const Int number = at.index() - field(start, 0, 16);
     Int bit = (start >> 16) * 8 + number * zs::sample_bits(job.layout.version);
@@ -115,7 +114,7 @@ PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages)
   PortionCutter cutter;
   for (int page = 0, n = checked_count(index_.pages.size(), "pages"); page < n; ++page) {
     const zs::PageLayout& layout = index_.pages[page].layout;
-    cutter.add({layout.cru, layout.cru + 1, page, page + 1}, layout.n_samples);
+    cutter.add({layout.cru, layout.cru + 1, page, page + 1, layout.n_samples});
     samples_before_.push_back(samples_before_.back() + layout.n_samples);
   }
   portions_ = std::move(cutter).portions();
@@ -139,7 +138,7 @@ void PagePortions::decode_to(const Sink& sink, Executor& executor, const PadTabl
 }
 
 Samples PagePortions::decode(Executor& executor, const PadTables& pads, const Portion& portion) {
-  const int n = checked_count(samples_before_[portion.end] - samples_before_[portion.begin], "digits in one CRU");
+  const int n = checked_count(portion.n_samples, "digits in one CRU");
   Samples samples{executor.allocate<int>(n), executor.allocate<int>(n)};
   decode_to(SampleSink{samples.views()}, executor, pads, portion);
   return samples;

@@ -89,6 +89,8 @@ bool follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, con
       continue;
     }
     has_pages = true;
+    // Most pages are full, so this is where a later header probably is.
+    __builtin_prefetch(&buffer[std::min(offset + std::size_t{6} * step_to_next(*rdh), buffer.size() - 1)]);
     std::size_t next = offset + step_to_next(*rdh);
     // A page that starts right where this one ends is the next, whatever the offset says.
     if (const auto adjacent = plausible_header(buffer, offset + rdh->memory_size);
@@ -220,6 +222,7 @@ PageIndex index_pages(const tpc::Pages& pages) {
   std::set<Trigger> triggers;
   const FoundPage* previous = nullptr;
   for (const FoundPage& page : found) {
+    __builtin_prefetch(&found[std::min<std::size_t>(&page - found.data() + 8, found.size() - 1)].bytes.back());
     const std::uint32_t orbit = page.rdh.orbit - first_orbit;
     const auto layout = orbit <= orbits_per_frame ? layout_of(page, static_cast<int>(orbit)) : std::nullopt;
     if (!layout) {
