@@ -51,9 +51,10 @@ void add_reco(CLI::App& tool) {
       ->check(CLI::IsMember({"digits", "clusters", "tracks"}));
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
-  add_text(command, "--collisions", options.collisions, "FILE.h5", "Take the collisions from here, not from the input");
+  add_text(command, "--collisions", options.collisions, "FILE.h5",
+           "Take the collisions from here; by default from the input, or else from the tracks");
   add_text(command, "--conditions", options.conditions, "FILE.h5",
-           "Take the field, drift velocity and pad gains from here");
+           "Take the field, drift velocity, pad gains and maps from here");
   add_settings(command, options.settings);
   add_device(command, options.device, "; several, with commas, share the time frames");
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")

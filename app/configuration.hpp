@@ -30,8 +30,8 @@ public:
 private:
   [[nodiscard]] std::string toml_of(std::initializer_list<std::string_view> wanted) const;
 
-  std::tuple<tpc::Conditions, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings, V0Settings, pixel::HitSettings,
-             tpc::EncoderSettings, sim::TpcSettings, sim::PixelSettings>
+  std::tuple<tpc::Conditions, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings, tpc::CollisionSettings,
+             V0Settings, pixel::HitSettings, tpc::EncoderSettings, sim::TpcSettings, sim::PixelSettings>
       sections_;
 };
 

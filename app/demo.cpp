@@ -68,7 +68,7 @@ void print_species(std::string_view name, const sim::SpeciesScore& score, double
 void print_scores(const io::TableReader& simulation, const io::TableReader& result) {
   const sim::TpcFrame truth{simulation.read<tpc::Digits>(), simulation.read<Collisions>(),
                             simulation.read<sim::Particles>(), simulation.read<sim::DigitLabels>()};
-  const tpc::FoundTracks found{result.read<tpc::Tracks>(), result.read<tpc::TrackClusters>()};
+  const tpc::FoundTracks found{result.read<tpc::Tracks>(), {}, result.read<tpc::TrackClusters>()};
   const sim::TrackScore tracks = sim::score_tracks(truth, result.read<tpc::Clusters>(), found);
   const sim::V0Score v0s = sim::score_v0s(truth, tracks, result.read<V0s>());
 

@@ -41,7 +41,8 @@ Configuration configure(const RecoOptions& options, const io::TableReader* input
   if (input != nullptr && input->number(digits_are_decoded)) configuration.get<tpc::ClusterSettings>().threshold = 0;
   if (options.conditions && !io::TableReader(*options.conditions).read_conditions(conditions)) {
     throw io::FileError(*options.conditions,
-                        "has no conditions: no attribute bz_tesla or drift_cm_per_bin, and no table pad_gains");
+                        "has no conditions: no attribute bz_tesla, drift_cm_per_bin or time_offset, and no table "
+                        "pad_gains, field_map or distortion_map");
   }
   configuration.apply(options.settings);
   return configuration;
@@ -53,21 +54,12 @@ std::optional<io::TableReader> find_collisions(const RecoOptions& options, const
   return std::nullopt;
 }
 
-[[noreturn]] void refuse_without_collisions(const RecoOptions& options) {
-  throw io::FileError(options.inputs.front(), "has no collisions, which V0s need; give them with --collisions FILE.h5");
-}
-
 /// `input` is null for pages.
 void reco_frames(Run& run, Level start, const io::TableReader* input) {
   const RecoOptions& options = run.options;
   const Configuration configuration = configure(options, input);
-  const auto collisions = find_collisions(options, input);
-  const bool stops_early = asked_end(options) == Level::v0s && !collisions;
-  if (stops_early && (options.until || start == Level::tracks)) refuse_without_collisions(options);
-
-  TpcChain chain(run, configuration, {start, stops_early ? Level::tracks : asked_end(options)}, collisions);
+  TpcChain chain(run, configuration, {start, asked_end(options)}, find_collisions(options, input));
   chain.process(input != nullptr ? table_source(*input, start) : page_source(options.inputs, configuration));
-  if (stops_early) warn("stopped after the tracks, since V0s need collisions; give them with --collisions FILE.h5");
 }
 
 std::string describe_fields(const Column<float>& bz_tesla) {
@@ -82,7 +74,8 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input) {
   if (run.options.conditions) throw UsageError("--conditions is for TPC data; these tracks take collisions/bz_tesla");
   const Configuration configuration = configure(run.options, nullptr);
   const auto file = find_collisions(run.options, &input);
-  if (!file) refuse_without_collisions(run.options);
+  if (!file)
+    throw io::FileError(input.path(), "has no collisions, which its tracks name; give them with --collisions FILE.h5");
   const auto collisions = file->read<Collisions>();
   file->require_column(Collisions::name, "bz_tesla");
   check_finite(collisions, collisions.bz_tesla, file->path());

@@ -28,8 +28,8 @@ Progress::~Progress() {
 void print_stage(std::string_view table, std::size_t rows, double seconds) {
   const double rate = static_cast<double>(rows) / seconds;
   const bool in_millions = rate >= 1e6;
-  fmt::print("  {:<9}{:>11} in {:9.2f} ms {:8.1f} {}/s\n", table, rows, 1e3 * seconds, rate / (in_millions ? 1e6 : 1e3),
-             in_millions ? 'M' : 'k');
+  fmt::print("  {:<10}{:>10} in {:9.2f} ms {:8.1f} {}/s\n", table, rows, 1e3 * seconds,
+             rate / (in_millions ? 1e6 : 1e3), in_millions ? 'M' : 'k');
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -32,7 +32,7 @@ void simulate_tpc(const SimulateOptions& options) {
   output.write_frame(frame.collisions, place);
   output.write(frame.particles);
   output.write_frame(frame.digit_labels, place);
-  output.write_conditions(conditions);
+  output.write_conditions(frame.conditions);
   output.set_attribute("settings", configuration.toml<tpc::Conditions, sim::TpcSettings>());
   output.commit();
   fmt::print("wrote {}: {}, {}\n", options.output.string(), counted(frame.collisions.size(), "collision"),

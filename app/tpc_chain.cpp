@@ -3,6 +3,15 @@
 #include "app/pipeline.hpp"
 
 namespace driftlane::app {
+namespace {
+
+std::string tables_in(const tpc::Conditions& conditions) {
+  return fmt::format("{}{}{}", conditions.pad_gains.size() > 0 ? ", pad gains" : "",
+                     conditions.field_map.size() > 0 ? ", field map" : "",
+                     conditions.distortion_map.size() > 0 ? ", distortion map" : "");
+}
+
+} // namespace
 
 TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
                    std::optional<io::TableReader> collisions)
@@ -20,6 +29,7 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
   if (levels.start == Level::pages || levels_.makes(Level::clusters))
     settings += configuration.toml<tpc::ClusterSettings>();
   if (levels_.makes(Level::tracks)) settings += configuration.toml<tpc::TrackerSettings>();
+  if (finds_collisions()) settings += configuration.toml<tpc::CollisionSettings>();
   if (levels_.makes(Level::v0s)) settings += configuration.toml<V0Settings>();
   run.output.set_attribute("settings", settings);
   if (levels.end == Level::digits) run.output.set_attribute(digits_are_decoded, 1);
@@ -41,8 +51,7 @@ void TpcChain::process(const TpcSource& source) {
   run_.print_heading(fmt::format("{}{}field {} T, drift velocity {} cm per time bin{}",
                                  source.n_frames > 1 ? counted(source.n_frames, "time frame") + "; " : "",
                                  source.first_orbit ? fmt::format("first orbit {}; ", *source.first_orbit) : "",
-                                 conditions_.bz_tesla, conditions_.drift_cm_per_bin,
-                                 conditions_.pad_gains.size() > 0 ? ", pad gains" : ""));
+                                 conditions_.bz_tesla, conditions_.drift_cm_per_bin, tables_in(conditions_)));
   run_pipeline(
       source.n_frames, workers_.size(),
       [&](std::size_t count) {
@@ -79,17 +88,22 @@ void TpcChain::write(TpcFrame& frame) {
   const auto write_table = [&](const auto& table) { run_.output.write_frame(table, frame.place); };
   if (levels_.end == Level::digits) write_table(frame.digits);
   if (levels_.makes(Level::clusters)) write_table(frame.clusters);
-  if (frame.cluster_labels) write_table(*frame.cluster_labels);
+  if (levels_.makes(Level::clusters) && frame.cluster_labels) write_table(*frame.cluster_labels);
   // Tracks from the input too, since the V0s' daughters are their rows.
   if (levels_.end >= Level::tracks) write_table(frame.tracks);
-  if (levels_.makes(Level::tracks)) write_table(frame.tracks.clusters);
+  if (levels_.makes(Level::tracks)) {
+    write_table(frame.tracks.outer);
+    write_table(frame.tracks.clusters);
+    write_table(frame.tracks.cluster_classes);
+  }
+  if (finds_collisions()) write_table(*frame.collisions);
   if (levels_.makes(Level::v0s)) write_table(frame.v0s);
   if (frame.triggers.size() > 0) write_table(frame.triggers);
   if (frame.faults.size() > 0) write_table(frame.faults);
 
   damaged_pages_.add(frame.faults, run_.options.inputs);
   n_late_digits_ += frame.n_late_digits;
-  if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions.size() == 0)
+  if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions->size() == 0)
     ++n_frames_without_collisions_;
   skipped_clusters_.add(frame.tracks.skipped_clusters, frame.place.first_rows[tpc::Clusters::name]);
   skipped_tracks_.add(frame.v0s.skipped_tracks, frame.place.first_rows[tpc::Tracks::name]);

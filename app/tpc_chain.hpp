@@ -21,6 +21,8 @@ public:
   void process(const TpcSource& source);
 
 private:
+  [[nodiscard]] bool finds_collisions() const { return levels_.makes(Level::v0s) && !collision_file_; }
+
   void read_collisions(TpcFrame& frame) const;
   void write(TpcFrame& frame);
 

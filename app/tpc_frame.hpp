@@ -24,7 +24,7 @@ struct Levels {
 /// One time frame on its way from the input to the output. Each step fills in what it makes and drops what it used up.
 struct TpcFrame {
   io::FramePlace place;
-  Collisions collisions;
+  std::optional<Collisions> collisions; ///< None until they are read, or found from the tracks.
 
   io::LoadedPages pages;
   tpc::Digits digits;

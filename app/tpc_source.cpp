@@ -19,17 +19,21 @@ template <Table T, class Fill> TpcSource source_of(const io::FrameRows& frames, 
           }};
 }
 
-TpcSource digit_source(const io::TableReader& file) {
-  const io::FrameRows frames = file.frames<tpc::Digits>();
-  const io::FrameRows labels = file.has<tpc::DigitLabels>() ? file.frames<tpc::DigitLabels>() : io::FrameRows{};
+/// Digits or clusters, with their labels if the file has any.
+template <Table T, Table Labels>
+TpcSource labelled_source(const io::TableReader& file, T TpcFrame::* table,
+                          std::optional<Labels> TpcFrame::* its_labels) {
+  const io::FrameRows frames = file.frames<T>();
+  const io::FrameRows labels = file.has<Labels>() ? file.frames<Labels>() : io::FrameRows{};
   for (const auto& [number, rows] : labels) {
     if (rows.size == 0 || frames.contains(number)) continue;
-    throw io::FileError(file.path(), fmt::format("digit_labels has rows of frame {}, but digits has none", number));
+    throw io::FileError(file.path(),
+                        fmt::format("{} has rows of frame {}, but {} has none", Labels::name, number, T::name));
   }
-  return source_of<tpc::Digits>(frames, [file, labels](TpcFrame& frame, io::RowRange rows) {
-    frame.digits = file.read_frame<tpc::Digits>(rows);
-    if (labels.empty()) return;
-    frame.digit_labels = file.read_frame<tpc::DigitLabels>(io::rows_of_frame(labels, frame.place.number), rows);
+  return source_of<T>(frames, [=](TpcFrame& frame, io::RowRange rows) {
+    frame.*table = file.read_frame<T>(rows);
+    if (!labels.empty())
+      frame.*its_labels = file.read_frame<Labels>(io::rows_of_frame(labels, frame.place.number), rows);
   });
 }
 
@@ -52,12 +56,8 @@ TpcSource page_source(std::span<const Path> files, const Configuration& configur
 
 TpcSource table_source(const io::TableReader& file, Level level) {
   const Progress progress("looking for time frames");
-  if (level == Level::digits) return digit_source(file);
-  if (level == Level::clusters) {
-    return source_of<tpc::Clusters>(file.frames<tpc::Clusters>(), [file](TpcFrame& frame, io::RowRange rows) {
-      frame.clusters = file.read_frame<tpc::Clusters>(rows);
-    });
-  }
+  if (level == Level::digits) return labelled_source(file, &TpcFrame::digits, &TpcFrame::digit_labels);
+  if (level == Level::clusters) return labelled_source(file, &TpcFrame::clusters, &TpcFrame::cluster_labels);
   return source_of<tpc::Tracks>(file.frames<tpc::Tracks>(), [file](TpcFrame& frame, io::RowRange rows) {
     frame.tracks = {file.read_frame<tpc::Tracks>(rows)};
   });

@@ -19,7 +19,7 @@ struct TpcSource {
 /// Page files or time-frame files, but no mixture.
 [[nodiscard]] TpcSource page_source(std::span<const Path> files, const Configuration& configuration);
 
-/// The table of digits, with their labels if it has any, or that of clusters or of tracks.
+/// The table of digits or clusters, with their labels if it has any, or that of tracks.
 [[nodiscard]] TpcSource table_source(const io::TableReader& file, Level level);
 
 } // namespace driftlane::app

@@ -9,6 +9,7 @@ TpcWorker::TpcWorker(Run& run, const Device& device, const Configuration& config
       damage_is_fatal_(configuration.get<PageSettings>().damage_is_fatal), decode_(device),
       find_clusters_(device, configuration.get<tpc::ClusterSettings>()),
       find_tracks_(device, configuration.get<tpc::TrackerSettings>()),
+      find_collisions_(device, configuration.get<tpc::CollisionSettings>()),
       find_v0s_(device, configuration.get<V0Settings>()) {}
 
 template <class Compute> auto TpcWorker::make(const TpcFrame& frame, Compute stage) {
@@ -21,10 +22,15 @@ void TpcWorker::compute(TpcFrame& frame) {
   } else if (levels_.makes(Level::clusters)) {
     cluster_digits(frame);
   }
-  if (levels_.makes(Level::tracks))
-    frame.tracks = make(frame, [&] { return find_tracks_(frame.clusters, conditions_); });
-  if (levels_.makes(Level::v0s))
-    frame.v0s = make(frame, [&] { return find_v0s_(frame.tracks, frame.collisions, conditions_); });
+  if (levels_.makes(Level::tracks)) {
+    frame.tracks = make(frame, [&] {
+      return frame.cluster_labels ? find_tracks_(frame.clusters, conditions_, *frame.cluster_labels)
+                                  : find_tracks_(frame.clusters, conditions_);
+    });
+  }
+  if (!levels_.makes(Level::v0s)) return;
+  if (!frame.collisions) frame.collisions = make(frame, [&] { return find_collisions_(frame.tracks, conditions_); });
+  frame.v0s = make(frame, [&] { return find_v0s_(frame.tracks, *frame.collisions, conditions_); });
 }
 
 void TpcWorker::unpack_pages(TpcFrame& frame) {

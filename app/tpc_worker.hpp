@@ -26,6 +26,7 @@ private:
   tpc::Decoder decode_;
   tpc::ClusterFinder find_clusters_;
   tpc::Tracker find_tracks_;
+  tpc::CollisionFinder find_collisions_;
   V0Finder find_v0s_;
 };
 

@@ -39,7 +39,10 @@ struct TracksAndV0s {
 
 Columns fetch(const tpc::DecodedDigits& digits) { return columns_of(digits, digits.faults); }
 Columns fetch(const tpc::FoundClusters& clusters) { return columns_of(clusters, clusters.labels, clusters.faults); }
-Columns fetch(const tpc::FoundTracks& tracks) { return columns_of(tracks, tracks.clusters); }
+Columns fetch(const tpc::FoundTracks& tracks) {
+  return columns_of(tracks, tracks.outer, tracks.clusters, tracks.cluster_classes);
+}
+Columns fetch(const tpc::FoundAttachments& attachments) { return columns_of(attachments); }
 Columns fetch(const FoundV0s& v0s) { return columns_of(v0s); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
 Columns fetch(const pixel::FoundHits& hits) { return columns_of(hits, hits.digis, hits.errors, hits.ladders); }
@@ -131,12 +134,13 @@ bool compare(const Options& options) {
   table.add("digits to clusters", calling<tpc::ClusterFinder>(frame.digits));
   table.add("the same with labels", calling<tpc::ClusterFinder>(frame.digits, conditions, frame.labels));
   table.add("clusters to tracks", calling<tpc::Tracker>(clusters, conditions));
+  table.add("looper follower", calling<tpc::LooperFollower>(tracks, clusters, conditions));
   table.add("tracks to V0s", calling<V0Finder>(tracks, frame.collisions, conditions));
   table.add("pages to tracks and V0s", [&](const Device& device) {
     return [&, find_clusters = tpc::ClusterFinder(device), find_tracks = tpc::Tracker(device),
-            find_v0s = V0Finder(device)]() mutable {
+            find_collisions = tpc::CollisionFinder(device), find_v0s = V0Finder(device)]() mutable {
       const auto found = find_tracks(find_clusters(pages), conditions);
-      return TracksAndV0s{found, find_v0s(found, frame.collisions, conditions)};
+      return TracksAndV0s{found, find_v0s(found, find_collisions(found, conditions), conditions)};
     };
   });
   table.add("pixel words to digis and hits", calling<pixel::HitFinder>(events, batch.conditions));

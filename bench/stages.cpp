@@ -121,6 +121,18 @@ void tracks(benchmark::State& state, const Device& device) {
   measure(state, tpc_input().clusters.size(), "clusters", [&] { return stage(tpc_input().clusters, {}); });
 }
 
+template <bool ScansAllRows> void looper_follower(benchmark::State& state, const Device& device) {
+  tpc::LooperFollower stage(device, {.scans_all_rows = ScansAllRows});
+  const auto call = [&] { return stage(tpc_input().tracks, tpc_input().clusters, {}); };
+  measure(state, tpc_input().clusters.size(), "clusters", call);
+  state.counters["lane_occupancy"] = call().lane_occupancy;
+}
+
+void collisions(benchmark::State& state, const Device& device) {
+  tpc::CollisionFinder stage(device);
+  measure(state, tpc_input().tracks.size(), "tracks", [&] { return stage(tpc_input().tracks, {}); });
+}
+
 void v0s(benchmark::State& state, const Device& device) {
   V0Finder stage(device);
   measure(state, tpc_input().tracks.size(), "tracks",
@@ -153,6 +165,9 @@ int main(int argc, char** argv) {
       {"clusters_in_long_noisy_pp_frame", clusters_in_pp<114048, true>},
       {"tracks", tracks},
       {"tracks_x10", tracks_x10},
+      {"looper_follower", looper_follower<false>},
+      {"looper_follower_scanning_all_rows", looper_follower<true>},
+      {"collisions", collisions},
       {"v0s", v0s},
       {"pixel_hits", pixel_hits}};
   for (const auto& [stage, function] : stages) {

@@ -7,6 +7,7 @@ cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
 set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
     pixel/fragments.cpp
+    tpc/cylinder_grid.cpp
     tpc/pad_map.cpp
     tpc/raw/page_index.cpp)
 
@@ -20,22 +21,32 @@ set(DRIFTLANE_LANE_SOURCES
     pixel/unpack.cpp
     tpc/cluster/cluster_finder.cpp
     tpc/cluster/intake.cpp
-    tpc/cluster/labels.cpp
     tpc/cluster/noisy_pads.cpp
     tpc/cluster/order.cpp
     tpc/cluster/table.cpp
     tpc/cluster/tiles.cpp
+    tpc/label_index.cpp
     tpc/raw/decode.cpp
     tpc/raw/decoder.cpp
     tpc/samples.cpp
-    tpc/track/fit.cpp
+    tpc/track/attachment.cpp
+    tpc/track/bridges.cpp
+    tpc/track/chains.cpp
     tpc/track/hits.cpp
+    tpc/track/ionisation.cpp
+    tpc/track/leaps.cpp
     tpc/track/legs.cpp
-    tpc/track/merge.cpp
+    tpc/track/looper_follower.cpp
+    tpc/track/members.cpp
+    tpc/track/refit.cpp
+    tpc/track/rounds.cpp
     tpc/track/seeds.cpp
     tpc/track/tracker.cpp
+    tpc/track/truth.cpp
+    vertex/collision_finder.cpp
     vertex/daughters.cpp
     vertex/pairs.cpp
+    vertex/peaks.cpp
     vertex/v0_finder.cpp)
 
 list(TRANSFORM DRIFTLANE_HOST_SOURCES PREPEND ${DRIFTLANE_LIB}/)

@@ -1,11 +1,8 @@
 #include "io/tables.hpp"
 
-#include <driftlane/device.hpp>
-#include <driftlane/tpc/geometry.hpp>
+#include <driftlane/driftlane.hpp>
 
 #include <fmt/format.h>
-
-#include <cmath>
 
 namespace driftlane::io {
 namespace {
@@ -52,25 +49,20 @@ bool TableReader::read_conditions(tpc::Conditions& conditions) const {
       states_any = true;
     }
   });
-  try {
-    check_settings(conditions);
-  } catch (const SettingError& error) {
+  const auto read_if_there = [&]<Table T>(T& table) {
+    if (has<T>()) table = read<T>();
+    states_any = states_any || has<T>();
+  };
+  read_if_there(conditions.pad_gains);
+  read_if_there(conditions.field_map);
+  read_if_there(conditions.distortion_map);
+  try { // The stages check them, and here a mistake can still be blamed on this file.
+    tpc::ClusterFinder(Device::cpu())(tpc::Digits{}, conditions);
+    tpc::Tracker(Device::cpu())({}, conditions);
+  } catch (const Error& error) {
     throw FileError(path(), error.what());
   }
-  if (!has<tpc::PadGains>()) return states_any;
-
-  conditions.pad_gains = read<tpc::PadGains>();
-  constexpr std::size_t n_pads = tpc::n_sectors * tpc::pads_per_sector;
-  if (const std::size_t n_gains = conditions.pad_gains.size(); n_gains != 0 && n_gains != n_pads) {
-    throw FileError(path(),
-                    fmt::format("pad_gains has {} rows, but must have one for each of {} pads", n_gains, n_pads));
-  }
-  const Column<float>& gains = conditions.pad_gains.gain;
-  if (const auto* const bad = std::ranges::find_if(gains, [](float gain) { return std::isnan(gain); });
-      bad != gains.end()) {
-    throw FileError(path(), fmt::format("pad_gains row {} is not a number", bad - gains.begin()));
-  }
-  return true;
+  return states_any;
 }
 
 RowRange TableReader::index_range(std::string_view table) const {
@@ -149,6 +141,8 @@ void TableWriter::write_conditions(const tpc::Conditions& conditions) {
   for_each_setting(conditions,
                    [&](const auto& info, auto value) { this->set_attribute(std::string(info.name), value); });
   if (conditions.pad_gains.size() > 0) write(conditions.pad_gains);
+  if (conditions.field_map.size() > 0) write(conditions.field_map);
+  if (conditions.distortion_map.size() > 0) write(conditions.distortion_map);
 }
 
 template <class Index>

@@ -64,7 +64,7 @@ public:
   /// Throws unless the file has this column.
   void require_column(std::string_view table, std::string_view column) const;
 
-  /// Overwrites the conditions that the file states, in attributes or as `pad_gains`, and tells whether it states any.
+  /// Overwrites the conditions that the file states, in attributes or tables, and tells whether it states any.
   bool read_conditions(tpc::Conditions& conditions) const;
 
 private:

@@ -20,6 +20,12 @@ public:
   [[nodiscard]] std::unique_ptr<detail::TrackEngine> make(const tpc::TrackerSettings& settings) const override {
     return make_tracker(device_, settings);
   }
+  [[nodiscard]] std::unique_ptr<detail::LooperEngine> make(const tpc::LooperSettings& settings) const override {
+    return make_looper_follower(device_, settings);
+  }
+  [[nodiscard]] std::unique_ptr<detail::CollisionEngine> make(const tpc::CollisionSettings& settings) const override {
+    return make_collision_finder(device_, settings);
+  }
   [[nodiscard]] std::unique_ptr<detail::V0Engine> make(const V0Settings& settings) const override {
     return make_v0_finder(device_, settings);
   }

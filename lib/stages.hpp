@@ -11,6 +11,10 @@ std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const lib::DeviceCont
                                                            const tpc::ClusterSettings& settings);
 std::unique_ptr<detail::TrackEngine> make_tracker(const lib::DeviceContext& device,
                                                   const tpc::TrackerSettings& settings);
+std::unique_ptr<detail::LooperEngine> make_looper_follower(const lib::DeviceContext& device,
+                                                           const tpc::LooperSettings& settings);
+std::unique_ptr<detail::CollisionEngine> make_collision_finder(const lib::DeviceContext& device,
+                                                               const tpc::CollisionSettings& settings);
 std::unique_ptr<detail::V0Engine> make_v0_finder(const lib::DeviceContext& device, const V0Settings& settings);
 std::unique_ptr<detail::HitEngine> make_hit_finder(const lib::DeviceContext& device,
                                                    const pixel::HitSettings& settings);

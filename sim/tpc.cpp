@@ -103,17 +103,24 @@ TpcFrame simulate_tpc(const TpcSettings& settings, const tpc::Conditions& condit
 
   // Daughters join the end of the list while it is worked through.
   Clouds clouds;
+  const Solenoid field{conditions.bz_tesla, settings.field_drop};
+  const Distortions distortions{settings.distortion};
   for (int row = 0; std::cmp_less(row, records.size()); ++row) {
     const int collision = records[row].collision;
-    const Flight flight = fly(records[row].particle, conditions.bz_tesla, settings.material, random);
-    const Drift drift{row, collisions[collision].time, conditions.drift_cm_per_bin};
-    for (const Segment& segment : flight.segments) drift(segment, clouds, random);
+    const Flight flight = fly(records[row].particle, field, settings.material, random);
+    const Drift drift{row, collisions[collision].time + conditions.time_offset, conditions.drift_cm_per_bin};
+    for (const auto& [from, to, ionisation] : flight.segments) {
+      const int side = from.z + to.z < 0 ? -1 : 1;
+      drift({distortions.measured(from, side), distortions.measured(to, side), ionisation}, clouds, random);
+    }
     records[row].entry = flight.entry;
     records[row].turns = flight.turns;
     for (const Particle& daughter : flight.daughters) records.push_back({daughter, collision, row});
   }
 
-  TpcFrame frame{.collisions = tabulate(collisions), .particles = tabulate(records)};
+  TpcFrame frame{.collisions = tabulate(collisions), .particles = tabulate(records), .conditions = conditions};
+  frame.conditions.field_map = field.map();
+  frame.conditions.distortion_map = distortions.map();
   read_out(std::move(clouds), settings, random, frame);
   return frame;
 }

@@ -73,6 +73,7 @@ struct TpcFrame {
   Collisions collisions; ///< By time.
   Particles particles;
   DigitLabels digit_labels;
+  tpc::Conditions conditions; ///< Those that were given, with maps of the simulated field and distortions.
 };
 
 /// The defaults give pp collisions at a rate of about 50 kHz.
@@ -86,6 +87,8 @@ struct TpcSettings {
   float loopers = 0;
   float noise = 0.6F;
   float threshold = 2.5F;
+  float field_drop = 0;
+  float distortion = 0;
 
   static constexpr std::string_view section = "sim_tpc";
   static constexpr auto settings() {
@@ -102,7 +105,10 @@ struct TpcSettings {
                     "Factor on the material, gas included, for scattering, energy loss and conversions"},
         SettingInfo{"loopers", &T::loopers, 0, 10000, "Mean number of extra soft electrons in the gas, per collision"},
         SettingInfo{"noise", &T::noise, 0, 10, "Standard deviation of a sample's noise, ADC"},
-        SettingInfo{"threshold", &T::threshold, 0.25F, 1023, "Samples below this charge are suppressed, ADC"}};
+        SettingInfo{"threshold", &T::threshold, 0.25F, 1023, "Samples below this charge are suppressed, ADC"},
+        SettingInfo{"field_drop", &T::field_drop, 0, 0.2F,
+                    "The share by which the field is lower on the axis at the pad planes"},
+        SettingInfo{"distortion", &T::distortion, 0, 5, "The largest displacement of a cluster, cm"}};
   }
 };
 

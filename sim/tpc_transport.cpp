@@ -83,7 +83,7 @@ bool goes_on(const State& state) {
 
 } // namespace
 
-Flight fly(Particle particle, double bz_tesla, double material, Random& random) {
+Flight fly(Particle particle, const Solenoid& field, double material, Random& random) {
   const int charge = particle.charge();
   const double mass = particle.mass();
   const double decay_path = particle.decay_length() * random.exponential();
@@ -95,12 +95,17 @@ Flight fly(Particle particle, double bz_tesla, double material, Random& random) 
   for (double path = 0; path < longest_path && goes_on(state);) {
     const State before = state;
     const double p = norm(before.momentum), radius = transverse(before.position);
-    const double rate = turn_rate(charge, p, bz_tesla);
+    const Vector tesla = field.at(before.position + 1 / p * before.momentum); // About the middle of a step.
+    const double rate = turn_rate(charge, p, tesla.z);
     const double free_step = step_length(radius, rate);
     const bool decays = free_step >= decay_path - path;
     const double step = decays ? decay_path - path : free_step;
     state = advance(before, rate, step);
     path += step;
+    if (field.drop != 0) {
+      const Vector push = turn_rate(-charge, p, step) * cross(before.momentum + state.momentum, {tesla.x, tesla.y, 0});
+      state.momentum = p * unit(state.momentum + 0.5 * push);
+    }
 
     const double thickness = material * radiation_lengths(radius, transverse(state.position), step);
     if (charge != 0) {

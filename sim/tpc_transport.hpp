@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/particle.hpp"
+#include "sim/tpc_fields.hpp"
 
 #include <optional>
 #include <vector>
@@ -27,6 +28,6 @@ struct Flight {
 };
 
 /// Follows a particle until it leaves the TPC, stops, decays or converts. `material` scales all matter.
-Flight fly(Particle particle, double bz_tesla, double material, Random& random);
+Flight fly(Particle particle, const Solenoid& field, double material, Random& random);
 
 } // namespace driftlane::sim

@@ -6,7 +6,9 @@
 #include <driftlane/error.hpp>
 #include <driftlane/pixel/hits.hpp>
 #include <driftlane/tpc/clusters.hpp>
+#include <driftlane/tpc/collisions.hpp>
 #include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/loopers.hpp>
 #include <driftlane/tpc/o2.hpp>
 #include <driftlane/tpc/pages.hpp>
 #include <driftlane/tpc/tracks.hpp>

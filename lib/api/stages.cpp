@@ -55,7 +55,35 @@ tpc::Tracker::Tracker(const Device& device, const TrackerSettings& settings) : e
 tpc::FoundTracks tpc::Tracker::operator()(const Clusters& clusters, const Conditions& conditions) {
   check_settings(conditions);
   check_shape(clusters);
-  return as<detail::TrackEngine>(engine_).run(clusters, conditions);
+  return as<detail::TrackEngine>(engine_).run(clusters, conditions, nullptr);
+}
+
+tpc::FoundTracks tpc::Tracker::operator()(const Clusters& clusters, const Conditions& conditions,
+                                          const ClusterLabels& labels) {
+  check_settings(conditions);
+  check_shape(clusters);
+  check_shape(labels);
+  return as<detail::TrackEngine>(engine_).run(clusters, conditions, &labels);
+}
+
+tpc::LooperFollower::LooperFollower(const Device& device, const LooperSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+tpc::FoundAttachments tpc::LooperFollower::operator()(const Tracks& tracks, const Clusters& clusters,
+                                                      const Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(tracks);
+  check_shape(clusters);
+  return as<detail::LooperEngine>(engine_).run(tracks, clusters, conditions);
+}
+
+tpc::CollisionFinder::CollisionFinder(const Device& device, const CollisionSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+Collisions tpc::CollisionFinder::operator()(const Tracks& tracks, const Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(tracks);
+  return as<detail::CollisionEngine>(engine_).run(tracks, conditions);
 }
 
 V0Finder::V0Finder(const Device& device, const V0Settings& settings) : engine_(make_engine(device, settings)) {}

@@ -25,7 +25,19 @@ public:
 
 class TrackEngine : public Engine {
 public:
-  virtual tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions) = 0;
+  virtual tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions,
+                               const tpc::ClusterLabels* labels) = 0;
+};
+
+class LooperEngine : public Engine {
+public:
+  virtual tpc::FoundAttachments run(const tpc::Tracks& tracks, const tpc::Clusters& clusters,
+                                    const tpc::Conditions& conditions) = 0;
+};
+
+class CollisionEngine : public Engine {
+public:
+  virtual Collisions run(const tpc::Tracks& tracks, const tpc::Conditions& conditions) = 0;
 };
 
 class V0Engine : public Engine {
@@ -50,6 +62,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<DecoderEngine> make_decoder() const = 0;
   [[nodiscard]] virtual std::unique_ptr<ClusterEngine> make(const tpc::ClusterSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<TrackEngine> make(const tpc::TrackerSettings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<LooperEngine> make(const tpc::LooperSettings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<CollisionEngine> make(const tpc::CollisionSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<V0Engine> make(const V0Settings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<HitEngine> make(const pixel::HitSettings& settings) const = 0;
 };

@@ -88,6 +88,16 @@ template <class T> Buffer<T> take(Executor& executor, const Buffer<T>& elements,
   return take(executor, elements.view(), indices);
 }
 
+/// If a buffer has fewer than `needed` elements, it moves its first `n_kept` into one with `room`.
+template <class T> View<T> grown(Executor& executor, Buffer<T>& buffer, int n_kept, int needed, double room) {
+  if (needed > buffer.size()) {
+    auto larger = executor.allocate<T>(static_cast<int>(std::min(room, double{max_rows})));
+    executor.for_each(n_kept, [from = buffer.view(), to = larger.view()](int i) { to[i] = from[i]; });
+    buffer = std::move(larger);
+  }
+  return buffer.view();
+}
+
 /// Reorders `order` by `key(Int element)`, below 2^`bits`, and gives the sorted keys. Ties keep their
 /// order, so several keys are applied from the least significant on.
 template <class Key> Buffer<int> sort_by(Executor& executor, Buffer<int>& order, int bits, const Key& key) {

@@ -67,7 +67,6 @@ TEST_CASE_METHOD(Tool, "A wrong setting gets one line") {
 
 TEST_CASE_METHOD(Tool, "What cannot be done gets one line") {
   const std::string reco = "reco samples/tpc.raw -o out.h5 ";
-  CHECK_THAT(refusal(reco + "--until v0s"), ContainsSubstring("tpc.raw: has no collisions"));
   CHECK_THAT(refusal(reco + "--until cascades"), ContainsSubstring("not in this version"));
   CHECK_THAT(refusal(reco + "--device abacus"), ContainsSubstring("abacus"));
   CHECK_THAT(refusal(reco + "--conditions samples/pixel/truth.h5"), ContainsSubstring("truth.h5: has no conditions"));

@@ -27,7 +27,8 @@ TEST_CASE_METHOD(Tool, "A run in steps equals one run") {
   CHECK_SAME_TABLE(open("again.h5").read<tpc::Tracks>(), whole.read<tpc::Tracks>());
   CHECK_SAME_TABLE(open("again.h5").read<V0s>(), whole.read<V0s>());
 
-  CHECK(whole.tables() == Names{"clusters", "collisions", "track_clusters", "tracks", "v0s"});
+  CHECK(whole.tables() ==
+        Names{"cluster_classes", "clusters", "collisions", "outer_tracks", "track_clusters", "tracks", "v0s"});
   CHECK(open("digits.h5").tables() == Names{"collisions", "digits"});
   CHECK(open("v0s.h5").tables() == Names{"collisions", "tracks", "v0s"});
   for (const std::string& table : whole.tables()) CHECK(whole.has_column(table, "frame"));
@@ -42,12 +43,31 @@ TEST_CASE_METHOD(Tool, "reco starts from the latest table unless --from names on
   CHECK(open("redone.h5").table_rows("tracks") < open("first.h5").table_rows("tracks"));
 }
 
-TEST_CASE_METHOD(Tool, "Without collisions, reco stops after the tracks and says so") {
-  const Outcome outcome = run("reco samples/tpc.raw -o out.h5");
-  CHECK(outcome.status == 0);
-  CHECK_THAT(outcome.err, Matches("driftlane: stopped after the tracks.*--collisions.*\n"));
-  CHECK(open("out.h5").tables() == Names{"clusters", "track_clusters", "tracks"});
-  CHECK_THAT(refusal("reco out.h5 -o v0s.h5"), ContainsSubstring("out.h5: has no collisions"));
+TEST_CASE_METHOD(Tool, "Without collisions, reco finds them from the tracks, in one run or in steps") {
+  make("reco samples/tpc.raw -o whole.h5");
+  make("reco samples/tpc.raw --until tracks -o tracks.h5");
+  make("reco tracks.h5 -o v0s.h5");
+  CHECK_FALSE(open("tracks.h5").has<Collisions>());
+  CHECK(open("whole.h5").table_rows("collisions") >= 2);
+  CHECK(open("whole.h5").table_rows("v0s") > 0);
+  CHECK_SAME_TABLE(open("whole.h5").read<Collisions>(), open("v0s.h5").read<Collisions>());
+  CHECK_SAME_TABLE(open("whole.h5").read<V0s>(), open("v0s.h5").read<V0s>());
+}
+
+TEST_CASE_METHOD(Tool, "Maps and labels reach the tracks, from the input or from --conditions") {
+  make("simulate tpc -o bent.h5 --set sim_tpc.collisions=1 --set sim_tpc.time_bins=600 --set sim_tpc.distortion=1 "
+       "--set sim_tpc.field_drop=0.02 --set tpc.time_offset=3");
+  CHECK_THAT(output_of("reco bent.h5 --until tracks -o whole.h5"), ContainsSubstring("field map, distortion map"));
+  make("reco bent.h5 --until clusters -o clusters.h5");
+  make("reco clusters.h5 --until tracks -o steps.h5");
+  const auto tracks = open("whole.h5").read<tpc::Tracks>();
+  REQUIRE(tracks.purity.size() > 0);
+  CHECK_SAME_TABLE(open("steps.h5").read<tpc::Tracks>(), tracks);
+  CHECK_THAT(output_of("reco samples/tpc.raw --conditions bent.h5 -o other.h5"), ContainsSubstring("distortion map"));
+
+  write_tables(folder / "map.h5", tpc::FieldMap{{0, 0}, {0, 0}, {0, 0}, {0, 0}, {0, 0}, {1, 1}});
+  CHECK(
+      refusal("reco samples/tpc.raw --conditions map.h5 -o out.h5").starts_with("driftlane: map.h5: field_map row 1"));
 }
 
 TEST_CASE_METHOD(Tool, "Conditions come from the input, --conditions, --config and --set, in rising precedence") {

@@ -45,7 +45,8 @@ constexpr std::size_t few_words = 4096; // Counts that steer the host, and small
 
 } // namespace
 
-// The limits on launches hold at any size: only a sort's passes vary, with the bits of its keys.
+// The limits on launches hold at any size: only a sort's passes vary, with the bits of its keys, and the rounds
+// of following loopers, of which there are at most ten.
 TEST_CASE("from pages to V0s, only the pages go in, and only what is read comes out") {
   const Device device = offload_device();
   const int n_collisions = GENERATE(2, 40);
@@ -65,7 +66,7 @@ TEST_CASE("from pages to V0s, only the pages go in, and only what is read comes 
 
   tpc::Tracks tracks;
   const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, {}); });
-  CHECK(tracking.launches <= 340);
+  CHECK(tracking.launches <= 750);
   CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= few_words);
 
   V0s v0s;

@@ -62,7 +62,7 @@ TEST_CASE("Digits are valid and sorted, and their labels add up") {
 
 TEST_CASE("Without field or material, a primary's digits lie about its straight line") {
   const tpc::Conditions conditions{.bz_tesla = 0, .drift_cm_per_bin = 0.45F};
-  const auto [d, collisions, p, labels] =
+  const auto [d, collisions, p, labels, conditions_used] =
       sim::simulate_tpc({.collisions = 2, .time_bins = 1000, .multiplicity = 20, .material = 0}, conditions);
   // Sums by side, since a mirrored y or z would cancel between the two.
   std::array<double, 2> charge{}, sum_y{}, sum_z{}, sum_of_squares{};

@@ -1,92 +1,10 @@
-#include "sim/score.hpp"
-#include "support/devices.hpp"
 #include "support/digits.hpp"
+#include "support/tracks.hpp"
 
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/matchers/catch_matchers_floating_point.hpp>
 #include <oneapi/tbb/task_arena.h>
-
-#include <cmath>
-#include <numbers>
-#include <numeric>
 
 using namespace driftlane;
 using namespace driftlane::test;
-using Catch::Matchers::WithinAbs;
-
-namespace {
-
-struct Particle {
-  double phi, tgl, q_pt;
-  double time = 300; ///< Of its collision, at the origin.
-  double length = 0; ///< Of its flight in xy; 0 for as long as it moves outwards.
-  double x = 0;      ///< Where it starts.
-};
-
-/// A cluster wherever the helix crosses the centre of a row, in the order of flight, with no errors.
-tpc::Clusters ideal_clusters(const Particle& particle, const tpc::Conditions& conditions = {}) {
-  constexpr double step = 0.002, sector_angle = std::numbers::pi / 9;
-  const double curvature = -0.00299792458 * conditions.bz_tesla * particle.q_pt;
-  const double length = particle.length > 0 ? particle.length : std::min(400.0, 3 / std::abs(curvature));
-  std::vector<std::uint8_t> sectors, rows;
-  std::vector<float> pads, times;
-  double x = particle.x, y = 0, last_local_x = 0;
-  for (int i = 0, last_sector = -1; i * step < length; ++i) {
-    x += step * std::cos(particle.phi + curvature * step * (i + 0.5));
-    y += step * std::sin(particle.phi + curvature * step * (i + 0.5));
-    const double azimuth = std::atan2(-y, -x) + std::numbers::pi;
-    const int sector = static_cast<int>(azimuth / sector_angle) % 18 + (particle.tgl > 0 ? 0 : 18);
-    const double local_x = std::hypot(x, y) * std::cos(azimuth - tpc::sector_azimuth(sector));
-    const double local_y = std::hypot(x, y) * std::sin(azimuth - tpc::sector_azimuth(sector));
-    const auto* const row =
-        std::ranges::lower_bound(tpc::pad_rows, std::min(local_x, last_local_x), {}, &tpc::PadRow::x);
-    if (sector == last_sector && row != tpc::pad_rows.end() && row->x < std::max(local_x, last_local_x)) {
-      const double pad = tpc::side_of(sector) * local_y / row->pad_width + (row->n_pads - 1) / 2.0;
-      if (pad >= 0 && pad <= row->n_pads - 1) {
-        sectors.push_back(sector);
-        rows.push_back(row - tpc::pad_rows.begin());
-        pads.push_back(static_cast<float>(pad));
-        times.push_back(static_cast<float>(particle.time + (250 - std::abs(particle.tgl) * step * (i + 1)) /
-                                                               conditions.drift_cm_per_bin));
-      }
-    }
-    last_sector = sector;
-    last_local_x = local_x;
-  }
-  const std::size_t n = rows.size();
-  return {std::move(sectors),
-          std::move(rows),
-          std::move(pads),
-          std::move(times),
-          std::vector<float>(n, 0.5F),
-          std::vector<float>(n, 0.5F),
-          std::vector<std::uint16_t>(n, 25),
-          std::vector<std::uint16_t>(n, 90),
-          std::vector<std::uint8_t>(n)};
-}
-
-struct Reconstruction {
-  sim::TpcFrame truth;
-  tpc::Clusters clusters;
-};
-
-Reconstruction simulate(const sim::TpcSettings& settings, const tpc::Conditions& conditions = {}) {
-  auto truth = sim::simulate_tpc(settings, conditions);
-  auto clusters = tpc::ClusterFinder(Device::cpu())(truth.digits);
-  return {std::move(truth), std::move(clusters)};
-}
-
-bool is_finite(const tpc::Tracks& tracks) {
-  bool finite = true;
-  for_each_column(tracks, [&]<class T>(const auto& /*info*/, const Column<T>& column) {
-    if constexpr (std::is_same_v<T, float>)
-      finite = finite && std::ranges::all_of(column, [](float x) { return std::isfinite(x); });
-  });
-  return finite && std::ranges::all_of(
-                       tracks.cov, [](const auto& cov) { return std::isfinite(std::reduce(cov.begin(), cov.end())); });
-}
-
-} // namespace
 
 TEST_CASE("an ideal helix gives one track, with its clusters, parameters and time") {
   ON_EVERY_DEVICE();
@@ -99,7 +17,7 @@ TEST_CASE("an ideal helix gives one track, with its clusters, parameters and tim
   REQUIRE(tracks.size() == 1);
   CHECK(tracks.n_clusters[0] == clusters.size());
   CHECK(std::ranges::is_sorted(tracks.clusters.cluster));
-  CHECK_THAT(tracks.q_pt[0], WithinAbs(particle.q_pt, 0.002));
+  CHECK_THAT(tracks.q_pt[0], WithinRel(particle.q_pt, 0.003)); // The helix lacks the energy loss that the fit expects.
   CHECK_THAT(tracks.tgl[0], WithinAbs(particle.tgl, 1e-4));
   CHECK_THAT(tracks.time0[0], WithinAbs(particle.time, 0.05));
   CHECK(tracks.side[0] == (particle.tgl > 0 ? 1 : -1));
@@ -110,42 +28,63 @@ TEST_CASE("an ideal helix gives one track, with its clusters, parameters and tim
   CHECK_THAT(std::hypot(tracks.x[0], tracks.y[0]),
              WithinAbs(std::hypot(row.x, tpc::pad_y(clusters.sector[0], row, clusters.pad[0])), 0.02));
   CHECK_THAT(tracks.z[0], WithinAbs(tracks.side[0] * (250 - (clusters.time[0] - particle.time) * 0.5), 0.05));
-  CHECK(tracks.time_max[0] == std::ranges::min(clusters.time));
+  CHECK_THAT(tracks.time_max[0], WithinAbs(std::ranges::min(clusters.time), 0.02));
   CHECK_THAT(tracks.time_min[0], WithinAbs(clusters.time[0] - 500, 0.02));
-}
-
-TEST_CASE("the legs of a looper are merged in the order of flight") {
-  ON_EVERY_DEVICE();
-  const auto clusters = ideal_clusters({.phi = 2, .tgl = GENERATE(0.2, -0.2), .q_pt = 25, .length = 500, .x = 140});
-  const auto tracks = tpc::Tracker(device)(clusters, {});
-  REQUIRE(tracks.size() == 1);
-  CHECK(tracks.is_looper[0] == 1);
-  CHECK(tracks.n_clusters[0] > 0.9 * static_cast<double>(clusters.size()));
-  CHECK(std::ranges::is_sorted(tracks.clusters.cluster));
-  CHECK_THAT(tracks.q_pt[0], WithinAbs(25, 0.1));
-}
-
-TEST_CASE("a looper that crosses a sector edge on side C stays on its side") {
-  const auto clusters = ideal_clusters({.phi = 1, .tgl = -0.2, .q_pt = 25, .length = 500, .x = 140});
-  REQUIRE(std::ranges::count(clusters.sector, 18) * std::ranges::count(clusters.sector, 35) > 0);
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
-  CHECK(values(tracks.side) == std::vector<std::int8_t>{-1});
-}
-
-TEST_CASE("a looper that closes on itself is still a track") {
-  const auto clusters = ideal_clusters({.phi = 2, .tgl = 1e-4, .q_pt = 25, .length = 167, .x = 140});
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
-  REQUIRE(tracks.size() == 1);
-  CHECK(tracks.n_clusters[0] > 0.9 * static_cast<double>(clusters.size()));
 }
 
 TEST_CASE("a track is merged over dead rows") {
   const auto whole = ideal_clusters({0.2, 0.5, 0.4});
-  std::vector<std::size_t> kept(whole.size());
-  std::iota(kept.begin(), kept.end(), 0);
-  kept.erase(kept.begin() + 60, kept.begin() + 70);
+  auto kept = first_rows(whole.size());
+  kept.erase(kept.begin() + 60, kept.begin() + 60 + GENERATE(10, 40));
   const auto tracks = tpc::Tracker(Device::cpu())(rows_of(whole, kept), {});
   CHECK(values(tracks.n_clusters) == std::vector{static_cast<std::uint32_t>(kept.size())});
+}
+
+TEST_CASE("a track that crosses the central electrode is one track, and knows its time") {
+  ON_EVERY_DEVICE();
+  const double side = GENERATE(1.0, -1.0);
+  const auto clusters = ideal_clusters({.phi = 0.2, .tgl = -0.1 * side, .q_pt = 1, .z = 15 * side});
+  const auto tracks = tpc::Tracker(device)(clusters, {});
+  REQUIRE(tracks.size() == 1);
+  CHECK(tracks.n_clusters[0] == clusters.size());
+  CHECK(tracks.side[0] == 0);
+  CHECK_THAT(tracks.time0[0], WithinAbs(300, 0.05));
+  CHECK((tracks.time_min[0] == tracks.time0[0] && tracks.time_max[0] == tracks.time0[0]));
+  CHECK_THAT(tracks.z[0], WithinAbs(side * (15 - 0.1 * 85.3), 0.05));
+}
+
+TEST_CASE("a cluster where two tracks cross is shared, and marked so") {
+  ON_EVERY_DEVICE();
+  const auto one = ideal_clusters({.phi = 0.2, .tgl = 0.5, .q_pt = 0.1});
+  const double radius = std::hypot(tpc::pad_rows[100].x, tpc::pad_y(0, tpc::pad_rows[100], one.pad[100]));
+  const auto other = ideal_clusters({.phi = 0.2, .tgl = -0.2, .q_pt = 0.1, .z = 0.7 * radius});
+  auto kept = first_rows(other.size());
+  kept.erase(kept.begin() + 100);
+  const auto tracks = tpc::Tracker(device)(joined(one, rows_of(other, kept)), {});
+  REQUIRE(values(tracks.n_clusters) == std::vector<std::uint32_t>{152, 152});
+  for (std::size_t i = 0; i < tracks.clusters.size(); ++i) {
+    REQUIRE((tracks.clusters.is_shared[i] == 1) == (tracks.clusters.cluster[i] == 100));
+  }
+}
+
+TEST_CASE("a track's label is the one that most of its clusters have") {
+  ON_EVERY_DEVICE();
+  const auto clusters = joined(ideal_clusters({0.2, 0.5, 0.4}), ideal_clusters({3.3, 0.5, 0.1}));
+  constexpr std::uint64_t common = std::uint64_t{7} << 40U, flag = std::uint64_t{1} << 60U;
+  std::vector<std::uint32_t> owners;
+  std::vector<std::uint64_t> particles;
+  for (std::uint32_t cluster = 114; cluster-- > 0;) { // The second track has none.
+    for (const std::uint64_t particle : {std::uint64_t{cluster % 2}, common, common | flag}) {
+      owners.push_back(cluster);
+      particles.push_back(particle);
+    }
+  }
+  tpc::Tracker find(device);
+  const auto tracks = find(clusters, {}, {std::move(owners), std::move(particles)});
+  CHECK(values(tracks.label) == std::vector{common, tpc::Tracks::no_label});
+  CHECK(values(tracks.purity) == std::vector{0.75F, 0.0F});
+  CHECK(find(clusters, {}).label.empty());
+  CHECK_THROWS_AS(find(clusters, {}, {{9999}, {1}}), InputError);
 }
 
 TEST_CASE("simulated primaries are found, in either field and in a crowd") {
@@ -158,7 +97,7 @@ TEST_CASE("simulated primaries are found, in either field and in a crowd") {
   REQUIRE(score.findable > 80);
   CHECK(score.efficiency >= 0.97);
   CHECK(score.fake_rate <= 0.01);
-  CHECK(score.clone_rate <= 0.1);
+  CHECK(score.clone_rate <= 0.03);
   CHECK(score.pt_resolution < 0.01);
   CHECK(is_finite(tracks));
 }
@@ -171,7 +110,9 @@ TEST_CASE("tracks have the same bits on every device and any number of threads",
   const auto tracks = tbb::task_arena(3).execute([&] { return tpc::Tracker(device)(clusters, {}); });
   REQUIRE(expected.size() > 50);
   CHECK(differences<tpc::Tracks>(tracks, expected).empty());
+  CHECK(differences(tracks.outer, expected.outer).empty());
   CHECK(differences(tracks.clusters, expected.clusters).empty());
+  CHECK(differences(tracks.cluster_classes, expected.cluster_classes).empty());
 }
 
 TEST_CASE("unusable clusters are skipped and listed, and impossible ones refused") {
@@ -197,4 +138,16 @@ TEST_CASE("noise gives finite tracks, in any field") {
   REQUIRE(tracks.size() > 0);
   CHECK(is_finite(tracks));
   CHECK(differences<tpc::Tracks>(tracks, tpc::Tracker(Device::named("scalar"))(clusters, conditions)).empty());
+}
+
+TEST_CASE("a single row gives no track, and repeated clusters give tracks in good time") {
+  ON_EVERY_DEVICE();
+  tpc::Tracker find(device);
+  CHECK(find(tpc::ClusterFinder(Device::cpu())(table_of(random_digits({{3, 90, 1, 0, 500, 40}}, 1))), {}).size() == 0);
+  const auto clusters = ideal_clusters({0.2, 0.5, 0.4});
+  std::vector<std::size_t> rows;
+  for (std::size_t i = 0; i < 20 * clusters.size(); ++i) rows.push_back(i % clusters.size());
+  const auto tracks = find(rows_of(clusters, rows), {});
+  CHECK(tracks.size() >= 1);
+  CHECK(is_finite(tracks));
 }

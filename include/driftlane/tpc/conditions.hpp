@@ -3,6 +3,8 @@
 #include <driftlane/settings.hpp>
 #include <driftlane/table.hpp>
 
+#include <cstdint>
+
 namespace driftlane::tpc {
 
 /// No rows, or one for each pad: by sector, row and pad.
@@ -14,18 +16,55 @@ struct PadGains {
   static constexpr auto columns() { return std::tuple{ColumnInfo{"gain", &PadGains::gain}}; }
 };
 
+/// The magnetic field at the nodes of a regular grid: by z, then phi, then r. The nodes in phi go round the full
+/// circle, so one alone means a symmetric field. It is linear between the nodes, and constant beyond them.
+struct FieldMap {
+  Column<float> r, phi, z;       ///< cm, rad, cm
+  Column<float> b_r, b_phi, b_z; ///< tesla
+
+  [[nodiscard]] std::size_t size() const { return r.size(); }
+  static constexpr std::string_view name = "field_map";
+  static constexpr auto columns() {
+    using T = FieldMap;
+    return std::tuple{ColumnInfo{"r", &T::r},     ColumnInfo{"phi", &T::phi},     ColumnInfo{"z", &T::z},
+                      ColumnInfo{"b_r", &T::b_r}, ColumnInfo{"b_phi", &T::b_phi}, ColumnInfo{"b_z", &T::b_z}};
+  }
+};
+
+/// What to add to a cluster's measured place to get its true one. It has a grid like that of `FieldMap` for side A,
+/// then the same for side C.
+struct DistortionMap {
+  Column<std::int8_t> side;    ///< +1, then -1.
+  Column<float> r, phi, drift; ///< As measured. The drift is the distance from the pads, in cm.
+  Column<float> dr, drphi, dz; ///< cm
+
+  [[nodiscard]] std::size_t size() const { return r.size(); }
+  static constexpr std::string_view name = "distortion_map";
+  static constexpr auto columns() {
+    using T = DistortionMap;
+    return std::tuple{ColumnInfo{"side", &T::side},   ColumnInfo{"r", &T::r},   ColumnInfo{"phi", &T::phi},
+                      ColumnInfo{"drift", &T::drift}, ColumnInfo{"dr", &T::dr}, ColumnInfo{"drphi", &T::drphi},
+                      ColumnInfo{"dz", &T::dz}};
+  }
+};
+
 /// What changes during a run, and so comes with each call.
 struct Conditions {
   float bz_tesla = 0.5F;
   float drift_cm_per_bin = 0.516F;
+  float time_offset = 0;
   PadGains pad_gains;
+  FieldMap field_map; ///< For the tracks' fit. With no rows, the field is `bz_tesla` everywhere.
+  DistortionMap distortion_map;
 
   static constexpr std::string_view section = "tpc";
   static constexpr auto settings() {
     using T = Conditions;
     return std::tuple{
         SettingInfo{"bz_tesla", &T::bz_tesla, -10, 10, "The physical field along +z, tesla"},
-        SettingInfo{"drift_cm_per_bin", &T::drift_cm_per_bin, 0.01F, 10, "Drift velocity, cm per time bin"}};
+        SettingInfo{"drift_cm_per_bin", &T::drift_cm_per_bin, 0.01F, 10, "Drift velocity, cm per time bin"},
+        SettingInfo{"time_offset", &T::time_offset, -1000, 1000,
+                    "How much later clusters come than their drift explains, time bins"}};
   }
 };
 

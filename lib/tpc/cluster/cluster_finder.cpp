@@ -51,7 +51,8 @@ public:
     const GainFactors gains(executor_, pads_, conditions.pad_gains);
     const DigitPortions source(executor_, pads_, digits);
     std::optional<LabelIndex> index;
-    if (labels.size() > 0) index.emplace(executor_, labels, static_cast<int>(digits.size()));
+    if (labels.size() > 0)
+      index.emplace(executor_, labels.digit, labels.particle, static_cast<int>(digits.size()), "digit");
     return find(source.portions(), index ? &*index : nullptr, [&](Executor& worker, const Portion& portion) {
       return source.take_in(worker, portion, gains, settings_.threshold);
     });

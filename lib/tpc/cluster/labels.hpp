@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tpc/cluster/rules.hpp"
+#include "tpc/label_index.hpp"
 
 #include <driftlane/tpc/labels.hpp>
 
@@ -16,27 +17,6 @@ inline constexpr std::array<Offset, 25> label_order{{{0, 0},  {-1, -1}, {-1, 0},
                                                      {-2, 2}, {-1, 2},  {0, -2},  {0, 2},   {2, -1},  {2, -2}, {1, -2},
                                                      {2, 0},  {2, 1},   {2, 2},   {1, 2}}};
 
-/// Finds a digit's labels.
-class LabelIndex {
-public:
-  /// Throws `InputError` for a label of a digit that does not exist.
-  LabelIndex(Executor& executor, const tpc::DigitLabels& labels, int n_digits);
-
-  struct Views {
-    View<const int> begin; ///< For each digit, and then the end.
-    View<const std::uint64_t> labels;
-    View<const Offset> order; ///< `label_order`.
-  };
-  /// With digits counted from this row.
-  [[nodiscard]] Views views(int first_digit) const { return {begin_.view() + first_digit, labels_, order_.view()}; }
-
-private:
-  Buffer<Offset> order_;
-  Buffer<int> begin_;
-  Buffer<std::uint64_t> sorted_; ///< Only if the table is not in order.
-  View<const std::uint64_t> labels_;
-};
-
 /// Where one list of labels lies among others.
 struct LabelRange {
   int begin, size;
@@ -48,6 +28,7 @@ struct LabelMerger {
   static constexpr int slot_size = 4;
 
   LabelIndex::Views index;
+  View<const Offset> order; ///< `label_order`.
   View<std::uint64_t> lists;
   int slots_end, capacity;
   View<std::int64_t> n_beyond_slots;
@@ -58,7 +39,7 @@ struct LabelMerger {
     if (size <= slot_size) return {cluster * slot_size, size};
     int room = 0;
     for (unsigned rest = givers; rest != 0; rest &= rest - 1) {
-      const int digit = digit_at(index.order[std::countr_zero(rest)]);
+      const int digit = digit_at(order[std::countr_zero(rest)]);
       room += index.begin[digit + 1] - index.begin[digit];
     }
     const std::int64_t first = slots_end + SharedCells::add(n_beyond_slots[0], std::int64_t{room});
@@ -70,14 +51,13 @@ private:
   /// Gives the list's size, or `room + 1` if it does not fit.
   template <class DigitAt>
   [[nodiscard]] int merge_into(View<std::uint64_t> list, int room, unsigned givers, const DigitAt& digit_at) const {
-    constexpr std::uint64_t identity = (std::uint64_t{1} << 58U) - 1;
     int size = 0;
     for (; givers != 0; givers &= givers - 1) {
-      const int digit = digit_at(index.order[std::countr_zero(givers)]);
+      const int digit = digit_at(order[std::countr_zero(givers)]);
       for (int i = index.begin[digit], end = index.begin[digit + 1]; i < end; ++i) {
         const std::uint64_t label = index.labels[i];
         int known = 0;
-        while (known < size && ((list[known] ^ label) & identity) != 0) ++known;
+        while (known < size && LabelIndex::identity(list[known] ^ label) != 0) ++known;
         if (known < size) continue;
         if (size == room) return room + 1;
         list[size++] = label;

@@ -22,16 +22,9 @@ struct WriteCluster {
   }
 };
 
-/// Makes room for `needed` elements, and keeps the first `n_kept`. Room that stays unused costs a CPU only
-/// addresses, so it takes enough to hardly ever move again.
-template <class T> View<T> grown(Executor& executor, Buffer<T>& buffer, int n_kept, int needed, double outlook) {
-  if (needed > buffer.size()) {
-    const double room = outlook > 1 ? std::min(1.5 * outlook * needed, double{max_rows}) : needed;
-    auto larger = executor.allocate<T>(static_cast<int>(room));
-    executor.for_each(n_kept, [from = buffer.view(), to = larger.view()](int i) { to[i] = from[i]; });
-    buffer = std::move(larger);
-  }
-  return buffer.view();
+/// Room that stays unused costs a CPU only addresses, so this takes enough to hardly ever move again.
+template <class T> View<T> with_room(Executor& executor, Buffer<T>& buffer, int n_kept, int needed, double outlook) {
+  return grown(executor, buffer, n_kept, needed, outlook > 1 ? 1.5 * outlook * needed : needed);
 }
 
 } // namespace
@@ -42,11 +35,13 @@ void ClusterTable::append(Executor& executor, const std::vector<SortedClusters>&
     first_cluster.push_back(checked_count(std::int64_t{first_cluster.back()} + portion.packed.size(), "clusters"));
     first_label.push_back(checked_count(std::int64_t{first_label.back()} + portion.labels.size(), "cluster labels"));
   }
-  const auto out = [&](auto& buffer) { return grown(executor, buffer, n_clusters_, first_cluster.back(), outlook); };
+  const auto out = [&](auto& buffer) {
+    return with_room(executor, buffer, n_clusters_, first_cluster.back(), outlook);
+  };
   const WriteCluster write{out(sector_),     out(row_),   out(pad_),   out(time_), out(sigma_pad_),
                            out(sigma_time_), out(q_max_), out(q_tot_), out(flags_)};
-  const auto owners = grown(executor, owners_, n_labels_, first_label.back(), outlook);
-  const auto particles = grown(executor, particles_, n_labels_, first_label.back(), outlook);
+  const auto owners = with_room(executor, owners_, n_labels_, first_label.back(), outlook);
+  const auto particles = with_room(executor, particles_, n_labels_, first_label.back(), outlook);
   n_clusters_ = first_cluster.back();
   n_labels_ = first_label.back();
 

@@ -245,6 +245,8 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
   const TileList tiles = list_tiles(executor, samples.slices);
   LooseClusters clusters{.n_time_bins = tiles.n_time_bins};
   const int guess = samples.samples.size() / 4 + 1024; // A cluster usually has about eight samples.
+  const auto order =
+      executor.upload(std::vector(label_order.begin(), labels ? label_order.end() : label_order.begin()));
   const auto launch = [&](std::array<int, 2> capacities, View<std::int64_t> totals) {
     const int capacity = capacities[0], n_slots = labels ? capacity : 0;
     clusters.packed = executor.allocate<Record<PackedCluster>>(capacity);
@@ -253,8 +255,8 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
     clusters.label_ranges = executor.allocate<LabelRange>(n_slots);
     clusters.labels = executor.allocate<std::uint64_t>(
         checked_count(std::int64_t{n_slots} * LabelMerger::slot_size + capacities[1], "cluster labels"));
-    const LabelMerger merger{labels.value_or(LabelIndex::Views{}), clusters.labels.view(),
-                             n_slots * LabelMerger::slot_size, clusters.labels.size(), totals + 1};
+    const LabelMerger merger{labels.value_or(LabelIndex::Views{}), order.view(),           clusters.labels.view(),
+                             n_slots * LabelMerger::slot_size,     clusters.labels.size(), totals + 1};
     executor.for_tiles(tiles.number.size(), TeamSize::block,
                        ClusterTile{samples.samples.views(), samples.slices.views(), tiles.number.view(),
                                    tiles.first_slice.view(), tiles.last_slice.view(), pads.views(), samples.first_cru,

@@ -33,6 +33,8 @@ public:
   struct Step {
     Mask has_hit;
     Int hit, seat;
+    Float chi2;
+    Float missed; ///< Without a hit: how far it ran over pads, in pad lengths.
   };
 
   /// Of the hits, only those for which `is_visible(Hit)` holds are tried.
@@ -41,14 +43,16 @@ public:
     const TrackState before = state_;
     state_.path.advance(arc, context_->bending);
     add_gas_noise(state_.path, arc);
-    place_ = locate();
+    place_ = context_->layout.locate(state_.path.position, state_.path.direction, state_.sector);
+    state_.sector = place_.sector;
     gap_ = gap_ + arc;
 
-    const Match match = best_match(mask, is_visible);
+    Match match = best_match(mask, is_visible);
     update(state_.path, match.residual, match.variance, match.step.has_hit);
     const Mask is_over_pads = abs(place_.position.y) < place_.row.half_width - 0.5F &&
                               abs(place_.position.x - place_.row.x) < place_.row.pad_length;
-    missed_ = select(match.step.has_hit, 0.0F, missed_ + select(is_over_pads, arc / place_.row.pad_length, 0.0F));
+    match.step.missed = select(is_over_pads && !match.step.has_hit, arc / place_.row.pad_length, 0.0F);
+    missed_ = select(match.step.has_hit, 0.0F, missed_ + match.step.missed);
     gap_ = select(match.step.has_hit, 0.0F, gap_);
     last_hit_ = select(match.step.has_hit, match.step.hit, last_hit_);
     next_arc_ = arc_to_next_row();
@@ -58,7 +62,7 @@ public:
   }
 
   /// Whether the track has missed more than `pad_lengths` of pads in a row, or has flown too far without a hit.
-  [[nodiscard]] Mask is_lost(float pad_lengths) const { return !(missed_ <= pad_lengths && gap_ <= longest_gap); }
+  [[nodiscard]] Mask is_lost(Float pad_lengths) const { return !(missed_ <= pad_lengths && gap_ <= longest_gap); }
 
   [[nodiscard]] Mask is_beyond_rows() const {
     constexpr float inner = tpc::pad_rows.front().x - 1, outer = tpc::pad_rows.back().x + 2;
@@ -77,38 +81,11 @@ private:
   static constexpr float longest_gap = 70;  // cm; a track may run along a sector edge for this long.
   static constexpr float widest_window = 4; // cm
   static constexpr float pads_per_step = 2; // The longest step, for a track that runs along the rows.
-  static constexpr float tan_10_degrees = 0.17632698F;
-
-  /// Where the track is, in its sector's frame.
-  struct Place {
-    Vec2 position, direction;
-    Int row_number;
-    Row row;
-  };
 
   struct Match {
     Step step;
     Across residual, variance;
   };
-
-  /// Moves the track into the sector that it is in.
-  Place locate() {
-    Vec2 frame = context_->layout.frame(state_.sector);
-    Vec2 position = in_frame(state_.path.position, frame);
-    for (int i = 0; i < tpc::sectors_per_side / 2; ++i) {
-      const Mask is_outside = abs(position.y) > fma(position.x, tan_10_degrees, 0.01F);
-      if (!any(is_outside)) break;
-      const Int first = select(state_.sector < tpc::sectors_per_side, 0, tpc::sectors_per_side);
-      Int number =
-          state_.sector - first + select(is_outside, select(position.y > 0.0F, 1, tpc::sectors_per_side - 1), 0);
-      number = number - select(number >= tpc::sectors_per_side, tpc::sectors_per_side, 0);
-      state_.sector = first + number;
-      frame = context_->layout.frame(state_.sector);
-      position = in_frame(state_.path.position, frame);
-    }
-    const Int row = context_->layout.nearest_row(position.x);
-    return {position, in_frame(state_.path.direction, frame), row, context_->layout.row(row)};
-  }
 
   [[nodiscard]] Float arc_to_next_row() const {
     const Row& row = place_.row;
@@ -130,20 +107,18 @@ private:
     const Float reach = sqrt(context_->chi2_gate * (abs(path.cov(1, 1)) + 1.5F * variance.z)) +
                         abs(path.tgl * place_.direction.y) * furthest;
 
-    Float best_chi2 = context_->chi2_gate;
-    Match best{{false, 0, 0}, {0.0F, 0.0F}, variance};
+    Match best{{false, 0, 0, context_->chi2_gate, 0.0F}, {0.0F, 0.0F}, variance};
     const auto range = context_->index.near(state_.sector, place_.row_number, path.z + state_.z_origin,
                                             min(reach, widest_window), mask);
     context_->index.for_each(range, [&](Int index, const Hit& hit, Mask exists) {
       const Vec2 offset = in_frame({dx, hit.y - place_.position.y}, place_.direction);
       const Across residual{offset.y, (hit.z - state_.z_origin) - fma(path.tgl, offset.x, path.z)};
-      const Across own_variance{variance.y * hit.variance_factor(), variance.z * hit.variance_factor()};
+      const Across own_variance = variance * hit.variance_factor();
       const Float chi2 = chi2_of(path, residual, own_variance);
-      const Mask is_better = exists && chi2 < best_chi2 && offset.x > nearest && offset.x < furthest &&
+      const Mask is_better = exists && chi2 < best.step.chi2 && offset.x > nearest && offset.x < furthest &&
                              abs(offset.y) < widest_window && index != last_hit_ && is_visible(hit);
-      best_chi2 = select(is_better, chi2, best_chi2);
       best = {{best.step.has_hit || is_better, select(is_better, index, best.step.hit),
-               select(is_better, hit.seat, best.step.seat)},
+               select(is_better, hit.seat, best.step.seat), select(is_better, chi2, best.step.chi2), 0.0F},
               select_record(is_better, residual, best.residual),
               select_record(is_better, own_variance, best.variance)};
     });

@@ -101,7 +101,10 @@ Hits make_hits(Executor& executor, const tpc::Clusters& clusters, float drift_cm
                      ", row " + std::to_string(clusters.row[*row]) + ", but there are 36 sectors of 152 rows");
   }
 
-  Hits hits{.cluster = count_to(executor, n), .index = size_cells(executor, reader, n, drift_cm_per_bin)};
+  Hits hits{.cluster = count_to(executor, n),
+            .index = size_cells(executor, reader, n, drift_cm_per_bin),
+            .q_tot = reader.q_tot,
+            .flags = reader.flags};
   hits.skipped_clusters = compact(executor, n, [reader](Lanes at) { return !reader.is_usable(at); });
   const int n_keys = n_lines * hits.index.n_cells;
   auto keys = executor.allocate<int>(n);

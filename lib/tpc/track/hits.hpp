@@ -34,6 +34,14 @@ struct Row {
 
 inline Float side_of(Int sector) { return select(sector < tpc::sectors_per_side, 1.0F, -1.0F); }
 
+/// Where a track is, in its sector's frame.
+struct Place {
+  Int sector;
+  Vec2 position, direction;
+  Int row_number; ///< The nearest.
+  Row row;
+};
+
 /// The pad plane in a back end's memory.
 class Layout {
 public:
@@ -52,6 +60,23 @@ public:
     [[nodiscard]] Vec2 frame(Int sector) const { return gather_record<Vec2>(frames, sector); }
     [[nodiscard]] Int nearest_row(Float x) const {
       return gather(row_at_mark, truncate(clamp(x * marks_per_cm, 0.0F, float{n_marks - 1})));
+    }
+
+    /// The search starts in `sector`, and stays on its side.
+    [[nodiscard]] Place locate(const Vec2& position, const Vec2& direction, Int sector) const {
+      constexpr float tan_10_degrees = 0.17632698F;
+      Vec2 axis = frame(sector), local = in_frame(position, axis);
+      for (int i = 0; i < tpc::sectors_per_side / 2; ++i) {
+        const Mask is_outside = abs(local.y) > fma(local.x, tan_10_degrees, 0.01F);
+        if (!any(is_outside)) break;
+        const Int first = select(sector < tpc::sectors_per_side, 0, tpc::sectors_per_side);
+        const Int number = sector - first + select(is_outside, select(local.y > 0.0F, 1, tpc::sectors_per_side - 1), 0);
+        sector = first + number - select(number >= tpc::sectors_per_side, tpc::sectors_per_side, 0);
+        axis = frame(sector);
+        local = in_frame(position, axis);
+      }
+      const Int number = nearest_row(local.x);
+      return {sector, local, in_frame(direction, axis), number, row(number)};
     }
   };
   [[nodiscard]] Views views() const { return {rows_.view(), frames_.view(), row_at_mark_.view()}; }
@@ -104,6 +129,8 @@ struct Hits {
   Buffer<int> cell_begin;
   HitIndex index;
   Buffer<int> skipped_clusters;
+  View<const std::uint16_t> q_tot; ///< By cluster.
+  View<const std::uint8_t> flags;  ///< Likewise.
 
   [[nodiscard]] int size() const { return row.size(); }
 };

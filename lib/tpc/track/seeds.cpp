@@ -44,14 +44,15 @@ Triplet straightest_triplet(const TrackingContext& context, const Hit& middle, f
 }
 
 /// A straight line at the outer hit, heading inwards. Its errors are loose, since its hits will be taken again.
-TrackState line_through(const TrackingContext& context, const Hit& outer, const Hit& inner) {
+TrackState line_through(const TrackingContext& context, const Hit& outer, const Hit& inner, float q_pt_sigma) {
   const Vec2 frame = context.layout.frame(outer.sector());
   const Vec2 start{context.layout.row(outer.row()).x, outer.y};
   const Vec2 chord = Vec2{context.layout.row(inner.row()).x, inner.y} - start;
   const Float per_length = 1.0F / length(chord);
   const Float tgl = (inner.z - outer.z) * per_length, slope_variance = square(0.4F * per_length);
   return {{turned(start, frame), turned(chord * per_length, frame), 0.0F, tgl, 0.0F,
-           Covariance::diagonal({0.1F, 0.1F, slope_variance, slope_variance * fma(tgl, tgl, 1.0F), 100.0F})},
+           Covariance::diagonal(
+               {0.1F, 0.1F, slope_variance, slope_variance * fma(tgl, tgl, 1.0F), q_pt_sigma * q_pt_sigma})},
           outer.z,
           outer.sector()};
 }
@@ -84,12 +85,12 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const TrackingContext&
   const auto is_confirmed = executor.allocate<int>(triplets.size());
   executor.for_lanes(
       triplets.size(),
-      [context, triplets = triplets.view(), inner = inner.view(), outer = outer.view(), states = states.view(),
+      [context, round, triplets = triplets.view(), inner = inner.view(), outer = outer.view(), states = states.view(),
        is_confirmed = is_confirmed.view()](Lanes at) {
         constexpr int n_steps = 12, min_hits = 8;
         const Int triplet = gather(triplets, at.safe_index());
         Follower follower(context, line_through(context, context.index.hit(gather(outer, triplet)),
-                                                context.index.hit(gather(inner, triplet))));
+                                                context.index.hit(gather(inner, triplet)), round.q_pt_sigma));
         Int n_hits = 0;
         Mask is_alive = at.active();
         for (int step = 1; step <= n_steps && any(is_alive); ++step) {

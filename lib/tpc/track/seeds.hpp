@@ -9,6 +9,7 @@ struct Round {
   int first_row, row_step; ///< The rows that seed; the step is a power of two.
   float max_slope;         ///< Of a seed against the rows' normal, in y.
   int min_hits;            ///< Of a leg.
+  float q_pt_sigma = 10;   ///< How far from straight a seed may turn out to be, in c/GeV.
 };
 
 /// Each hit of the round's rows with the straightest line through it, if a short way inwards confirms

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/executor.hpp"
+#include "helix/local_track.hpp"
+
+#include <driftlane/tracks.hpp>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// The caller's tracks, for kernels.
+class TrackReader {
+public:
+  TrackReader(Executor& executor, const TrackParameters& tracks)
+      : x_(executor.input(tracks.x)), alpha_(executor.input(tracks.alpha)), y_(executor.input(tracks.y)),
+        z_(executor.input(tracks.z)), snp_(executor.input(tracks.snp)), tgl_(executor.input(tracks.tgl)),
+        q_pt_(executor.input(tracks.q_pt)), cov_(executor.input(tracks.cov)) {}
+
+  [[nodiscard]] LocalTrack read(Int row, Float bending) const {
+    return {direction_of(gather(alpha_, row)),
+            gather(x_, row),
+            gather(y_, row),
+            gather(z_, row),
+            gather(snp_, row),
+            gather(tgl_, row),
+            gather(q_pt_, row),
+            bending,
+            {gather(cov_, row)}};
+  }
+
+  [[nodiscard]] Mask is_usable(Int row) const {
+    const LocalTrack track = read(row, 0.0F);
+    Mask is_sound = abs(gather(alpha_, row)) < 1e4F && abs(track.snp) < 1.0F && track.q_pt != 0.0F &&
+                    track.cov(0, 0) != 0.0F && track.cov(1, 1) != 0.0F;
+    for (const Float value : {track.x, track.y, track.z, track.tgl, track.q_pt})
+      is_sound = is_sound && is_finite(value);
+    for (const Float value : track.cov.lower) is_sound = is_sound && is_finite(value);
+    return is_sound;
+  }
+
+private:
+  View<const float> x_, alpha_, y_, z_, snp_, tgl_, q_pt_;
+  View<const TrackCovariance> cov_;
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,100 @@
+#pragma once
+
+// The field and distortion maps in a back end's memory.
+
+#include "core/executor.hpp"
+#include "helix/trajectory.hpp"
+#include "tpc/cylinder_grid.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// A point or a vector in the global frame.
+struct Spatial {
+  Vec2 xy;
+  Float z;
+};
+
+/// Vectors at the nodes of a grid: radial, azimuthal and along z.
+struct CylinderMap {
+  CylinderGrid grid;
+  View<const std::array<float, 3>> nodes;
+
+  [[nodiscard]] bool exists() const { return grid.r.n > 0; }
+
+  /// Linear between the nodes, and constant beyond them. `first_node` chooses among maps on the same grid.
+  [[nodiscard]] Spatial at(const Vec2& point, Float z, Int first_node = 0) const {
+    struct Between {
+      Int low, high;
+      Float share;
+    };
+    const auto within = [](const CylinderGrid::Axis& axis, Float x) {
+      const Float steps = clamp((x - axis.first) / axis.step, 0.0F, static_cast<float>(axis.n - 1));
+      return Between{truncate(steps), min(truncate(steps) + 1, axis.n - 1), steps - to_float(truncate(steps))};
+    };
+    const Float radius = length(point), angle = angle_of(point) - grid.phi.first;
+    const Between r = within(grid.r, radius), along = within(grid.z, z);
+    Between phi = within({grid.phi.n + 1, 0, grid.phi.step}, angle + select(angle < 0.0F, 2 * pi, 0.0F));
+    phi = {select(phi.low < grid.phi.n, phi.low, 0), select(phi.high < grid.phi.n, phi.high, 0), phi.share};
+
+    std::array<Float, 3> sum{0.0F, 0.0F, 0.0F};
+    unroll<8>([&](auto corner) {
+      const auto node = [&](const Between& axis, int bit) { return (corner & bit) != 0 ? axis.high : axis.low; };
+      const auto share = [&](const Between& axis, int bit) {
+        return (corner & bit) != 0 ? axis.share : 1.0F - axis.share;
+      };
+      const auto value =
+          gather(nodes, first_node + (node(along, 4) * grid.phi.n + node(phi, 2)) * grid.r.n + node(r, 1));
+      unroll<3>([&](auto i) { sum[i] = fma(value[i], share(along, 4) * share(phi, 2) * share(r, 1), sum[i]); });
+    });
+    return {turned({sum[0], sum[1]}, point * (1.0F / max(radius, 1e-3F))), sum[2]};
+  }
+};
+
+class Maps {
+public:
+  /// Throws `InputError` for a map that is not on a regular grid, or not finite.
+  Maps(Executor& executor, const tpc::Conditions& conditions)
+      : Maps(executor, field_nodes(conditions.field_map), distortion_nodes(conditions.distortion_map)) {}
+
+  struct Views {
+    CylinderMap field, distortions;
+
+    [[nodiscard]] Spatial corrected(const Spatial& measured, Float side) const {
+      if (!distortions.exists()) return measured;
+      const Spatial shift = distortions.at(measured.xy, tpc::drift_length - side * measured.z,
+                                           select(side > 0.0F, 0, distortions.grid.size()));
+      return {measured.xy + shift.xy, measured.z + shift.z};
+    }
+
+    /// In tesla, this far along a helix.
+    [[nodiscard]] Spatial field_at(const Helix& helix, Float arc) const {
+      const Helix there = helix.after(helix.arc(arc));
+      return field.at(there.position, there.z);
+    }
+  };
+  [[nodiscard]] const Views& views() const { return views_; }
+
+private:
+  Maps(Executor& executor, const CylinderNodes& field, const CylinderNodes& distortions)
+      : field_(executor.upload(field.values)), distortions_(executor.upload(distortions.values)),
+        views_{{field.grid, field_.view()}, {distortions.grid, distortions_.view()}} {}
+
+  Buffer<std::array<float, 3>> field_, distortions_;
+  Views views_;
+};
+
+/// Transport through a field of any direction. Its part across the beam only nudges the track, so the Jacobian leaves
+/// that out.
+inline void advance_in_field(Trajectory& track, Float arc, const Spatial& tesla) {
+  const Vec2 across = in_frame(tesla.xy, track.direction);
+  const auto nudge = [&] {
+    const Float dip = curvature_per_q_pt(across.y) * (-0.5F * arc) * track.q_pt;
+    track.q_pt = fma(dip, track.tgl * track.q_pt, track.q_pt);
+    track.tgl = fma(dip, fma(track.tgl, track.tgl, 1.0F), track.tgl);
+  };
+  nudge();
+  track.advance(arc, curvature_per_q_pt(tesla.z - track.tgl * across.x));
+  nudge();
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END

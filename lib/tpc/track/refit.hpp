@@ -1,0 +1,31 @@
+#pragma once
+
+// The final fits of the chains: along their flight for the outer parameters, then against it for the inner ones.
+
+#include "tpc/track/attachment.hpp"
+#include "tpc/track/chains.hpp"
+#include "tpc/track/fit.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+struct OutwardFits {
+  Buffer<Record<Fit>> fits;
+  Buffer<std::uint8_t> is_suspect;   ///< For each entry: the hits before it do not vouch for it.
+  Buffer<Record<Stretch>> stretches; ///< Of the chains that are soft enough to curl.
+};
+
+OutwardFits fit_outwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains);
+
+struct InwardFits {
+  static constexpr int outlier = -1, unknown_path = 0;
+  static constexpr float units_per_cm = 256;
+
+  Buffer<Record<Fit>> fits; ///< They head away from the hits.
+  Buffer<int> paths;        ///< For each entry: the length of track over its row, or one of the above.
+};
+
+/// An outlier is a suspect that the hits after it do not vouch for either.
+InwardFits fit_inwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains,
+                       const OutwardFits& outward);
+
+} // namespace driftlane::DRIFTLANE_BACK_END
