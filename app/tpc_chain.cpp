@@ -85,6 +85,7 @@ void TpcChain::read_collisions(TpcFrame& frame) const {
 }
 
 void TpcChain::write(TpcFrame& frame) {
+  const Collisions collisions = frame.collisions.value_or(Collisions{});
   const auto write_table = [&](const auto& table) { run_.output.write_frame(table, frame.place); };
   if (levels_.end == Level::digits) write_table(frame.digits);
   if (levels_.makes(Level::clusters)) write_table(frame.clusters);
@@ -96,15 +97,14 @@ void TpcChain::write(TpcFrame& frame) {
     write_table(frame.tracks.clusters);
     write_table(frame.tracks.cluster_classes);
   }
-  if (finds_collisions()) write_table(*frame.collisions);
+  if (finds_collisions()) write_table(collisions);
   if (levels_.makes(Level::v0s)) write_table(frame.v0s);
   if (frame.triggers.size() > 0) write_table(frame.triggers);
   if (frame.faults.size() > 0) write_table(frame.faults);
 
   damaged_pages_.add(frame.faults, run_.options.inputs);
   n_late_digits_ += frame.n_late_digits;
-  if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && frame.collisions->size() == 0)
-    ++n_frames_without_collisions_;
+  if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && collisions.size() == 0) ++n_frames_without_collisions_;
   skipped_clusters_.add(frame.tracks.skipped_clusters, frame.place.first_rows[tpc::Clusters::name]);
   skipped_tracks_.add(frame.v0s.skipped_tracks, frame.place.first_rows[tpc::Tracks::name]);
 }

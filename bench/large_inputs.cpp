@@ -51,7 +51,7 @@ LargeFrame simulate_large_frame(int n_collisions) {
       const sim::DigitLabels& labels = parts[part].digit_labels;
       for (auto i = first_row_of(labels.digit, rows.begin), end = first_row_of(labels.digit, rows.end); i < end; ++i) {
         labelled.push_back(labels.digit[i] - rows.begin + n_digits);
-        particles.push_back(std::uint64_t(part) << 32U | labels.particle[i]);
+        particles.push_back(static_cast<std::uint64_t>(part) << 32U | labels.particle[i]);
       }
       n_digits += rows.end - rows.begin;
     }

@@ -57,8 +57,8 @@ bool TableReader::read_conditions(tpc::Conditions& conditions) const {
   read_if_there(conditions.field_map);
   read_if_there(conditions.distortion_map);
   try { // The stages check them, and here a mistake can still be blamed on this file.
-    tpc::ClusterFinder(Device::cpu())(tpc::Digits{}, conditions);
-    tpc::Tracker(Device::cpu())({}, conditions);
+    tpc::ClusterFinder{Device::cpu()}(tpc::Digits{}, conditions);
+    tpc::Tracker{Device::cpu()}({}, conditions);
   } catch (const Error& error) {
     throw FileError(path(), error.what());
   }

@@ -46,7 +46,8 @@ enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
 class Executor {
 public:
   explicit Executor(const DeviceContext& device) : Executor(BackEnd(device)) {}
-  explicit Executor(BackEnd back_end) : back_end_(std::move(back_end)), pool_(back_end_.make_pool()) {}
+  // NOLINTNEXTLINE(modernize-pass-by-value): on a CPU there is nothing to move.
+  explicit Executor(const BackEnd& back_end) : back_end_(back_end), pool_(back_end_.make_pool()) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor() { pool_->close(); }

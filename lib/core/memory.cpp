@@ -103,16 +103,18 @@ void Pool::give_back(void* address, std::size_t capacity) noexcept {
 }
 
 void Pool::begin_call() {
-  if (on_host_) on_host_->begin_call();
-  const std::scoped_lock lock(mutex_);
-  free_idle_before(call_++);
+  for (Pool* pool = this; pool != nullptr; pool = pool->on_host_.get()) {
+    const std::scoped_lock lock(pool->mutex_);
+    pool->free_idle_before(pool->call_++);
+  }
 }
 
 void Pool::close() {
-  if (on_host_) on_host_->close();
-  const std::scoped_lock lock(mutex_);
-  is_closed_ = true;
-  free_idle_before(call_ + 1);
+  for (Pool* pool = this; pool != nullptr; pool = pool->on_host_.get()) {
+    const std::scoped_lock lock(pool->mutex_);
+    pool->is_closed_ = true;
+    pool->free_idle_before(pool->call_ + 1);
+  }
 }
 
 void Pool::free_idle_before(std::size_t call) {

@@ -12,10 +12,11 @@ template <class T> std::int64_t scan_range(const Warp& warp, View<T> counts, int
     const int first = step + n * warp.thread();
     std::array<T, n> own;
     unroll<n>([&](auto i) { own[i] = first + i < end ? counts[first + i] : 0; });
-    auto [before, total] = warp.tally(std::accumulate(own.begin(), own.end(), std::int64_t{0}));
+    const auto [before, total] = warp.tally(std::accumulate(own.begin(), own.end(), std::int64_t{0}));
+    std::int64_t next = offset + before;
     unroll<n>([&](auto i) {
-      if (first + i < end) counts[first + i] = static_cast<T>(offset + before);
-      before += own[i];
+      if (first + i < end) counts[first + i] = static_cast<T>(next);
+      next += own[i];
     });
     offset += total;
   }

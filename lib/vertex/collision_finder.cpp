@@ -5,6 +5,8 @@ namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
 constexpr int no_peak = -1;
+/// Makes times positive, so that they sort as their bits do. They are rounded to what survives that.
+constexpr float lift = 0x1P14F;
 
 /// Which peaks of the two sides belong together.
 struct Pairing {
@@ -96,14 +98,12 @@ public:
     executor_.for_each(pairing.n, [pairing, partners = partners.view(), time = times.view(), z = places.view(),
                                    size = sizes.view()](int i) {
       const auto collision = pairing.collision_of(i, partners[i]);
-      time[i] = collision.time, z[i] = collision.z, size[i] = collision.n_tracks;
+      time[i] = (collision.time + lift) - lift, z[i] = collision.z, size[i] = collision.n_tracks;
     });
     auto kept = compact(executor_, pairing.n, [sizes = sizes.view(), least = settings_.min_tracks](Lanes at) {
       return at.load(sizes) >= least;
     });
-    // Made positive, floats sort as their bits do.
-    sort_by(executor_, kept, 31,
-            [times = times.view()](Int i) { return bits_of(max(gather(times, i) + 0x1P14F, 0.0F)); });
+    sort_by(executor_, kept, 31, [times = times.view()](Int i) { return bits_of(max(gather(times, i) + lift, 0.0F)); });
 
     Collisions found;
     const auto out = [&](auto& column) { return executor_.output(column, kept.size()); };

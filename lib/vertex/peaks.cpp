@@ -45,8 +45,11 @@ struct CastVote {
                         2.5F * sigma < float{widest_vote} && cells > margin / 2.0F &&
                         cells < cells_per_side - margin / 2.0F;
     const Int cell = to_int(select(counts, cells, 0.0F));
-    const Vote vote{select(counts, cell + select(is_on_c, cells_per_side, 0), -1), cells - to_float(cell), sigma,
-                    has_range ? gather(time_min, row) : time - 1e4F, has_range ? gather(time_max, row) : time + 1e4F};
+    // `min` also replaces a NaN.
+    const Vote vote{select(counts, cell + select(is_on_c, cells_per_side, 0), -1),
+                    select(counts, cells - to_float(cell), 0.0F), sigma,
+                    has_range ? gather(time_min, row) : time - 1e4F,
+                    min(has_range ? gather(time_max, row) : time + 1e4F, time + 1e4F)};
     scatter_record(votes, at.index(), vote, at.active());
     for (int step = -widest_vote; step <= widest_vote && any(counts); ++step) {
       const Float weight =

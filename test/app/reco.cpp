@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Tool, "Maps and labels reach the tracks, from the input or from
   make("reco bent.h5 --until clusters -o clusters.h5");
   make("reco clusters.h5 --until tracks -o steps.h5");
   const auto tracks = open("whole.h5").read<tpc::Tracks>();
-  REQUIRE(tracks.purity.size() > 0);
+  REQUIRE_FALSE(tracks.purity.empty());
   CHECK_SAME_TABLE(open("steps.h5").read<tpc::Tracks>(), tracks);
   CHECK_THAT(output_of("reco samples/tpc.raw --conditions bent.h5 -o other.h5"), ContainsSubstring("distortion map"));
 

@@ -28,6 +28,10 @@ TEST_CASE("a looper that closes on itself is still a track") {
   const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
   REQUIRE(tracks.size() == 1);
   CHECK(tracks.n_clusters[0] > 0.9 * static_cast<double>(clusters.size()));
+  CHECK(std::set(tracks.clusters.cluster.begin(), tracks.clusters.cluster.end()).size() == tracks.n_clusters[0]);
+  // The clusters run round the ring the way that the charge says.
+  const bool runs_forwards = tracks.clusters.cluster[21] > tracks.clusters.cluster[20];
+  CHECK_THAT(tracks.q_pt[0], WithinAbs(runs_forwards ? 25 : -25, 0.3));
 }
 
 TEST_CASE("a looper is one track through the inner hole, and its clusters are classed as a looper's") {

@@ -145,8 +145,8 @@ TEST_CASE("a single row gives no track, and repeated clusters give tracks in goo
   tpc::Tracker find(device);
   CHECK(find(tpc::ClusterFinder(Device::cpu())(table_of(random_digits({{3, 90, 1, 0, 500, 40}}, 1))), {}).size() == 0);
   const auto clusters = ideal_clusters({0.2, 0.5, 0.4});
-  std::vector<std::size_t> rows;
-  for (std::size_t i = 0; i < 20 * clusters.size(); ++i) rows.push_back(i % clusters.size());
+  auto rows = first_rows(20 * clusters.size());
+  for (std::size_t& row : rows) row %= clusters.size();
   const auto tracks = find(rows_of(clusters, rows), {});
   CHECK(tracks.size() >= 1);
   CHECK(is_finite(tracks));

@@ -23,6 +23,8 @@ TEST_CASE("a collision's time and z follow from its tracks on both sides") {
 
   CHECK(tpc::CollisionFinder(device, {.min_tracks = 5})(tracks, {}).size() == 0);
   CHECK(find({}, {}).size() == 0);
+  set(tracks.time_max, 1, std::nanf(""));
+  CHECK(differences(find(tracks, {}), found).empty());
   set(tracks.time0, 0, std::nanf(""));
   CHECK(find(tracks, {}).size() == 2);
 }

@@ -164,8 +164,15 @@ Buffer<int> link_winners(Executor& executor, Legs& legs, const Buffer<int>& star
     const int own = winners[i], leg = first_leg + i;
     link(2 * leg, end_of(starts[own]));
     if (outcomes.targets[own] != no_end) link(2 * leg + 1, outcomes.targets[own]);
-    legs.ends[2 * leg] = legs.ends[2 * leg + 1] = outcomes.states[own];
     legs.z_shifts[leg] = outcomes.z_shifts[own];
+  });
+  executor.for_lanes(winners.size(), [=, legs = legs.views(), starts = starts.view(),
+                                      winners = winners.view()](Lanes at) {
+    const Int own = at.load(winners), target = gather(outcomes.targets, own), first_end = 2 * (at.index() + first_leg);
+    const TrackState last = select_record(target == no_end, gather_record<TrackState>(outcomes.states, own),
+                                          legs.state(max(target, 0)).reversed());
+    scatter_record(legs.ends, first_end, legs.state(end_of(gather(starts, own))).reversed(), at.active());
+    scatter_record(legs.ends, first_end + 1, last, at.active());
   });
 
   const auto is_next = executor.filled(2 * legs.count, 0);

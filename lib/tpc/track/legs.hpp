@@ -18,7 +18,7 @@ struct Legs {
   Buffer<int> begin;       ///< Each leg's first seat, and then the end.
   Buffer<int> hit_at_seat; ///< A hit that two legs share knows only the later of its seats.
   Buffer<int> leg_at_seat;
-  Buffer<Record<TrackState>> ends; ///< Each heads away from its leg. Only those without a link are kept up.
+  Buffer<Record<TrackState>> ends; ///< Each heads away from its leg.
   Buffer<int> links;               ///< For each end: the one that it is joined to, or `no_end`.
   Buffer<float> z_shifts;          ///< For each leg that bridges the central electrode: see `Chains`. Else 0.
   int count = 0;

@@ -1,23 +1,38 @@
 #include "tpc/track/members.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
+namespace {
+
+/// For each entry: 0 for an outlier, or for a hit that its chain has had before; else 1. It has room for a scan.
+Buffer<int> mark_kept(Executor& executor, const Hits& hits, const Chains& chains, View<const int> paths) {
+  const int n = chains.hits.size();
+  const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view();
+  auto kept = executor.allocate<int>(n + 1);
+  const auto n_uses = executor.filled(hits.size(), 0);
+  executor.for_lanes(n, [=, kept = kept.view(), n_uses = n_uses.view()](Lanes at) {
+    const Mask is_inlier = at.active() && at.load(paths) != InwardFits::outlier;
+    at.store(kept, ones_where(is_inlier));
+    Shared::add(n_uses, at.load(hit_of), 1, is_inlier);
+  });
+  auto contested = compact(executor, n, [=, kept = kept.view(), n_uses = n_uses.view()](Lanes at) {
+    return at.load(kept) != 0 && gather(n_uses, at.load(hit_of)) > 1;
+  });
+  sort_by(executor, contested, bits_below(hits.size()), [hit_of](Int entry) { return gather(hit_of, entry); });
+  executor.for_each(contested.size() - 1, [=, entries = contested.view(), kept = kept.view()](int i) {
+    const int before = entries[i], entry = entries[i + 1];
+    if (hit_of[entry] == hit_of[before] && chain_of[entry] == chain_of[before]) kept[entry] = 0;
+  });
+  return kept;
+}
+
+} // namespace
 
 Members list_members(Executor& executor, const Hits& hits, const Chains& chains, View<const int> paths,
                      const Attachments& attached) {
   const int n_entries = chains.hits.size();
   const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view(), cluster_of = hits.cluster.view();
-  const auto first_entries = executor.filled(hits.size(), n_entries);
-  const auto is_inlier = [paths](Lanes at) { return at.load(paths) != InwardFits::outlier; };
-  executor.for_lanes(n_entries, [=, first = first_entries.view()](Lanes at) {
-    Shared::lower_to(first, at.load(hit_of), at.index(), at.active() && is_inlier(at));
-  });
-  const auto kept = executor.allocate<int>(n_entries + 1);
+  const auto kept = mark_kept(executor, hits, chains, paths);
   const auto kept_before = kept.view();
-  executor.for_lanes(n_entries, [=, first_entries = first_entries.view()](Lanes at) {
-    const Int first = min(gather(first_entries, at.load(hit_of)), at.safe_index());
-    at.store(kept_before,
-             ones_where(is_inlier(at) && (first == at.index() || gather(chain_of, first) != at.load(chain_of))));
-  });
   const int n = scan(executor, kept_before, n_entries) + attached.hit.size();
   const auto attached_offsets = offsets_of(executor, attached.entry, n_entries);
   const auto attached_before = attached_offsets.view();

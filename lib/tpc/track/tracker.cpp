@@ -85,7 +85,8 @@ void classify_clusters(Executor& executor, const Members& members, int n_cluster
   });
   executor.for_each(n_clusters, [uses, kinds = executor.output(tracks.cluster_classes.kind, n_clusters)](int i) {
     using Kind = tpc::ClusterClass;
-    kinds[i] = uses[i] == 0 ? Kind::unassigned : (uses[i] < per_track ? Kind::looper : Kind::track);
+    const Kind if_used = uses[i] < per_track ? Kind::looper : Kind::track;
+    kinds[i] = uses[i] == 0 ? Kind::unassigned : if_used;
   });
 }
 
