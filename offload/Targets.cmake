@@ -27,7 +27,7 @@ endif()
 
 # For check_kernels.sh. NVIDIA's assembly is made when compiling, and AMD's when linking.
 if(DRIFTLANE_KEEP_ASSEMBLY AND DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
-  list(APPEND target_flags -save-temps=obj -Wno-gnu-line-marker)
+  list(APPEND target_flags -save-temps=obj -w) # Preprocessed sources draw warnings of their own.
 elseif(DRIFTLANE_KEEP_ASSEMBLY)
   add_link_options(LINKER:--save-temps)
 endif()

@@ -78,8 +78,8 @@ struct BatchLanes {
 
   static void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-  static void list_bits(int* to, unsigned byte, int base) {
-    const auto numbers = shuffles::read<shuffles::Vector<int, 8>>(shuffles::set_bits_of<int>[byte].data()) + base;
+  static void list_bits(std::uint8_t* to, unsigned byte, int base) {
+    const auto numbers = shuffles::read<std::uint64_t>(shuffles::set_bits_of[byte].data()) + 0x0101010101010101U * base;
     std::memcpy(to, &numbers, sizeof numbers);
   }
 

@@ -23,9 +23,8 @@ template <class T> T read(const void* from) {
 }
 
 /// For each byte, the numbers of its set bits, rising.
-template <class T>
-alignas(64) inline constexpr auto set_bits_of = [] {
-  std::array<std::array<T, 8>, 256> table{};
+inline constexpr auto set_bits_of = [] {
+  std::array<std::array<std::uint8_t, 8>, 256> table{};
   for (unsigned byte = 0; byte < table.size(); ++byte) {
     for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) table[byte][i++] = std::countr_zero(rest);
   }
@@ -56,10 +55,9 @@ inline RawInts compress(RawInts values, BatchMask mask) {
 #if XSIMD_WITH_AVX512F
   return xsimd::compress(values, xsimd::batch_bool_cast<std::int32_t>(mask.raw));
 #elif XSIMD_WITH_AVX2
-  return _mm256_permutevar8x32_epi32(values, load_widened(set_bits_of<std::uint8_t>[mask.bits()].data()));
+  return _mm256_permutevar8x32_epi32(values, load_widened(set_bits_of[mask.bits()].data()));
 #else
-  return xsimd::swizzle(
-      values, xsimd::bitwise_cast<std::uint32_t>(load_widened(set_bits_of<std::uint8_t>[mask.bits()].data())));
+  return xsimd::swizzle(values, xsimd::bitwise_cast<std::uint32_t>(load_widened(set_bits_of[mask.bits()].data())));
 #endif
 }
 

@@ -73,9 +73,9 @@ struct OneLane {
   /// A hint, which may do nothing, and never faults.
   static void prefetch(const void* /*address*/) {}
 
-  /// Writes `base` plus the number of each set bit of `byte`, rising. A batch may overwrite eight elements.
-  static void list_bits(int* to, unsigned byte, int base) {
-    for (; byte != 0; byte &= byte - 1) *to++ = base + std::countr_zero(byte);
+  /// Writes `base` plus the number of each set bit of `byte`, rising. A batch may overwrite eight bytes.
+  static void list_bits(std::uint8_t* to, unsigned byte, int base) {
+    for (; byte != 0; byte &= byte - 1) *to++ = static_cast<std::uint8_t>(base + std::countr_zero(byte));
   }
 };
 

@@ -185,7 +185,7 @@ TEST_CASE("the set bits of every byte are listed") {
   const Words out = probe(device, "listed bits", {{}})[0];
   for (int byte = 0; byte < 256; ++byte) {
     for (int bit = 0, place = 8 * byte; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) REQUIRE(out[place++] == 100 + bit);
+      if ((byte >> bit & 1) != 0) REQUIRE(element<std::uint8_t>(out, place++) == 100 + bit);
     }
   }
 }

@@ -180,7 +180,9 @@ void team_scatters(Bench& bench) {
 }
 
 void listed_bits(Bench& bench) {
-  bench.executor.for_each(256, [to = bench.out(256 * 8)](int byte) { Lane::list_bits(&to[8 * byte], byte, 100); });
+  bench.executor.for_each(256, [to = bench.out(256 * 2)](int byte) {
+    Lane::list_bits(reinterpret_cast<std::uint8_t*>(&to[2 * byte]), byte, 100);
+  });
 }
 
 /// Each tile lists the odd ones of its 100 values with their indices, then copies that list to the shared output.

@@ -77,7 +77,8 @@ template <class Sink> struct DecodePage {
 
   /// Gives each sample its time, and replaces the string in its source by the bit at which it starts.
   void locate(Lanes at, PageContents& contents, const PageJob& job) const {
-    const Int source = select(at.active(), at.whole().load(View(contents.sources)), 0);
+    const Int source =
+        select(at.active(), at.whole().load(View(contents.sources)) + at.whole().load(View(contents.steps)), 0);
     const auto [time, start] = gather(View(contents.strings), source >> Samples::cell_bits);
     const Int number = at.index() - field(start, 0, 16);
     Int bit = (start >> 16) * 8 + number * zs::sample_bits(job.layout.version);

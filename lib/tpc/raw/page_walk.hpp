@@ -16,16 +16,17 @@ struct PageContents {
   /// The payload and the rest of its last block. The room after them spares a bounds check on every byte.
   std::array<std::uint8_t, zs::page_size + 2 * zs::max_block_bytes + 4> bytes;
   static constexpr int room = zs::max_samples_per_page + zs::max_block_samples + 2 * list_margin;
-  /// For each sample: its string, above its channel (versions 3, 4) or its cell (1, 2).
+  /// For each sample: its string, above the first cell of its row (versions 1, 2), or the first channel of its FEC (3)
+  /// or group (4).
   std::array<int, room> sources;
+  /// For each sample: how far it is from that first one.
+  std::array<std::uint8_t, room> steps;
   /// For each string: its time bin, and its first byte above its first sample.
   std::array<std::array<int, 2>, max_strings> strings;
   int n_samples;
 
   /// Of one version 4 block: the groups of eight channels that it names, and their masks.
-  static constexpr int group_room = zs::max_block_samples / 8 + 18;
-  std::array<int, group_room> groups;
-  std::array<std::uint8_t, group_room> group_masks;
+  std::array<std::uint8_t, zs::max_block_samples / 8 + 18> groups, group_masks;
 };
 
 /// What a page may address: the endpoint's rows, and the FECs of the partition.
@@ -74,11 +75,8 @@ private:
   struct Masks {
     std::uint64_t low, high;
 
-    int pop() {
-      const int mask = static_cast<std::uint8_t>(low);
-      low = low >> 8U | high << 56U;
-      high >>= 8U;
-      return mask;
+    [[nodiscard]] int operator[](int group) const {
+      return static_cast<std::uint8_t>((group < 8 ? low : high) >> (group % 8 * 8));
     }
   };
 
@@ -97,10 +95,27 @@ private:
     if (position_ > end_) fault_ = tpc::PageFault::overrun;
   }
 
-  /// Lists a sample for each set bit of `mask`, from this channel or cell on.
-  void list(int mask, int first) {
-    Lane::list_bits(&contents_->sources[n_samples_], mask, (n_strings_ << Samples::cell_bits) + first);
+  /// Lists a sample for each set bit of `mask`, from this step on.
+  void list(int mask, int first_step) {
+    Lane::list_bits(&contents_->steps[n_samples_], mask, first_step);
     n_samples_ += std::popcount(static_cast<unsigned>(mask));
+  }
+
+  /// Gives the samples from `begin` on their source. Two batches are mostly enough, and cost less than a wrong branch.
+  void set_source(int begin, int first) {
+    const Int source = n_strings_ << Samples::cell_bits | first;
+    do {
+      Lane::store(&contents_->sources[begin], source, Lane::width);
+      Lane::store(&contents_->sources[begin + Lane::width], source, Lane::width);
+      begin += 2 * Lane::width;
+    } while (begin < n_samples_);
+  }
+
+  /// Lists the samples of a group of eight channels, with a source of their own.
+  void list_group(int mask, int first_channel) {
+    const Int source = n_strings_ << Samples::cell_bits | first_channel;
+    for (int i = 0; i < 8; i += Lane::width) Lane::store(&contents_->sources[n_samples_ + i], source, Lane::width);
+    list(mask, 0);
   }
 
   /// Closes the string of the samples listed since the last. It starts here and takes `n_bytes`.
@@ -142,7 +157,7 @@ private:
       n_groups += std::popcount(high << 8U | low);
       position_ += std::popcount(high << 8U | low);
     }
-    for (int i = 0; i < n_groups; ++i) list(contents_->group_masks[i], 8 * contents_->groups[i]);
+    for (int i = 0; i < n_groups; ++i) list_group(contents_->group_masks[i], 8 * contents_->groups[i]);
     require(highest_fec < scope_.n_fecs, tpc::PageFault::bad_address);
     end_string(time_of(head >> 4), packed_bytes());
   }
@@ -152,10 +167,11 @@ private:
     const int fec = byte_at(position_ + 13);
     require(byte_at(position_ + 15) == zs::record_magic, tpc::PageFault::bad_header);
     require(fec < scope_.n_fecs, tpc::PageFault::bad_address);
-    Masks masks = masks_at(position_);
+    const Masks masks = masks_at(position_);
     position_ += 10;
     const int bc_and_words = next_u16();
-    unroll<10>([&](auto group) { list(masks.pop(), fec * channels_per_fec + 8 * group); });
+    unroll<10>([&](auto group) { list(masks[group], 8 * group); });
+    set_source(string_start_, fec * channels_per_fec);
     const int n_words = bc_and_words >> 12;
     position_ += 4;
     require(static_cast<unsigned>(10 * n_words - (n_samples_ - string_start_)) < 10, tpc::PageFault::wrong_count);
@@ -181,9 +197,9 @@ private:
       const int first_pad = next_byte();
       const int length = next_byte() - (n_samples_ - string_start_);
       require(length >= 0 && first_pad + length <= row.n_pads(), tpc::PageFault::bad_address);
-      for (int i = 0; i < length && fault_ == sound; i += 8)
-        list((1 << min(length - i, 8)) - 1, row.first_cell() + first_pad + i);
+      for (int i = 0; i < length && fault_ == sound; i += 8) list((1 << min(length - i, 8)) - 1, first_pad + i);
     }
+    set_source(string_start_, row.first_cell());
   }
 
   PageContents* contents_;
