@@ -15,6 +15,9 @@ struct TrackState {
   [[nodiscard]] Mask heads_outwards() const { return dot(path.position, path.direction) > 0.0F; }
 };
 
+/// For a track whose hits are about to be taken again: most of what they said is forgotten.
+inline void loosen(Trajectory& path) { path.cov = path.cov.scaled({3.0F, 3.0F, 3.0F, 3.0F, 3.0F}); }
+
 /// What all the tracker's kernels share.
 struct TrackingContext {
   Layout::Views layout;

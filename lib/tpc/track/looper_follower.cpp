@@ -25,11 +25,11 @@ struct StartLeg {
         context.layout.locate(path.position, path.direction, select(is_on_c, tpc::sectors_per_side, 0)).sector;
     const Float z_shift = fma(gather(time0, row) + time_offset, drift, tpc::drift_length);
 
-    // The follower works where clusters are measured. The track's own are about to be taken again, so its errors widen.
+    // The follower works where clusters are measured.
     const Spatial moved = maps.corrected({path.position, path.z}, side_of(sector));
     path.position = path.position - (moved.xy - path.position);
     path.z = path.z - (moved.z - path.z);
-    path.cov = path.cov.scaled({3.0F, 3.0F, 3.0F, 3.0F, 3.0F});
+    loosen(path);
 
     const TrackState state{path, -side_of(sector) * z_shift, sector};
     scatter_record(legs.ends, 2 * at.index(), state.reversed(), at.active());

@@ -28,8 +28,7 @@ constexpr std::array<Round, 11> rounds{{{142, one_row, 1.2F, 40},
 template <class OnHit>
 TrackState follow_leg(const TrackingContext& context, TrackState start, Mask is_alive, const OnHit& on_hit) {
   constexpr float most_missed = 6.5F;
-  // Hits are about to be taken again, so most of what they said is forgotten.
-  start.path.cov = start.path.cov.scaled({3.0F, 3.0F, 3.0F, 3.0F, 3.0F});
+  loosen(start.path);
   Follower follower(context, start);
   const Mask heads_outwards = start.heads_outwards();
   for (int i = 0; i < Contest::most_hits && any(is_alive); ++i) {
