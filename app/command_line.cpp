@@ -1,6 +1,7 @@
 #include "app/commands.hpp"
 
 #include <driftlane/device.hpp>
+#include <driftlane/v0.hpp>
 
 #include <CLI/CLI.hpp>
 
@@ -31,6 +32,11 @@ void add_settings(CLI::App& command, SettingOptions& options) {
       ->allow_extra_args(false);
 }
 
+void add_preset(CLI::App& command, SettingOptions& options) {
+  add_text(command, "--preset", options.preset, "CUTS", "A set of cuts for V0s and cascades; --config overrides it")
+      ->check(CLI::IsMember(std::vector<std::string>(cut_set_names.begin(), cut_set_names.end())));
+}
+
 void add_device(CLI::App& command, DeviceOptions& options, const std::string& more = "") {
   add_text(command, "--device", options.name, "NAME", "cpu (the default), or a name from 'driftlane devices'" + more);
   command.add_option("--threads", options.threads, "By default, one per core")
@@ -48,13 +54,14 @@ void add_reco(CLI::App& tool) {
       ->required();
   add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made")->required();
   add_text(command, "--from", options.from, "TABLE", "Where to start; by default, at the input's latest table")
-      ->check(CLI::IsMember({"digits", "clusters", "tracks"}));
+      ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s"}));
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
   add_text(command, "--collisions", options.collisions, "FILE.h5",
            "Take the collisions from here; by default from the input, or else from the tracks");
   add_text(command, "--conditions", options.conditions, "FILE.h5",
            "Take the field, drift velocity, pad gains and maps from here");
+  add_preset(command, options.settings);
   add_settings(command, options.settings);
   add_device(command, options.device, "; several, with commas, share the time frames");
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")
@@ -101,7 +108,9 @@ void add_queries(CLI::App& tool) {
       ->required();
 
   CLI::App& settings = *tool.add_subcommand("settings", "Print every setting as commented TOML");
-  add_settings(settings, bind(settings, print_settings));
+  SettingOptions& options = bind(settings, print_settings);
+  add_preset(settings, options);
+  add_settings(settings, options);
 
   tool.add_subcommand("devices", "List the back ends and offload devices")->callback(print_devices);
 }

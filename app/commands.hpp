@@ -20,6 +20,7 @@ public:
 };
 
 struct SettingOptions {
+  std::optional<std::string> preset; ///< One of `cut_set_names`.
   std::optional<Path> config;
   std::vector<std::string> assignments; ///< KEY=VALUE
 };

@@ -132,6 +132,11 @@ std::string trimmed(std::string_view text) {
 } // namespace
 
 void Configuration::apply(const SettingOptions& options) {
+  if (options.preset) {
+    const auto cuts = static_cast<CutSet>(std::ranges::find(cut_set_names, *options.preset) - cut_set_names.begin());
+    get<V0Settings>() = V0Settings::preset(cuts);
+    get<CascadeSettings>() = CascadeSettings::preset(cuts);
+  }
   const std::vector<Setting> settings = list_settings(sections_);
   if (options.config) {
     for (const TomlEntry& entry : read_toml(*options.config)) {

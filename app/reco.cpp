@@ -86,7 +86,6 @@ std::string Run::activity(std::string_view stage, std::optional<std::uint32_t> f
 }
 
 void reco(const RecoOptions& options) {
-  if (options.until == "cascades") throw Error("cascades are not in this version; use --until v0s");
   const InputKind kind = kind_of_all(options.inputs);
   if (options.from && kind != InputKind::tables) throw UsageError("--from names a table, so it needs an HDF5 input");
   check_outputs(options, kind);

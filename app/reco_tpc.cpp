@@ -5,14 +5,15 @@
 namespace driftlane::app {
 namespace {
 
-constexpr std::array<std::string_view, 5> level_names{"pages", tpc::Digits::name, tpc::Clusters::name, Tracks::name,
-                                                      V0s::name};
+constexpr std::array<std::string_view, 6> level_names{"pages",      tpc::Digits::name, tpc::Clusters::name,
+                                                      Tracks::name, V0s::name,         Cascades::name};
 
 std::string_view name_of(Level level) { return level_names[static_cast<std::size_t>(level)]; }
 
 Level level_named(std::string_view name) {
   const auto* const found = std::ranges::find(level_names, name);
-  if (found == level_names.end()) throw UsageError("for TPC data, --until is digits, clusters, tracks or v0s");
+  if (found == level_names.end())
+    throw UsageError("for TPC data, --until is digits, clusters, tracks, v0s or cascades");
   return static_cast<Level>(found - level_names.begin());
 }
 
@@ -25,7 +26,7 @@ Level choose_start(const RecoOptions& options, const io::TableReader& input) {
     if (level_named(*options.from) >= end) throw UsageError("--until must name a later stage than --from");
     return level_named(*options.from);
   }
-  for (const Level level : {Level::tracks, Level::clusters, Level::digits}) {
+  for (const Level level : {Level::v0s, Level::tracks, Level::clusters, Level::digits}) {
     if (level < end && input.has_table(name_of(level))) return level;
   }
   throw io::FileError(
@@ -70,7 +71,7 @@ std::string describe_fields(const Column<float>& bz_tesla) {
 }
 
 /// Tracks that know their collision have no time frame, and each collision has its own field.
-void reco_assigned_tracks(Run& run, const io::TableReader& input) {
+void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels) {
   if (run.options.conditions) throw UsageError("--conditions is for TPC data; these tracks take collisions/bz_tesla");
   const Configuration configuration = configure(run.options, nullptr);
   const auto file = find_collisions(run.options, &input);
@@ -81,18 +82,29 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input) {
   check_finite(collisions, collisions.bz_tesla, file->path());
   const auto tracks = input.read<Tracks>(*file);
   V0Finder find_v0s(run.only_device(), configuration.get<V0Settings>());
+  CascadeFinder find_cascades(run.only_device(), configuration.get<CascadeSettings>());
   run.print_heading(describe_fields(collisions.bz_tesla));
 
-  const FoundV0s v0s = run.timed(V0s::name, [&] { return find_v0s(tracks, collisions); });
+  const FoundV0s v0s = levels.makes(Level::v0s) ? run.timed(V0s::name, [&] { return find_v0s(tracks, collisions); })
+                                                : FoundV0s{input.read<V0s>()};
+  run.output.write(collisions);
+  run.output.write(tracks);
+  run.output.write(v0s);
+  std::string settings = levels.makes(Level::v0s) ? configuration.toml<V0Settings>() : "";
+  if (levels.makes(Level::cascades)) {
+    run.output.write(run.timed(Cascades::name, [&] { return find_cascades(v0s, tracks, collisions); }));
+    settings += configuration.toml<CascadeSettings>();
+  }
+  run.output.set_attribute("settings", settings);
+
   run.print_stages();
   SkippedRows skipped;
   skipped.add(v0s.skipped_tracks);
   skipped.report("track", input.path());
-
-  run.output.write(collisions);
-  run.output.write(tracks);
-  run.output.write(v0s);
-  run.output.set_attribute("settings", configuration.toml<V0Settings>());
+  if (v0s.n_unassigned_tracks > 0) {
+    warn(fmt::format("{}: left out {} with no collision; see v0.try_unassigned", input.path().string(),
+                     counted(v0s.n_unassigned_tracks, "track")));
+  }
 }
 
 } // namespace
@@ -102,11 +114,13 @@ void reco_pages(Run& run) { reco_frames(run, Level::pages, nullptr); }
 void reco_tables(Run& run) {
   const io::TableReader input(run.options.inputs.front());
   const Level start = choose_start(run.options, input);
-  if (start == Level::tracks && input.has_column(Tracks::name, "collision")) {
-    reco_assigned_tracks(run, input);
+  if (start == Level::v0s && run.options.collisions)
+    throw UsageError("the input's V0s belong to its own collisions; with --collisions, add --from tracks");
+  if (start >= Level::tracks && input.has_column(Tracks::name, "collision")) {
+    reco_assigned_tracks(run, input, {start, asked_end(run.options)});
     return;
   }
-  if (start == Level::tracks && input.has<Tracks>() && !input.has_column(Tracks::name, "time0")) {
+  if (start >= Level::tracks && input.has<Tracks>() && !input.has_column(Tracks::name, "time0")) {
     throw io::FileError(input.path(), "the column tracks/collision or tracks/time0 is missing");
   }
   reco_frames(run, start, &input);

@@ -31,18 +31,18 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
   if (levels_.makes(Level::tracks)) settings += configuration.toml<tpc::TrackerSettings>();
   if (finds_collisions()) settings += configuration.toml<tpc::CollisionSettings>();
   if (levels_.makes(Level::v0s)) settings += configuration.toml<V0Settings>();
+  if (levels_.makes(Level::cascades)) settings += configuration.toml<CascadeSettings>();
   run.output.set_attribute("settings", settings);
   if (levels.end == Level::digits) run.output.set_attribute(digits_are_decoded, 1);
   if (!collision_file_) return;
 
   collision_frames_ = collision_file_->frames<Collisions>();
-  if (levels_.makes(Level::v0s)) collision_file_->require_column(Collisions::name, "time");
+  if (needs_collisions()) collision_file_->require_column(Collisions::name, "time");
   // Those of frames without data too, so that a collision keeps its row from file to file.
   for (const auto& [number, rows] : collision_frames_) {
     io::FramePlace place{number};
     const auto its_collisions = collision_file_->read_frame<Collisions>(rows);
-    if (levels_.makes(Level::v0s))
-      check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
+    if (needs_collisions()) check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
     run.output.write_frame(its_collisions, place);
   }
 }
@@ -78,7 +78,7 @@ void TpcChain::process(const TpcSource& source) {
 }
 
 void TpcChain::read_collisions(TpcFrame& frame) const {
-  if (!collision_file_ || !levels_.makes(Level::v0s)) return;
+  if (!collision_file_ || !needs_collisions()) return;
   const io::RowRange rows = io::rows_of_frame(collision_frames_, frame.place.number);
   frame.collisions = collision_file_->read_frame<Collisions>(rows);
   frame.place.first_rows[Collisions::name] = rows.first;
@@ -90,7 +90,7 @@ void TpcChain::write(TpcFrame& frame) {
   if (levels_.end == Level::digits) write_table(frame.digits);
   if (levels_.makes(Level::clusters)) write_table(frame.clusters);
   if (levels_.makes(Level::clusters) && frame.cluster_labels) write_table(*frame.cluster_labels);
-  // Tracks from the input too, since the V0s' daughters are their rows.
+  // Tracks and V0s from the input too, since the later tables name their rows.
   if (levels_.end >= Level::tracks) write_table(frame.tracks);
   if (levels_.makes(Level::tracks)) {
     write_table(frame.tracks.outer);
@@ -98,7 +98,8 @@ void TpcChain::write(TpcFrame& frame) {
     write_table(frame.tracks.cluster_classes);
   }
   if (finds_collisions()) write_table(collisions);
-  if (levels_.makes(Level::v0s)) write_table(frame.v0s);
+  if (levels_.end >= Level::v0s) write_table(frame.v0s);
+  if (levels_.makes(Level::cascades)) write_table(frame.cascades);
   if (frame.triggers.size() > 0) write_table(frame.triggers);
   if (frame.faults.size() > 0) write_table(frame.faults);
 

@@ -21,7 +21,8 @@ public:
   void process(const TpcSource& source);
 
 private:
-  [[nodiscard]] bool finds_collisions() const { return levels_.makes(Level::v0s) && !collision_file_; }
+  [[nodiscard]] bool needs_collisions() const { return levels_.end >= Level::v0s; }
+  [[nodiscard]] bool finds_collisions() const { return needs_collisions() && !collision_file_; }
 
   void read_collisions(TpcFrame& frame) const;
   void write(TpcFrame& frame);

@@ -3,8 +3,8 @@
 #include "io/page_frame.hpp"
 #include "io/tables.hpp"
 
+#include <driftlane/cascade.hpp>
 #include <driftlane/tpc/clusters.hpp>
-#include <driftlane/v0.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -12,7 +12,7 @@
 namespace driftlane::app {
 
 /// The forms that TPC data take along the chain.
-enum class Level : std::uint8_t { pages, digits, clusters, tracks, v0s };
+enum class Level : std::uint8_t { pages, digits, clusters, tracks, v0s, cascades };
 
 /// Where a run starts and ends.
 struct Levels {
@@ -33,6 +33,7 @@ struct TpcFrame {
   std::optional<tpc::ClusterLabels> cluster_labels;
   tpc::FoundTracks tracks;
   FoundV0s v0s;
+  Cascades cascades;
 
   tpc::PageFaults faults; ///< With offsets in their files.
   tpc::Triggers triggers;

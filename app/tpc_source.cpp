@@ -58,8 +58,16 @@ TpcSource table_source(const io::TableReader& file, Level level) {
   const Progress progress("looking for time frames");
   if (level == Level::digits) return labelled_source(file, &TpcFrame::digits, &TpcFrame::digit_labels);
   if (level == Level::clusters) return labelled_source(file, &TpcFrame::clusters, &TpcFrame::cluster_labels);
-  return source_of<tpc::Tracks>(file.frames<tpc::Tracks>(), [file](TpcFrame& frame, io::RowRange rows) {
+  const bool has_v0s = level == Level::v0s;
+  const io::FrameRows v0s = has_v0s ? file.frames<V0s>() : io::FrameRows{};
+  const io::FrameRows collisions = has_v0s ? file.frames<Collisions>() : io::FrameRows{};
+  return source_of<tpc::Tracks>(file.frames<tpc::Tracks>(), [=](TpcFrame& frame, io::RowRange rows) {
     frame.tracks = {file.read_frame<tpc::Tracks>(rows)};
+    if (!has_v0s) return;
+    const std::uint32_t number = frame.place.number;
+    frame.v0s = {
+        file.read_frame<V0s>(io::rows_of_frame(v0s, number),
+                             {{Tracks::name, rows}, {Collisions::name, io::rows_of_frame(collisions, number)}})};
   });
 }
 

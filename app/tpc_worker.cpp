@@ -10,7 +10,8 @@ TpcWorker::TpcWorker(Run& run, const Device& device, const Configuration& config
       find_clusters_(device, configuration.get<tpc::ClusterSettings>()),
       find_tracks_(device, configuration.get<tpc::TrackerSettings>()),
       find_collisions_(device, configuration.get<tpc::CollisionSettings>()),
-      find_v0s_(device, configuration.get<V0Settings>()) {}
+      find_v0s_(device, configuration.get<V0Settings>()), find_cascades_(device, configuration.get<CascadeSettings>()) {
+}
 
 template <class Compute> auto TpcWorker::make(const TpcFrame& frame, Compute stage) {
   return run_.timed(std::invoke_result_t<Compute>::name, stage, frame.place.number);
@@ -28,9 +29,13 @@ void TpcWorker::compute(TpcFrame& frame) {
                                   : find_tracks_(frame.clusters, conditions_);
     });
   }
-  if (!levels_.makes(Level::v0s)) return;
+  if (levels_.end < Level::v0s) return;
   if (!frame.collisions) frame.collisions = make(frame, [&] { return find_collisions_(frame.tracks, conditions_); });
-  frame.v0s = make(frame, [&] { return find_v0s_(frame.tracks, *frame.collisions, conditions_); });
+  const Collisions& collisions = *frame.collisions;
+  if (levels_.makes(Level::v0s))
+    frame.v0s = make(frame, [&] { return find_v0s_(frame.tracks, collisions, conditions_); });
+  if (levels_.makes(Level::cascades))
+    frame.cascades = make(frame, [&] { return find_cascades_(frame.v0s, frame.tracks, collisions, conditions_); });
 }
 
 void TpcWorker::unpack_pages(TpcFrame& frame) {

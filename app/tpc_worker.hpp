@@ -28,6 +28,7 @@ private:
   tpc::Tracker find_tracks_;
   tpc::CollisionFinder find_collisions_;
   V0Finder find_v0s_;
+  CascadeFinder find_cascades_;
 };
 
 } // namespace driftlane::app

@@ -44,6 +44,8 @@ Columns fetch(const tpc::FoundTracks& tracks) {
 }
 Columns fetch(const tpc::FoundAttachments& attachments) { return columns_of(attachments); }
 Columns fetch(const FoundV0s& v0s) { return columns_of(v0s); }
+Columns fetch(const Cascades& cascades) { return columns_of(cascades); }
+Columns fetch(const ProngVertices& vertices) { return columns_of(vertices); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
 Columns fetch(const pixel::FoundHits& hits) { return columns_of(hits, hits.digis, hits.errors, hits.ladders); }
 
@@ -125,6 +127,8 @@ bool compare(const Options& options) {
   const tpc::Conditions conditions;
   const tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(pages);
   const tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
+  const V0s v0s = V0Finder(Device::cpu())(tracks, frame.collisions, conditions);
+  const Prongs triplets = bench::draw_triplets(tracks.size(), std::size_t{100000} * options.scale);
   fmt::print("{} Pb-Pb collisions: {} digits, {} clusters, {} tracks. {} pixel events.\n", options.scale,
              frame.digits.size(), clusters.size(), tracks.size(), events.size());
 
@@ -136,6 +140,8 @@ bool compare(const Options& options) {
   table.add("clusters to tracks", calling<tpc::Tracker>(clusters, conditions));
   table.add("looper follower", calling<tpc::LooperFollower>(tracks, clusters, conditions));
   table.add("tracks to V0s", calling<V0Finder>(tracks, frame.collisions, conditions));
+  table.add("V0s to cascades", calling<CascadeFinder>(v0s, tracks, frame.collisions, conditions));
+  table.add("three-prong fits", calling<ProngFitter>(tracks, triplets, conditions.bz_tesla));
   table.add("pages to tracks and V0s", [&](const Device& device) {
     return [&, find_clusters = tpc::ClusterFinder(device), find_tracks = tpc::Tracker(device),
             find_collisions = tpc::CollisionFinder(device), find_v0s = V0Finder(device)]() mutable {

@@ -1,5 +1,6 @@
 #include "large_inputs.hpp"
 
+#include "sim/random.hpp"
 #include "sim/tpc.hpp"
 
 #include <oneapi/tbb/parallel_for.h>
@@ -71,6 +72,16 @@ LargeFrame simulate_large_frame(int n_collisions) {
   join(frame.digits, &sim::TpcFrame::digits, digits);
   join(frame.collisions, &sim::TpcFrame::collisions, collisions);
   return frame;
+}
+
+Prongs draw_triplets(std::size_t n_tracks, std::size_t n_triplets) {
+  sim::Random random(1);
+  const auto rows = [&] {
+    std::vector<std::uint32_t> column(n_triplets);
+    for (std::uint32_t& row : column) row = random.bits() % n_tracks;
+    return column;
+  };
+  return {rows(), rows(), rows()};
 }
 
 sim::PixelBatch simulate_large_batch(int n_events) {

@@ -17,6 +17,9 @@ struct LargeFrame {
 /// Pb-Pb collisions with dN/deta = 900, each with 600 time bins to itself.
 LargeFrame simulate_large_frame(int n_collisions);
 
+/// Random rows of so many tracks.
+Prongs draw_triplets(std::size_t n_tracks, std::size_t n_triplets);
+
 /// It has no true hits.
 sim::PixelBatch simulate_large_batch(int n_events);
 

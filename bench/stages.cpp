@@ -3,6 +3,7 @@
 #include "large_inputs.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
+#include "sim/tracks.hpp"
 
 #include <driftlane/driftlane.hpp>
 
@@ -139,6 +140,34 @@ void v0s(benchmark::State& state, const Device& device) {
           [&] { return stage(tpc_input().tracks, tpc_input().frame.collisions, {}); });
 }
 
+template <V0Method Method, int Collisions, int Multiplicity>
+void v0s_of_pairs(benchmark::State& state, const Device& device) {
+  static const auto event =
+      sim::simulate_tracks({.collisions = Collisions, .multiplicity = Multiplicity, .strays = 0.5});
+  std::vector<std::array<std::size_t, 2>> charges(Collisions);
+  for (std::size_t i = 0; i < event.tracks.size(); ++i)
+    ++charges[event.tracks.collision[i]][event.tracks.q_pt[i] > 0 ? 1 : 0];
+  std::size_t n_pairs = 0;
+  for (const auto& [negative, positive] : charges) n_pairs += negative * positive;
+  V0Finder stage(device, {.method = Method, .d_min = 0});
+  measure(state, n_pairs, "pairs", [&] { return stage(event.tracks, event.collisions); });
+  state.counters["tracks"] = static_cast<double>(event.tracks.size());
+}
+
+void cascades(benchmark::State& state, const Device& device) {
+  const auto event = sim::simulate_tracks({.multiplicity = 1300, .strays = 0.5});
+  const V0s v0s = V0Finder(device, V0Settings::preset(CutSet::thesis))(event.tracks, event.collisions);
+  CascadeFinder stage(device);
+  measure(state, v0s.size(), "V0s", [&] { return stage(v0s, event.tracks, event.collisions); });
+}
+
+void three_prongs(benchmark::State& state, const Device& device) {
+  const auto event = sim::simulate_tracks({.multiplicity = 1300});
+  const Prongs prongs = bench::draw_triplets(event.tracks.size(), 100000);
+  ProngFitter stage(device);
+  measure(state, prongs.size(), "candidates", [&] { return stage(event.tracks, prongs, 0.5F); });
+}
+
 void pixel_hits(benchmark::State& state, const Device& device) {
   static const auto batch = sim::simulate_pixels({.events = 10});
   const auto events = batch.views();
@@ -169,6 +198,12 @@ int main(int argc, char** argv) {
       {"looper_follower_scanning_all_rows", looper_follower<true>},
       {"collisions", collisions},
       {"v0s", v0s},
+      {"v0s_aliroot", v0s_of_pairs<V0Method::aliroot, 1, 1300>},
+      {"v0s_dcafitter", v0s_of_pairs<V0Method::dcafitter, 1, 1300>},
+      {"v0s_in_small_collisions", v0s_of_pairs<V0Method::aliroot, 10000, 8>},
+      {"v0s_of_30000_tracks", v0s_of_pairs<V0Method::aliroot, 1, 14500>},
+      {"cascades", cascades},
+      {"three_prongs", three_prongs},
       {"pixel_hits", pixel_hits}};
   for (const auto& [stage, function] : stages) {
     for (const auto& device : Device::list()) {

@@ -43,10 +43,11 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/track/seeds.cpp
     tpc/track/tracker.cpp
     tpc/track/truth.cpp
+    vertex/cascade_finder.cpp
     vertex/collision_finder.cpp
     vertex/daughters.cpp
-    vertex/pairs.cpp
     vertex/peaks.cpp
+    vertex/prong_fitter.cpp
     vertex/v0_finder.cpp)
 
 list(TRANSFORM DRIFTLANE_HOST_SOURCES PREPEND ${DRIFTLANE_LIB}/)
@@ -57,7 +58,8 @@ function(driftlane_compile_by_stage target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS DRIFTLANE_LANE_SOURCES)
     string(REPLACE ${DRIFTLANE_LIB} "" name ${source})
-    string(REGEX MATCH "pixel|track|vertex" stage ${name})
+    string(REGEX MATCH "pixel|track|vertex/v0|vertex" stage ${name})
+    string(REPLACE / _ stage "${stage}")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
   endforeach()
 endfunction()

@@ -58,6 +58,12 @@ public:
     return read_rows<T>(range, [&](std::string_view /*table*/) { return targets; });
   }
 
+  /// The same for indices into several tables, each of whose frames is named.
+  template <Table T>
+  [[nodiscard]] T read_frame(RowRange range, const std::map<std::string_view, RowRange>& targets) const {
+    return read_rows<T>(range, [&](std::string_view table) { return targets.at(table); });
+  }
+
   /// The length of a table's longest column.
   [[nodiscard]] std::size_t table_rows(std::string_view table) const;
 

@@ -29,6 +29,12 @@ public:
   [[nodiscard]] std::unique_ptr<detail::V0Engine> make(const V0Settings& settings) const override {
     return make_v0_finder(device_, settings);
   }
+  [[nodiscard]] std::unique_ptr<detail::CascadeEngine> make(const CascadeSettings& settings) const override {
+    return make_cascade_finder(device_, settings);
+  }
+  [[nodiscard]] std::unique_ptr<detail::ProngEngine> make(const ProngSettings& settings) const override {
+    return make_prong_fitter(device_, settings);
+  }
   [[nodiscard]] std::unique_ptr<detail::HitEngine> make(const pixel::HitSettings& settings) const override {
     return make_hit_finder(device_, settings);
   }

@@ -16,6 +16,9 @@ std::unique_ptr<detail::LooperEngine> make_looper_follower(const lib::DeviceCont
 std::unique_ptr<detail::CollisionEngine> make_collision_finder(const lib::DeviceContext& device,
                                                                const tpc::CollisionSettings& settings);
 std::unique_ptr<detail::V0Engine> make_v0_finder(const lib::DeviceContext& device, const V0Settings& settings);
+std::unique_ptr<detail::CascadeEngine> make_cascade_finder(const lib::DeviceContext& device,
+                                                           const CascadeSettings& settings);
+std::unique_ptr<detail::ProngEngine> make_prong_fitter(const lib::DeviceContext& device, const ProngSettings& settings);
 std::unique_ptr<detail::HitEngine> make_hit_finder(const lib::DeviceContext& device,
                                                    const pixel::HitSettings& settings);
 

@@ -98,9 +98,14 @@ inline BatchFloat fma(BatchFloat a, BatchFloat b, BatchFloat c) { return xsimd::
 inline BatchFloat abs(BatchFloat x) { return xsimd::abs(x.raw); }
 inline BatchInt abs(BatchInt x) { return xsimd::abs(x.raw); }
 
-// Not xsimd's, whose answer for NaN and for zeros of either sign depends on the processor.
-inline BatchFloat min(BatchFloat a, BatchFloat b) { return select(a < b, a, b); }
-inline BatchFloat max(BatchFloat a, BatchFloat b) { return select(a > b, a, b); }
+// Not xsimd's, whose answer for NaN and for zeros of either sign depends on the processor. On x86 these are one
+// instruction.
+inline BatchFloat min(BatchFloat a, BatchFloat b) {
+  return RawFloats(a.raw.data < b.raw.data ? a.raw.data : b.raw.data);
+}
+inline BatchFloat max(BatchFloat a, BatchFloat b) {
+  return RawFloats(a.raw.data > b.raw.data ? a.raw.data : b.raw.data);
+}
 inline BatchInt min(BatchInt a, BatchInt b) { return xsimd::min(a.raw, b.raw); }
 inline BatchInt max(BatchInt a, BatchInt b) { return xsimd::max(a.raw, b.raw); }
 

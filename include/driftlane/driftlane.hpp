@@ -2,9 +2,11 @@
 
 // The whole public API.
 
+#include <driftlane/cascade.hpp>
 #include <driftlane/device.hpp>
 #include <driftlane/error.hpp>
 #include <driftlane/pixel/hits.hpp>
+#include <driftlane/prongs.hpp>
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/collisions.hpp>
 #include <driftlane/tpc/geometry.hpp>

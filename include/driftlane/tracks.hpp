@@ -3,7 +3,11 @@
 #include <driftlane/table.hpp>
 
 #include <array>
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <vector>
 
 namespace driftlane {
 
@@ -31,15 +35,57 @@ struct TrackParameters {
   }
 };
 
-/// Tracks that each belong to one collision, as in an ESD or AO2D. They may come in any order.
+/// A view of an array of structs that hold tracks, such as AliExternalTrackParam or TrackParCov. The pointers are to
+/// the members of the first one.
+template <std::floating_point Real> struct StridedTracks {
+  std::size_t size;
+  std::size_t stride; ///< Bytes from one track to the next.
+  const Real* x;
+  const Real* alpha;
+  const Real* parameters; ///< y, z, snp, tgl and q_pt.
+  const Real* cov;        ///< As `TrackCovariance`.
+
+  /// Reads the tracks into columns, which do not refer to the structs.
+  operator TrackParameters() const {
+    const auto value = [this](const Real* first, std::size_t row) {
+      Real number = 0;
+      std::memcpy(&number, reinterpret_cast<const std::byte*>(first) + row * stride, sizeof number);
+      return static_cast<float>(number);
+    };
+    const auto column = [&](const Real* first, std::size_t offset = 0) {
+      std::vector<float> values(size);
+      for (std::size_t row = 0; row < size; ++row) values[row] = value(first + offset, row);
+      return values;
+    };
+    std::vector<TrackCovariance> covariances(size);
+    for (std::size_t row = 0; row < size; ++row) {
+      for (std::size_t i = 0; i < covariances[row].size(); ++i) covariances[row][i] = value(cov + i, row);
+    }
+    return {column(x),
+            column(alpha),
+            column(parameters),
+            column(parameters, 1),
+            column(parameters, 2),
+            column(parameters, 3),
+            column(parameters, 4),
+            std::move(covariances)};
+  }
+};
+
+/// Tracks that know their collision, as in an ESD or AO2D. They may come in any order.
 struct Tracks : TrackParameters {
-  Column<std::uint32_t> collision;
+  static constexpr std::int32_t no_collision = -1;
+
+  Column<std::int32_t> collision;
 
   static constexpr auto columns() {
     return std::tuple_cat(TrackParameters::columns(),
                           std::tuple{ColumnInfo{"collision", &Tracks::collision}.rows_of("collisions")});
   }
 };
+
+/// The covariance of a point: xx, yx, yy, zx, zy, zz, in cm^2.
+using PointCovariance = std::array<float, 6>;
 
 /// Primary vertices.
 struct Collisions {

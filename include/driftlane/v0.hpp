@@ -15,15 +15,20 @@ namespace driftlane {
 /// Two-prong decay vertices, ordered by collision, `neg` and `pos`. Lengths in cm, momenta and masses in GeV.
 struct V0s {
   Column<std::uint32_t> collision;
-  Column<std::uint32_t> neg; ///< The negative daughter's row in the tracks.
-  Column<std::uint32_t> pos; ///< The positive daughter's.
+  Column<std::uint32_t> neg;  ///< The negative daughter's row in the tracks; of a like-sign pair, the lower row.
+  Column<std::uint32_t> pos;  ///< The other daughter's.
+  Column<std::int8_t> charge; ///< The daughters' sum: 0 unless they are of like sign.
   Column<float> x, y, z;
-  Column<float> dca;    ///< The daughters' distance, weighted by their errors.
-  Column<float> cos_pa; ///< Cosine between the summed momentum and the line from the collision.
+  Column<PointCovariance> cov; ///< All 0 if a daughter's errors are not positive definite.
+  Column<float> dca;           ///< The daughters' distance, as the method defines it.
   Column<float> chi2;
+  Column<float> cos_pa;       ///< Cosine between the summed momentum and the line from the collision.
+  Column<float> decay_length; ///< From the collision.
   Column<float> neg_px, neg_py, neg_pz;
   Column<float> pos_px, pos_py, pos_pz;
-  Column<float> mass_k0s, mass_lambda, mass_antilambda;
+  Column<float> mass_k0s, mass_lambda, mass_antilambda, mass_photon;
+  Column<float> armenteros_alpha; ///< (pos - neg) / (pos + neg), of the momenta along their sum.
+  Column<float> armenteros_qt;    ///< Either momentum across their sum.
 
   [[nodiscard]] std::size_t size() const { return neg.size(); }
   static constexpr std::string_view name = "v0s";
@@ -32,55 +37,114 @@ struct V0s {
     return std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
                       ColumnInfo{"neg", &T::neg}.rows_of("tracks"),
                       ColumnInfo{"pos", &T::pos}.rows_of("tracks"),
+                      ColumnInfo{"charge", &T::charge}.optional(),
                       ColumnInfo{"x", &T::x},
                       ColumnInfo{"y", &T::y},
                       ColumnInfo{"z", &T::z},
-                      ColumnInfo{"dca", &T::dca},
-                      ColumnInfo{"cos_pa", &T::cos_pa},
-                      ColumnInfo{"chi2", &T::chi2},
+                      ColumnInfo{"cov", &T::cov}.optional(),
+                      ColumnInfo{"dca", &T::dca}.optional(),
+                      ColumnInfo{"chi2", &T::chi2}.optional(),
+                      ColumnInfo{"cos_pa", &T::cos_pa}.optional(),
+                      ColumnInfo{"decay_length", &T::decay_length}.optional(),
                       ColumnInfo{"neg_px", &T::neg_px},
                       ColumnInfo{"neg_py", &T::neg_py},
                       ColumnInfo{"neg_pz", &T::neg_pz},
                       ColumnInfo{"pos_px", &T::pos_px},
                       ColumnInfo{"pos_py", &T::pos_py},
                       ColumnInfo{"pos_pz", &T::pos_pz},
-                      ColumnInfo{"mass_k0s", &T::mass_k0s},
-                      ColumnInfo{"mass_lambda", &T::mass_lambda},
-                      ColumnInfo{"mass_antilambda", &T::mass_antilambda}};
+                      ColumnInfo{"mass_k0s", &T::mass_k0s}.optional(),
+                      ColumnInfo{"mass_lambda", &T::mass_lambda}.optional(),
+                      ColumnInfo{"mass_antilambda", &T::mass_antilambda}.optional(),
+                      ColumnInfo{"mass_photon", &T::mass_photon}.optional(),
+                      ColumnInfo{"armenteros_alpha", &T::armenteros_alpha}.optional(),
+                      ColumnInfo{"armenteros_qt", &T::armenteros_qt}.optional()};
   }
 };
 
+/// It has every column.
 struct FoundV0s : V0s {
-  /// Rows of the tracks that could not be used: a value that is not finite, |snp| >= 1, q_pt = 0 or
-  /// a variance of y or z that is 0.
+  /// Rows of the tracks that could not be used: a value that is not finite or absurdly large, |snp| >= 1,
+  /// q_pt = 0, a negative variance, or none in y or z.
   Column<std::uint32_t> skipped_tracks;
+  /// The tracks that were left out because they have no collision.
+  std::size_t n_unassigned_tracks = 0;
 };
 
-enum class V0Method : std::uint8_t { aliroot };
+enum class V0Method : std::uint8_t { aliroot, aliroot_legacy, dcafitter, dcafitter_weighted };
+
+/// AliRoot's sets of cuts: today's defaults, those until May 2010, and those for central heavy-ion collisions.
+enum class CutSet : std::uint8_t { standard, thesis, high_flux };
+inline constexpr std::array<std::string_view, 3> cut_set_names{"default", "thesis", "high_flux"};
 
 struct V0Settings {
   V0Method method = V0Method::aliroot;
   float d_min = 0.05F;
+  float d_min_neg = 0;
+  float d_min_pos = 0;
   float dca_max = 1.5F;
   float cos_pa_min = 0.9F;
+  float loosen_below = 1.5F;
+  float loosen_qt = 0.211F;
+  float loosen_angle = 0.03F;
   float r_min = 0.2F;
   float r_max = 200;
   float chi2_max = 33;
+  float weighted_chi2_max = 100;
+  float seed_gap_xy = 4;
+  float seed_gap_z = 4;
+  float seed_x_min = -50;
+  bool collinear = false;
+  float k0s_window = 0;
+  float lambda_window = 0;
+  float photon_window = 0;
+  bool like_sign = false;
+  bool try_unassigned = false;
+  bool best_collision_only = false;
+  bool exhaustive = false;
+
+  [[nodiscard]] static constexpr V0Settings preset(CutSet cuts) {
+    if (cuts == CutSet::thesis) return {.dca_max = 0.5F, .cos_pa_min = 0.99F, .r_max = 100};
+    if (cuts == CutSet::high_flux)
+      return {.d_min = 0.1F, .dca_max = 1, .cos_pa_min = 0.998F, .r_min = 0.9F, .r_max = 100};
+    return {};
+  }
 
   static constexpr std::string_view section = "v0";
-  static constexpr std::array<std::string_view, 1> method_names{"aliroot"};
+  static constexpr std::array<std::string_view, 4> method_names{"aliroot", "aliroot_legacy", "dcafitter",
+                                                                "dcafitter_weighted"};
   static constexpr auto settings() {
     using T = V0Settings;
     return std::tuple{
-        SettingInfo{"method", &T::method, method_names,
-                    "How a pair is fitted; aliroot is AliV0vertexer's improved mode"},
+        SettingInfo{"method", &T::method, method_names, "How a pair is fitted: as AliV0vertexer or as DCAFitterN does"},
         SettingInfo{"d_min", &T::d_min, 0, 1000, "Smallest impact parameter of a daughter in xy, cm"},
-        SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest weighted distance between the daughters, cm"},
-        SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1,
-                    "Smallest cosine of the pointing angle; it loosens below 1.5 GeV/c"},
+        SettingInfo{"d_min_neg", &T::d_min_neg, 0, 1000, "The same for negative daughters, where it is above d_min"},
+        SettingInfo{"d_min_pos", &T::d_min_pos, 0, 1000, "The same for positive daughters, where it is above d_min"},
+        SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest distance between the daughters, cm"},
+        SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"},
+        SettingInfo{"loosen_below", &T::loosen_below, 0, 1000,
+                    "Below this momentum p, in GeV/c, the pointing cut follows cos(atan(loosen_qt / p) + "
+                    "loosen_angle); 0 keeps it flat"},
+        SettingInfo{"loosen_qt", &T::loosen_qt, 0, 10, "See loosen_below, GeV/c"},
+        SettingInfo{"loosen_angle", &T::loosen_angle, 0, 0.5F, "See loosen_below, rad"},
         SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
         SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex and impact parameter of a daughter, cm"},
-        SettingInfo{"chi2_max", &T::chi2_max, 0, 1e9F, "Largest chi2 of the vertex"}};
+        SettingInfo{"chi2_max", &T::chi2_max, 0, 1e9F, "Largest chi2 of the method aliroot"},
+        SettingInfo{"weighted_chi2_max", &T::weighted_chi2_max, 0, 1e9F, "Largest chi2 of dcafitter_weighted"},
+        SettingInfo{"seed_gap_xy", &T::seed_gap_xy, 0, 1e9F, "dcafitter: largest gap between separate circles, cm"},
+        SettingInfo{"seed_gap_z", &T::seed_gap_z, 0, 1e9F, "dcafitter: largest gap in z at a seed, cm"},
+        SettingInfo{"seed_x_min", &T::seed_x_min, -1e9F, 1000, "dcafitter: smallest local x of a seed, cm"},
+        SettingInfo{"collinear", &T::collinear, false, true,
+                    "dcafitter: start where the daughters are parallel, for photon conversions"},
+        SettingInfo{"k0s_window", &T::k0s_window, 0, 10,
+                    "Largest distance from the K0S mass, GeV; if any window is above 0, a V0 must lie in one"},
+        SettingInfo{"lambda_window", &T::lambda_window, 0, 10, "The same for the Lambda and the anti-Lambda"},
+        SettingInfo{"photon_window", &T::photon_window, 0, 10, "The same for the photon"},
+        SettingInfo{"like_sign", &T::like_sign, false, true, "Pair equal charges instead, to estimate the background"},
+        SettingInfo{"try_unassigned", &T::try_unassigned, false, true,
+                    "Try tracks that have no collision under every one, rather than leave them out"},
+        SettingInfo{"best_collision_only", &T::best_collision_only, false, true,
+                    "Of a pair's V0s under several collisions, keep the one that points best"},
+        SettingInfo{"exhaustive", &T::exhaustive, false, true, "Fit even the pairs that their tangents rule out"}};
   }
 };
 
@@ -92,8 +156,8 @@ public:
   /// The field is each collision's `bz_tesla`.
   FoundV0s operator()(const Tracks& tracks, const Collisions& collisions);
 
-  /// Each track is tried with the collisions that its time allows, shifted in z and transported to
-  /// that vertex first. So one pair may give a V0 under several collisions.
+  /// Each track is tried with the collisions that its time allows, shifted in z for each. So one pair may give a V0
+  /// under several collisions.
   FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions);
 
 private:

@@ -22,6 +22,17 @@ void check_has(const Collisions& collisions, const Column<float>& column, std::s
   }
 }
 
+void check_input(const Tracks& tracks, const Collisions& collisions) {
+  check_shape(tracks);
+  check_has(collisions, collisions.bz_tesla, "bz_tesla", "tracks that belong to a collision");
+}
+
+void check_input(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(tracks);
+  check_has(collisions, collisions.time, "time", "TPC tracks");
+}
+
 } // namespace
 
 tpc::Decoder::Decoder(const Device& device) : engine_(detail::DeviceAccess::factory(device).make_decoder()) {}
@@ -86,20 +97,55 @@ Collisions tpc::CollisionFinder::operator()(const Tracks& tracks, const Conditio
   return as<detail::CollisionEngine>(engine_).run(tracks, conditions);
 }
 
-V0Finder::V0Finder(const Device& device, const V0Settings& settings) : engine_(make_engine(device, settings)) {}
+V0Finder::V0Finder(const Device& device, const V0Settings& settings) : engine_(make_engine(device, settings)) {
+  if (settings.collinear && (settings.method == V0Method::aliroot || settings.method == V0Method::aliroot_legacy))
+    throw SettingError("v0.collinear needs v0.method to be dcafitter or dcafitter_weighted");
+}
 
 FoundV0s V0Finder::operator()(const Tracks& tracks, const Collisions& collisions) {
-  check_shape(tracks);
-  check_has(collisions, collisions.bz_tesla, "bz_tesla", "tracks that belong to a collision");
+  check_input(tracks, collisions);
   return as<detail::V0Engine>(engine_).run(tracks, collisions);
 }
 
 FoundV0s V0Finder::operator()(const tpc::Tracks& tracks, const Collisions& collisions,
                               const tpc::Conditions& conditions) {
-  check_settings(conditions);
-  check_shape(tracks);
-  check_has(collisions, collisions.time, "time", "TPC tracks");
+  check_input(tracks, collisions, conditions);
   return as<detail::V0Engine>(engine_).run(tracks, collisions, conditions);
+}
+
+CascadeFinder::CascadeFinder(const Device& device, const CascadeSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+Cascades CascadeFinder::operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) {
+  check_shape(v0s);
+  check_input(tracks, collisions);
+  return as<detail::CascadeEngine>(engine_).run(v0s, tracks, collisions);
+}
+
+Cascades CascadeFinder::operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                                   const tpc::Conditions& conditions) {
+  check_shape(v0s);
+  check_input(tracks, collisions, conditions);
+  return as<detail::CascadeEngine>(engine_).run(v0s, tracks, collisions, conditions);
+}
+
+ProngFitter::ProngFitter(const Device& device, const ProngSettings& settings)
+    : engine_(make_engine(device, settings)) {}
+
+ProngVertices ProngFitter::operator()(const TrackParameters& tracks, const Prongs& prongs, float bz_tesla) {
+  return (*this)(tracks, prongs, Column<float>{bz_tesla});
+}
+
+ProngVertices ProngFitter::operator()(const TrackParameters& tracks, const Prongs& prongs,
+                                      const Column<float>& bz_tesla) {
+  check_shape(tracks);
+  check_shape(prongs);
+  if (prongs.third.empty() && !prongs.fourth.empty()) throw InputError("prongs/fourth is given, but not prongs/third");
+  if (bz_tesla.size() != 1 && bz_tesla.size() != prongs.size()) {
+    throw InputError("there are " + std::to_string(bz_tesla.size()) + " fields for " + std::to_string(prongs.size()) +
+                     " rows of prongs; give one for all, or one for each");
+  }
+  return as<detail::ProngEngine>(engine_).run(tracks, prongs, bz_tesla);
 }
 
 pixel::HitFinder::HitFinder(const Device& device, const HitSettings& settings)

@@ -46,6 +46,19 @@ public:
   virtual FoundV0s run(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) = 0;
 };
 
+class CascadeEngine : public Engine {
+public:
+  virtual Cascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) = 0;
+  virtual Cascades run(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                       const tpc::Conditions& conditions) = 0;
+};
+
+class ProngEngine : public Engine {
+public:
+  /// There is one field for all candidates, or one for each.
+  virtual ProngVertices run(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla) = 0;
+};
+
 class HitEngine : public Engine {
 public:
   virtual pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) = 0;
@@ -65,6 +78,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<LooperEngine> make(const tpc::LooperSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<CollisionEngine> make(const tpc::CollisionSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<V0Engine> make(const V0Settings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<CascadeEngine> make(const CascadeSettings& settings) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<ProngEngine> make(const ProngSettings& settings) const = 0;
   [[nodiscard]] virtual std::unique_ptr<HitEngine> make(const pixel::HitSettings& settings) const = 0;
 };
 

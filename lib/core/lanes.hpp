@@ -115,6 +115,8 @@ inline Float clamp(Float x, Float low, Float high) { return min(max(x, low), hig
 inline Int clamp(Int x, Int low, Int high) { return min(max(x, low), high); }
 inline Float square(Float x) { return x * x; }
 inline Mask is_finite(Float x) { return abs(x) <= 0x1.fffffeP127F; }
+/// Whether an index is one of `n`.
+inline Mask is_below(Int index, int n) { return index >= 0 && index < n; }
 inline Int ones_where(Mask mask) { return select(mask, 1, 0); }
 
 /// Towards zero. It saturates, and NaN gives the lowest int.
@@ -205,6 +207,24 @@ template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, 
   unroll<n_words<Struct>>([&](auto i) { words[i] = word_of(value, i); });
   scatter(to, index, words, mask);
 }
+
+/// The same record in every lane.
+template <class Struct> Struct broadcast_record(const Record<Struct>& record) {
+  return from_words<Struct>([&](int i) { return Int(record[i]); });
+}
+
+/// Such structs with a column for each member, for lanes that stand on consecutive ones. Whole batches are read.
+template <class Struct> struct Columns {
+  View<int> words;
+  std::int64_t stride;
+
+  [[nodiscard]] Struct load(Lanes at) const {
+    return from_words<Struct>([&](int i) { return at.whole().load(words + i * stride); });
+  }
+  void store(Lanes at, const Struct& value) const {
+    unroll<n_words<Struct>>([&](auto i) { at.store(words + i * stride, word_of(value, i)); });
+  }
+};
 
 /// `select` for every member of such a struct.
 template <class Struct> Struct select_record(Mask mask, const Struct& a, const Struct& b) {

@@ -21,6 +21,9 @@ template <class... Floats> Float polynomial(Float x, float c0, Floats... higher)
 
 inline Float negated_if(Mask mask, Float x) { return select(mask, -x, x); }
 
+/// `x`, negated if `sign` has its sign bit set.
+inline Float with_sign_of(Float sign, Float x) { return float_of(bits_of(x) ^ (bits_of(sign) & bits_of(-0.0F))); }
+
 /// A vector in the transverse plane. Directions are unit vectors: (cos, sin).
 struct Vec2 {
   Float x, y;
@@ -31,6 +34,10 @@ inline Vec2 operator-(const Vec2& a, const Vec2& b) { return {a.x - b.x, a.y - b
 inline Vec2 operator*(const Vec2& a, Float factor) { return {a.x * factor, a.y * factor}; }
 inline Float dot(const Vec2& a, const Vec2& b) { return fma(a.x, b.x, a.y * b.y); }
 inline Float cross(const Vec2& a, const Vec2& b) { return fma(a.x, b.y, -(a.y * b.x)); }
+/// `start + way * share`
+inline Vec2 moved(const Vec2& start, const Vec2& way, Float share) {
+  return {fma(way.x, share, start.x), fma(way.y, share, start.y)};
+}
 inline Float length(const Vec2& a) { return sqrt(dot(a, a)); }
 /// A quarter turn anticlockwise.
 inline Vec2 left_of(const Vec2& a) { return {-a.y, a.x}; }

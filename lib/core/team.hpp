@@ -158,6 +158,10 @@ public:
     return from_words<Struct>([&](int i) { return select(at.active(), at.whole().load(View(columns_[i])), 0); });
   }
 
+  [[nodiscard]] Struct gather(Int index) const {
+    return from_words<Struct>([&](int i) { return Lane::gather(columns_[i].data(), index); });
+  }
+
 private:
   static constexpr int n_columns = n_words<Struct>;
 

@@ -1,11 +1,22 @@
 #pragma once
 
-#include "core/math.hpp"
+#include "helix/space.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
 /// Curvature in 1/cm for a q/pT of 1 c/GeV. A positive track in a positive field turns clockwise.
 template <class F> F curvature_per_q_pt(F bz_tesla) { return bz_tesla * -0.00299792458F; }
+
+/// A transport in a fixed frame fails where the sine of the azimuth there reaches this.
+inline constexpr float steepest_sine = 1 - 0x1P-23F;
+
+inline Float cosine_of(Float sine) { return sqrt(fma(-sine, sine, 1.0F)); }
+
+/// For an angle of at most a quarter turn, within 5e-7.
+inline Float angle_per_sine(Float cosine) {
+  return polynomial(1.0F - cosine, 1.0F, 0.33336977F, 0.13243606F, 0.064502934F, -0.0025982095F, 0.066461523F,
+                    -0.049875286F, 0.026498814F);
+}
 
 /// A point on a helix, in global coordinates. Arcs are transverse path lengths. Every formula here
 /// survives a curvature of 0.
@@ -32,6 +43,24 @@ struct Helix {
     return {position + along_chord * arc.chord, turned(along_chord, arc.half_turn), fma(arc.length, tgl, z), tgl,
             curvature};
   }
+
+  /// Whether the helix gets `step` further along its present direction before it turns back.
+  [[nodiscard]] Mask can_step(Float step) const { return abs(curvature * step) < steepest_sine; }
+
+  /// Where it has got so far, which is less than a quarter turn away.
+  [[nodiscard]] Helix stepped(Float step) const {
+    const Float sine = curvature * step, cosine = cosine_of(sine);
+    const Float arc = step * angle_per_sine(cosine);
+    return {position + turned({step, step * sine / (1.0F + cosine)}, direction), turned(direction, {cosine, sine}),
+            fma(arc, tgl, z), tgl, curvature};
+  }
+
+  /// The step that brings it level with a point in xy.
+  [[nodiscard]] Float step_to(const Vec2& target) const { return dot(direction, target - position); }
+
+  [[nodiscard]] Vec3 point() const { return {position.x, position.y, z}; }
+  /// The way that it makes in a unit of arc.
+  [[nodiscard]] Vec3 tangent() const { return {direction.x, direction.y, tgl}; }
 
   /// The arc, of at most half a turn either way, to the closest approach to a point in xy.
   [[nodiscard]] Float arc_towards(const Vec2& point) const {

@@ -11,8 +11,6 @@ struct LocalTrack {
   Float bending; ///< `curvature_per_q_pt` of its field.
   Covariance cov;
 
-  static Float cosine_of(Float sine) { return sqrt((1.0F - sine) * (1.0F + sine)); }
-
   /// In the frame along the trajectory, where the two covariances are the same.
   static LocalTrack of(const Trajectory& track, Float bending) {
     const Vec2 local = in_frame(track.position, track.direction);
@@ -22,6 +20,8 @@ struct LocalTrack {
   [[nodiscard]] Helix helix() const {
     return {turned({x, y}, frame), turned({cosine_of(snp), snp}, frame), z, tgl, bending * q_pt};
   }
+
+  [[nodiscard]] Vec3 momentum() const { return helix().tangent() * (1.0F / abs(q_pt)); }
 
   [[nodiscard]] Trajectory trajectory() const {
     const Helix path = helix();
@@ -38,8 +38,7 @@ struct LocalTrack {
 
   /// Only the half circle on which the track moves towards larger x can be reached.
   [[nodiscard]] Mask can_reach(Float new_x) const {
-    constexpr float steepest = 1 - 0x1P-23F;
-    return abs(snp) < steepest && abs(fma(bending * q_pt, new_x - x, snp)) < steepest;
+    return abs(snp) < steepest_sine && abs(fma(bending * q_pt, new_x - x, snp)) < steepest_sine;
   }
 
   /// Transport with AliRoot's Jacobian, which is evaluated at the start. It must be able to reach `new_x`.
@@ -70,22 +69,18 @@ struct LocalTrack {
                         Derivatives{zero, zero, one, zero, snp_by_q_pt})};
   }
 
-  /// A variance as AliRoot keeps it, on input and after each transport: positive, and capped.
-  [[nodiscard]] Float capped_variance(int i) const {
-    return min(abs(cov(i, i)), i == Parameter::phi || i == Parameter::tgl ? 1.0F : 1e4F);
-  }
-
-  /// Caps every variance, and keeps the correlations.
+  /// With the variances as AliRoot keeps them, on input and after each transport: positive, and capped. The
+  /// correlations stay.
   [[nodiscard]] LocalTrack capped() const {
     std::array<Float, Parameter::count> factors;
-    unroll<Parameter::count>([&](auto i) {
-      factors[i] = select(capped_variance(i) < abs(cov(i, i)), sqrt(capped_variance(i) / abs(cov(i, i))), 1.0F);
-    });
+    unroll<Parameter::count>([&](auto i) { factors[i] = min(sqrt(variance_cap(i) / abs(cov(i, i))), 1.0F); });
     LocalTrack result = *this;
     result.cov = cov.scaled(factors);
-    unroll<Parameter::count>([&](auto i) { result.cov(i, i) = capped_variance(i); });
+    unroll<Parameter::count>([&](auto i) { result.cov(i, i) = abs(result.cov(i, i)); });
     return result;
   }
+
+  static constexpr float variance_cap(int i) { return i == Parameter::phi || i == Parameter::tgl ? 1.0F : 1e4F; }
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

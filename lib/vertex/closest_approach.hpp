@@ -1,123 +1,121 @@
 #pragma once
 
-// AliV0vertexer's search for where two tracks come closest: a seed from their circles, then Newton's
-// method on a distance that is weighted by their errors.
+// AliRoot's search for where two helices come closest: Newton's method, downhill from where they stand.
 
-#include "helix/local_track.hpp"
+#include "helix/helix.hpp"
+#include "vertex/pairs.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// The abscissa of each track of a pair, in its own frame.
-struct Abscissae {
-  Float neg, pos;
+struct Approach {
+  Vec2 first, second; ///< The closest points, in xy.
+  Vec2 arcs;          ///< To them, from the start.
+  Float distance2;
 };
 
-/// Of the circles' intersections, or the points where they face each other, the one at which the
-/// tracks are nearer in space. Without any, the tracks stay where they are.
-inline Abscissae seed_of(const LocalTrack& neg, const LocalTrack& pos) {
-  const Helix a = neg.helix(), b = pos.helix();
-  const Float signed_a = 1.0F / a.curvature, signed_b = 1.0F / b.curvature;
-  const Float radius_a = abs(signed_a), radius_b = abs(signed_b);
-  const Vec2 centre_a = a.position + left_of(a.direction) * signed_a;
-  const Vec2 between = b.position + left_of(b.direction) * signed_b - centre_a;
-  const Float distance = length(between);
-  const Vec2 axis = between * (1.0F / distance);
-
-  // With no field all of this is NaN, and fails every test below.
-  const Mask are_apart = distance > radius_a + radius_b;
-  const Mask do_cross = !are_apart && distance > abs(radius_a - radius_b);
-  const Float along = 0.5F * ((radius_a - radius_b) * (radius_a + radius_b) / distance + distance);
-  const Float across = select(do_cross, sqrt(max((radius_a - along) * (radius_a + along), 0.0F)), 0.0F);
-
-  struct Candidate {
-    Abscissae x;
-    Float gap;
-    Mask counts;
-  };
-  const auto candidate = [&](Float offset, Mask exists) {
-    const auto abscissa = [&](const LocalTrack& track, Float if_apart) {
-      return dot(track.frame, centre_a + turned({select(are_apart, if_apart, along), offset}, axis));
-    };
-    const Abscissae x{abscissa(neg, radius_a), abscissa(pos, distance - radius_b)};
-    const auto is_reached = [](const LocalTrack& track, Float at) {
-      return at > -3.0F && at < 300.0F && track.can_reach(at);
-    };
-    const Helix p = neg.at(x.neg).helix(), q = pos.at(x.pos).helix();
-    const Vec2 gap = p.position - q.position;
-    return Candidate{x, sqrt(dot(gap, gap) + square(p.z - q.z)),
-                     exists && is_reached(neg, x.neg) && is_reached(pos, x.pos)};
-  };
-  const Candidate first = candidate(across, are_apart || do_cross), second = candidate(-across, do_cross);
-  const Mask is_better =
-      select(abs(second.gap - first.gap) < 1e-6F, second.x.neg + second.x.pos - (first.x.neg + first.x.pos),
-             second.gap - first.gap) < 0.0F;
-  return select_record(second.counts && (!first.counts || is_better), second.x,
-                       select_record(first.counts, first.x, Abscissae{neg.x, pos.x}));
-}
-
-/// Minimises Q = k * (gap in xy)^2 + (gap in z)^2 / k over the two arcs, one evaluation at a time, so
-/// that pairs which are done can leave their lanes between rounds.
+/// Minimises (gap in xy)^2 + (gap in z)^2 over the two arcs, one evaluation at a time, so that pairs which are done
+/// can leave their lanes between rounds.
 class Descent {
 public:
   Descent() = default;
 
-  /// The tracks are at their seed.
-  Descent(const LocalTrack& neg, const LocalTrack& pos)
-      : neg_(neg.helix()), pos_(pos.helix()),
-        k_(sqrt((neg.capped_variance(1) + pos.capped_variance(1)) / (neg.capped_variance(0) + pos.capped_variance(0)))),
-        arcs_{0.0F, 0.0F}, step_{0.0F, 0.0F}, q_(0.0F), n_rounds_(0), n_trials_(max_trials) {}
+  /// Gaps in z count `stretch` times.
+  Descent(const Helix& a, const Helix& b, Float stretch)
+      : a_{a.position, a.direction, 0.0F, a.tgl * stretch, a.curvature},
+        b_{b.position, b.direction, (b.z - a.z) * stretch, b.tgl * stretch, b.curvature}, arcs_{0.0F, 0.0F},
+        step_{0.0F, 0.0F}, distance2_(0.0F), count_(most_trials) {}
 
   struct Progress {
     Mask is_done;
-    Float q;       ///< The rest is where the descent stands if it is done.
-    Vec2 neg, pos; ///< In xy.
+    Approach approach; ///< If it is done.
   };
 
-  /// Tries the pending step. If Q falls it is taken and the next is found; else it is halved.
+  Progress start() { return judge(a_, b_, true); }
+
+  /// Tries the pending step. If the distance falls it is taken and the next is found; else it is halved.
   Progress try_step() {
     const Vec2 trial = arcs_ + step_;
-    const Helix a = neg_.after(neg_.arc(trial.x)), b = pos_.after(pos_.arc(trial.y));
-    const Vec2 gap = b.position - a.position;
-    const Float gap_z = b.z - a.z, per_k = 1.0F / k_;
-    const Float q = fma(k_, dot(gap, gap), per_k * square(gap_z));
-
-    const Vec2 gradient{-fma(k_, dot(gap, a.direction), per_k * gap_z * a.tgl),
-                        fma(k_, dot(gap, b.direction), per_k * gap_z * b.tgl)};
-    const Float h_aa = fma(k_, 1.0F - a.curvature * cross(a.direction, gap), per_k * square(a.tgl));
-    const Float h_bb = fma(k_, 1.0F + b.curvature * cross(b.direction, gap), per_k * square(b.tgl));
-    const Float h_ab = -fma(k_, dot(a.direction, b.direction), per_k * a.tgl * b.tgl);
-    const Float determinant = h_aa * h_bb - square(h_ab);
-    Vec2 newton =
-        Vec2{gradient.y * h_ab - gradient.x * h_bb, gradient.x * h_ab - gradient.y * h_aa} * (1.0F / determinant);
-    newton = select_record(determinant == 0.0F, gradient * -1.0F, newton);
-    newton = newton * select(dot(newton, gradient) > 0.0F, -1.0F, 1.0F);
-
-    // Q is rounded, so a step that is too small to matter may never make it fall.
-    const Mask has_stalled = n_rounds_ > 0 && is_negligible(step_);
-    const Mask is_taken = q < q_ || n_trials_ >= max_trials || has_stalled;
-    arcs_ = select_record(is_taken, trial, arcs_);
-    step_ = select_record(is_taken, newton, step_ * 0.5F);
-    q_ = select(is_taken, q, q_);
-    n_rounds_ = n_rounds_ + ones_where(is_taken);
-    n_trials_ = select(is_taken, 1, n_trials_ + 1);
-    return {is_taken && (is_negligible(newton) || has_stalled || n_rounds_ > max_rounds || !is_finite(q)), q,
-            a.position, b.position};
+    return judge(a_.after(a_.arc(trial.x)), b_.after(b_.arc(trial.y)), false);
   }
 
 private:
-  static constexpr int max_rounds = 27;
-  static constexpr int max_trials = 11;
+  static constexpr int most_rounds = 27, most_trials = 11, per_round = 16;
+  /// Newton's method squares the error, so a step below this, in cm, ends within rounding of the minimum.
+  static constexpr float last_step = 0.01F;
+
+  Progress judge(const Helix& a, const Helix& b, bool is_start) {
+    const Vec3 gap = b.point() - a.point();
+    const Float distance2 = norm2(gap);
+    const Vec2 gradient{-dot(gap, a.tangent()), dot(gap, b.tangent())};
+    const Float h_aa = fma(a.tgl, a.tgl, fma(-a.curvature, cross(a.direction, gap.xy()), 1.0F));
+    const Float h_bb = fma(b.tgl, b.tgl, fma(b.curvature, cross(b.direction, gap.xy()), 1.0F));
+    const Float h_ab = -dot(a.tangent(), b.tangent());
+    const Float determinant = fma(h_aa, h_bb, -square(h_ab));
+    const Vec2 newton =
+        Vec2{cross({gradient.y, gradient.x}, Vec2{h_bb, h_ab}), cross(gradient, {h_aa, h_ab})} * (1.0F / determinant);
+    const Float slope = dot(newton, gradient);
+    const Vec2 downhill =
+        select_record(determinant == 0.0F, gradient * -1.0F, newton * select(slope > 0.0F, -1.0F, 1.0F));
+    const Mask is_last = determinant > 0.0F && abs(newton.x) < last_step && abs(newton.y) < last_step;
+
+    // The distance is rounded, so a step that is too small to matter may never make it fall.
+    const Mask has_stalled = is_start ? Mask(false) : is_negligible(step_);
+    const Mask is_taken = distance2 < distance2_ || (count_ & (per_round - 1)) >= most_trials || has_stalled;
+    arcs_ = select_record(is_taken, arcs_ + step_, arcs_);
+    step_ = select_record(is_taken, downhill, step_ * 0.5F);
+    distance2_ = select(is_taken, distance2, distance2_);
+    count_ = select(is_taken, (count_ & -per_round) + per_round, count_) + 1;
+
+    const Vec2 rest = select_record(is_last, newton, Vec2{0.0F, 0.0F});
+    return {is_taken && (is_last || is_negligible(downhill) || has_stalled || count_ > (most_rounds + 1) * per_round ||
+                         !is_finite(distance2)),
+            {a.position + a.direction * rest.x, b.position + b.direction * rest.y, arcs_,
+             abs(distance2 + dot(rest, gradient))}};
+  }
 
   /// AliRoot's relative limit, with a floor in cm that single precision can reach.
   [[nodiscard]] Mask is_negligible(const Vec2& step) const {
     return abs(step.x) < fma(abs(arcs_.x), 1e-4F, 1e-4F) && abs(step.y) < fma(abs(arcs_.y), 1e-4F, 1e-4F);
   }
 
-  Helix neg_, pos_;
-  Float k_;
-  Vec2 arcs_, step_; // Of the negative and the positive track.
-  Float q_;
-  Int n_rounds_, n_trials_;
+  Helix a_, b_;
+  Vec2 arcs_, step_; // Of the first helix and the second.
+  Float distance2_;
+  Int count_; // Rounds times `per_round`, plus this round's trials.
+};
+
+/// The descents of a tile, in its scratch memory.
+class Descents {
+public:
+  /// Runs `n` of them, each from `begin(Lanes)`, and calls `arrive(number, approach, mask)` as they end.
+  template <class Begin, class Arrive> void run(const Team& team, int n, const Begin& begin, const Arrive& arrive) {
+    const auto file = [&](int list, const Numbered& pair, const Descent::Progress& progress, Lanes at) {
+      lists_[list].append(pair, at.active() && !progress.is_done);
+      arrive(pair.number, progress.approach, at.active() && progress.is_done);
+    };
+    lists_[0].clear(team);
+    team.for_lanes(n, [&](Lanes at) {
+      Numbered pair{at.index(), begin(at)};
+      const auto progress = pair.descent.start();
+      file(0, pair, progress, at);
+    });
+    for (int current = 0; lists_[current].size(team) > 0; current = 1 - current) {
+      lists_[1 - current].clear(team);
+      team.for_lanes(lists_[current].size(team), [&](Lanes at) {
+        Numbered pair = lists_[current].load(at);
+        const auto progress = pair.descent.try_step();
+        file(1 - current, pair, progress, at);
+      });
+    }
+  }
+
+private:
+  struct Numbered {
+    Int number;
+    Descent descent;
+  };
+
+  std::array<PairList<Numbered>, 2> lists_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

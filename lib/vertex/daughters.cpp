@@ -8,9 +8,9 @@ namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
 /// Throws unless the vertices, and the one other column that is needed, are finite.
-Vertices read_collisions(Executor& executor, const Collisions& collisions, View<const float> needed,
-                         const std::string& name) {
-  const Vertices vertices{executor.input(collisions.x), executor.input(collisions.y), executor.input(collisions.z)};
+Vec3Input read_collisions(Executor& executor, const Collisions& collisions, View<const float> needed,
+                          const std::string& name) {
+  const Vec3Input vertices(executor, collisions.x, collisions.y, collisions.z);
   const auto row = find_first(executor, static_cast<int>(collisions.size()), [=](Lanes at) {
     return !(is_finite(at.load(vertices.x)) && is_finite(at.load(vertices.y)) && is_finite(at.load(vertices.z)) &&
              is_finite(at.load(needed)));
@@ -21,29 +21,51 @@ Vertices read_collisions(Executor& executor, const Collisions& collisions, View<
 
 /// A track under a collision.
 struct Candidate {
-  LocalTrack track;
   Int row, collision;
-  Mask is_usable;
 };
 
-/// Keeps those of `n` `candidate(Lanes)` whose impact parameter passes, and groups them. Candidates come by row.
-template <class Source>
-Daughters group(Executor& executor, int n, const Source& candidate, const Vertices& vertices, std::size_t n_collisions,
-                const V0Settings& settings) {
-  const int n_groups = checked_count(2 * n_collisions, "collisions");
-  const auto tracks = executor.allocate<Record<LocalTrack>>(n);
-  const auto rows = executor.allocate<int>(n);
+/// The collisions that a track is tried with: a stretch of some list of them.
+struct Stretch {
+  Int begin, size;
+};
+
+/// Keeps the candidates whose impact parameter passes, and groups them. `stretch_of(Lanes)` gives each track's part
+/// of `listed`, with a negative size if it is unusable, and `read(Candidate)` gives the track.
+template <class Stretches, class Reader>
+Daughters group(Executor& executor, int n_tracks, const Stretches& stretch_of, const Buffer<int>& listed,
+                const Reader& read, const Vec3Input& vertices, const DaughterCuts& cuts) {
+  const auto first_listed = executor.allocate<int>(n_tracks), first_candidate = executor.allocate<int>(n_tracks + 1);
+  executor.for_lanes(
+      n_tracks,
+      [=, begins = first_listed.view(), counts = first_candidate.view()](Lanes at) {
+        const Stretch stretch = stretch_of(at);
+        at.store(begins, select(stretch.size < 0, -1, stretch.begin));
+        at.store(counts, max(stretch.size, 0));
+      },
+      Work::medium);
+  auto skipped =
+      compact<true>(executor, n_tracks, [begins = first_listed.view()](Lanes at) { return at.load(begins) < 0; });
+  const int n = scan(executor, first_candidate.view(), n_tracks);
+  const int n_groups = checked_count(std::size_t{2} * listed.size(), "collisions");
+
+  const auto candidates = executor.allocate<Record<Candidate>>(n);
   auto groups = executor.allocate<int>(n);
   executor.for_lanes(
       n,
-      [=, tracks = tracks.view(), rows = rows.view(), groups = groups.view()](Lanes at) {
-        const auto [track, row, collision, is_usable] = candidate(at);
-        const Float impact =
-            track.helix().distance_from({gather(vertices.x, collision), gather(vertices.y, collision)});
-        const Mask is_kept = is_usable && impact >= settings.d_min && impact <= settings.r_max;
-        scatter_record(tracks, at.index(), track.capped(), at.active() && is_kept);
-        at.store(rows, row);
-        at.store(groups, select(is_kept, collision * 2 + ones_where(track.q_pt > 0.0F), n_groups));
+      [=, begins = first_listed.view(), offsets = first_candidate.view(), listed = listed.view(),
+       candidates = candidates.view(), groups = groups.view()](Lanes at) {
+        // Mostly each track is one candidate, and there is nothing to search for.
+        const Int number = at.safe_index(), guess = min(number, n_tracks - 1);
+        const auto [from, to] = gather_row<2>(offsets, guess);
+        const Int row = any(number < from || number >= to) ? owner_of(offsets, n_tracks, number) : guess;
+        const Candidate own{row, gather(listed, gather(begins, row) + number - gather(offsets, row))};
+        const AlignedTrack track = read(own);
+        const Float impact = track.helix().distance_from(vertices[own.collision].xy());
+        const Mask is_positive = track.path.q_pt > 0.0F;
+        const Mask is_kept =
+            impact >= select(is_positive, Float(cuts.d_min_pos), cuts.d_min_neg) && impact <= cuts.d_max;
+        scatter_record(candidates, at.index(), own, at.active());
+        at.store(groups, select(is_kept, own.collision * 2 + ones_where(is_positive), n_groups));
       },
       Work::medium);
   auto order = count_to(executor, n);
@@ -51,9 +73,21 @@ Daughters group(Executor& executor, int n, const Source& candidate, const Vertic
   auto group_begin = offsets_of(executor, groups, n_groups);
   const int n_kept = executor.read(group_begin.view() + n_groups);
   groups.shrink_to(n_kept);
-  order.shrink_to(n_kept);
-  return {take(executor, tracks, order), take(executor, rows, order), std::move(groups), std::move(group_begin),
-          vertices};
+
+  auto tracks = executor.allocate<Record<AlignedTrack>>(n_kept);
+  auto rows = executor.allocate<int>(n_kept);
+  executor.for_lanes(
+      n_kept,
+      [=, candidates = candidates.view(), order = order.view(), tracks = tracks.view(), rows = rows.view()](Lanes at) {
+        const auto own = gather_record<Candidate>(candidates, at.load(order));
+        AlignedTrack track = read(own);
+        if (cuts.move_to_collision)
+          track.path.advance(track.helix().arc_towards(vertices[own.collision].xy()), track.bending);
+        scatter_record(tracks, at.index(), track.capped(), at.active());
+        at.store(rows, own.row);
+      },
+      Work::medium);
+  return {vertices, std::move(tracks), std::move(rows), std::move(groups), std::move(group_begin), std::move(skipped)};
 }
 
 /// An int that sorts as the float does.
@@ -107,72 +141,60 @@ struct Timing {
 } // namespace
 
 Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
-                           const V0Settings& settings) {
-  const int n = static_cast<int>(tracks.size());
+                           const DaughterCuts& cuts) {
+  const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
   const auto field = executor.input(collisions.bz_tesla);
-  const Vertices vertices = read_collisions(executor, collisions, field, "bz_tesla");
+  const Vec3Input vertices = read_collisions(executor, collisions, field, "bz_tesla");
   const auto collision_of = executor.input(tracks.collision);
-  const auto stray = find_first(executor, n, [=, n_collisions = static_cast<int>(collisions.size())](Lanes at) {
-    return at.load(collision_of) < 0 || at.load(collision_of) >= n_collisions;
+  const auto stray = find_first(executor, n_tracks, [=](Lanes at) {
+    return at.load(collision_of) < Tracks::no_collision || at.load(collision_of) >= n_collisions;
   });
   if (stray) {
     throw InputError("tracks row " + std::to_string(*stray) + " names collision " +
-                     std::to_string(tracks.collision[*stray]) + ", but there are only " +
-                     std::to_string(collisions.size()));
+                     std::to_string(tracks.collision[*stray]) + ", but there are only " + std::to_string(n_collisions));
   }
 
   const TrackReader reader(executor, tracks);
-  const auto candidate = [=](Lanes at) {
-    const Int row = at.safe_index(), collision = at.load(collision_of);
-    return Candidate{reader.read(row, curvature_per_q_pt(gather(field, collision))), row, collision,
-                     reader.is_usable(row)};
+  const auto stretch_of = [=, n_if_unassigned = cuts.try_unassigned ? n_collisions : 0](Lanes at) {
+    const Int own = at.load(collision_of);
+    return Stretch{max(own, 0),
+                   select(reader.is_usable(at.safe_index()), select(own < 0, Int(n_if_unassigned), 1), -1)};
   };
-  Daughters daughters = group(executor, n, candidate, vertices, collisions.size(), settings);
-  daughters.skipped_rows = compact(executor, n, [reader](Lanes at) { return !reader.is_usable(at.safe_index()); });
+  const auto read = [=](const Candidate& candidate) {
+    const LocalTrack track = reader.read(candidate.row, curvature_per_q_pt(gather(field, candidate.collision)));
+    return AlignedTrack{track.trajectory(), track.bending};
+  };
+  Daughters daughters = group(executor, n_tracks, stretch_of, count_to(executor, n_collisions), read, vertices, cuts);
+  if (!cuts.try_unassigned)
+    daughters.n_unassigned =
+        compact<true>(executor, n_tracks, [=](Lanes at) { return at.load(collision_of) < 0; }).size();
   return daughters;
 }
 
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions, const V0Settings& settings) {
+                           const tpc::Conditions& conditions, const DaughterCuts& cuts) {
   const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
   const auto times = executor.input(collisions.time);
-  const Vertices vertices = read_collisions(executor, collisions, times, "time");
+  const Vec3Input vertices = read_collisions(executor, collisions, times, "time");
   const TimeOrder by_time = order_by_time(executor, times, n_collisions);
   const TrackReader reader(executor, tracks);
   const Timing timing{executor.input(tracks.z),        executor.input(tracks.time0),
                       executor.input(tracks.time_min), executor.input(tracks.time_max),
                       executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
                       conditions.drift_cm_per_bin};
-  const auto is_usable = [=](Lanes at) { return reader.is_usable(at.safe_index()) && timing.is_usable(at); };
-
-  const auto first_allowed = executor.allocate<int>(n_tracks);
-  const auto first_candidate = executor.allocate<int>(n_tracks + 1);
-  executor.for_lanes(
-      n_tracks,
-      [=, keys = by_time.key.view(), first_allowed = first_allowed.view(), counts = first_candidate.view()](Lanes at) {
-        const auto range = timing.allowed(at);
-        const Int first = lower_bound(keys, n_collisions, time_key(range.from));
-        at.store(first_allowed, first);
-        at.store(counts, select(is_usable(at), lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, 0));
-      },
-      Work::medium);
-  const int n = scan(executor, first_candidate.view(), n_tracks);
-
-  const auto candidate = [=, offsets = first_candidate.view(), first_allowed = first_allowed.view(),
-                          sorted = by_time.collision.view(),
-                          bending = curvature_per_q_pt(conditions.bz_tesla)](Lanes at) {
-    const Int row = owner_of(offsets, n_tracks, at.safe_index());
-    const Int collision = gather(sorted, gather(first_allowed, row) + at.safe_index() - gather(offsets, row));
-    Trajectory track = reader.read(row, bending).trajectory();
-    track.z = track.z + to_float(gather(timing.side, row)) * (gather(times, collision) - gather(timing.time0, row)) *
-                            timing.drift;
-    track.advance(track.helix(bending).arc_towards({gather(vertices.x, collision), gather(vertices.y, collision)}),
-                  bending);
-    return Candidate{LocalTrack::of(track, bending), row, collision, true};
+  const auto stretch_of = [=, keys = by_time.key.view()](Lanes at) {
+    const auto range = timing.allowed(at);
+    const Int first = lower_bound(keys, n_collisions, time_key(range.from));
+    return Stretch{first, select(reader.is_usable(at.safe_index()) && timing.is_usable(at),
+                                 lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, -1)};
   };
-  Daughters daughters = group(executor, n, candidate, vertices, collisions.size(), settings);
-  daughters.skipped_rows = compact(executor, n_tracks, [is_usable](Lanes at) { return !is_usable(at); });
-  return daughters;
+  const auto read = [=, bending = curvature_per_q_pt(conditions.bz_tesla)](const Candidate& candidate) {
+    Trajectory track = reader.read(candidate.row, bending).trajectory();
+    const Float delay = gather(times, candidate.collision) - gather(timing.time0, candidate.row);
+    track.z = track.z + to_float(gather(timing.side, candidate.row)) * delay * timing.drift;
+    return AlignedTrack{track, bending};
+  };
+  return group(executor, n_tracks, stretch_of, by_time.collision, read, vertices, cuts);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,32 +1,54 @@
 #pragma once
 
 #include "core/primitives.hpp"
-#include "helix/local_track.hpp"
+#include "helix/aligned_track.hpp"
+#include "vertex/columns.hpp"
 
-#include <driftlane/v0.hpp>
+#include <driftlane/tpc/conditions.hpp>
+#include <driftlane/tpc/tracks.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-struct Vertices {
-  View<const float> x, y, z;
+struct DaughterCuts {
+  float d_min_neg, d_min_pos, d_max; ///< On the impact parameter in xy, cm.
+  bool try_unassigned;
+  bool move_to_collision; ///< AliRoot's cuts and starting points take tracks to be at their closest approach to it.
 };
 
-/// The tracks that may be a V0's daughters, each under one collision: by collision, negatives before
+/// The tracks that may be a decay's daughters, each under one collision: by collision, negatives before
 /// positives, then by row.
 struct Daughters {
-  Buffer<Record<LocalTrack>> tracks;
+  Vec3Input collisions;
+  Buffer<Record<AlignedTrack>> tracks;
   Buffer<int> row;
   Buffer<int> group;       ///< 2 * collision, plus 1 for a positive track.
   Buffer<int> group_begin; ///< For each group, and then the end.
-  Vertices collisions;
   Buffer<int> skipped_rows;
+  int n_unassigned = 0; ///< Of those left out.
+
+  struct Views {
+    Vec3Input collisions;
+    View<const Record<AlignedTrack>> tracks;
+    View<const int> rows, groups, group_begin;
+
+    [[nodiscard]] AlignedTrack operator[](Int daughter) const { return gather_record<AlignedTrack>(tracks, daughter); }
+    [[nodiscard]] Int row(Int daughter) const { return gather(rows, daughter); }
+    [[nodiscard]] Int collision(Int daughter) const { return gather(groups, daughter) >> 1; }
+    [[nodiscard]] Int charge(Int daughter) const { return (gather(groups, daughter) & 1) * 2 - 1; }
+    [[nodiscard]] std::array<Int, 2> members_of(Int group) const { return gather_row<2>(group_begin, group); }
+  };
+
+  [[nodiscard]] int size() const { return row.size(); }
+  [[nodiscard]] Views views() const {
+    return {collisions, tracks.view(), row.view(), group.view(), group_begin.view()};
+  }
 };
 
 Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
-                           const V0Settings& settings);
+                           const DaughterCuts& cuts);
 
-/// A track is a daughter under each collision that its time allows, at its closest approach to that vertex.
+/// A track is a daughter under each collision that its time allows.
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions, const V0Settings& settings);
+                           const tpc::Conditions& conditions, const DaughterCuts& cuts);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

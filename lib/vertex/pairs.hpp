@@ -1,22 +1,164 @@
 #pragma once
 
-#include "vertex/daughters.hpp"
-#include "vertex/decay.hpp"
+// The loop over pairs, in tiles of about equal work. Nothing outside a tile's scratch memory grows with their number.
+
+#include "core/primitives.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
 struct Pair {
-  Int neg, pos; ///< Among the daughters.
+  Int first, second;
 };
 
-struct Decay {
-  Pair pair;
-  Vec3 vertex, neg_momentum, pos_momentum;
-  Float dca, cos_pa, chi2;
+/// Partners are counted in strips of this many, so that a call can take 17 billion pairs.
+inline constexpr int strip_length = 8;
+inline constexpr int strips_per_tile = 512;
+inline constexpr int pairs_per_tile = strips_per_tile * strip_length;
+
+template <class Struct> using PairList = List<Struct, pairs_per_tile>;
+
+/// Elements that have partners, each with a range of them.
+struct Partners {
+  struct Range {
+    Int first, begin, end;
+  };
+
+  Buffer<Record<Range>> ranges;
+  Buffer<int> first_strip; ///< For each range, and then the end.
+  int n_strips;
+
+  /// `partners(Int first)` gives the begin and the end for each of `n` elements.
+  template <class Function> Partners(Executor& executor, int n, const Function& partners) {
+    const auto firsts = compact(executor, n, [partners](Lanes at) {
+      const auto [begin, end] = partners(at.safe_index());
+      return begin < end;
+    });
+    ranges = executor.allocate<Record<Range>>(firsts.size());
+    first_strip = executor.allocate<int>(firsts.size() + 1);
+    executor.for_lanes(
+        firsts.size(), [partners, firsts = firsts.view(), to = ranges.view(), counts = first_strip.view()](Lanes at) {
+          const auto [begin, end] = partners(at.load(firsts));
+          scatter_record(to, at.index(), Range{at.load(firsts), begin, end}, at.active());
+          at.store(counts, (end - begin + (strip_length - 1)) >> std::countr_zero(unsigned{strip_length}));
+        });
+    n_strips = scan(executor, first_strip.view(), firsts.size());
+  }
 };
 
-/// The pairs that pass every cut, in no defined order. `expected` is a guess at their number.
-Buffer<Record<Decay>> find_decays(Executor& executor, const Daughters& daughters, const V0Settings& settings,
-                                  int expected);
+/// What the first look at a pair needs of its elements, kept both ways: for gathers, and for consecutive lanes.
+template <class Outline> class Outlines {
+public:
+  struct Views {
+    View<const Record<Outline>> records;
+    Columns<Outline> columns;
+
+    [[nodiscard]] Outline operator[](Int element) const { return gather_record<Outline>(records, element); }
+  };
+
+  template <class Function>
+  Outlines(Executor& executor, int n, const Function& outline_of)
+      : records_(executor.allocate<Record<Outline>>(n)), columns_(executor.allocate<Record<Outline>>(n)) {
+    executor.for_lanes(
+        n,
+        [outline_of, records = records_.view(), columns = views().columns](Lanes at) {
+          const Outline outline = outline_of(at.safe_index());
+          scatter_record(records, at.index(), outline, at.active());
+          columns.store(at, outline);
+        },
+        Work::medium);
+  }
+
+  [[nodiscard]] Views views() const {
+    return {records_.view(), {View(reinterpret_cast<int*>(columns_.view().data())), columns_.size()}};
+  }
+
+private:
+  Buffer<Record<Outline>> records_, columns_;
+};
+
+/// A funnel, each of whose steps runs on a list of the pairs that are still in it, so that its lanes are full.
+/// A `Method` has
+/// - `firsts` and `seconds`, the `Outlines::Views` of the elements;
+/// - `Scratch`, with `clear(team)` and `found`, a `PairList` of its `Found`;
+/// - `glance(first, second)` and `screen(scratch, pair, first, second, glance, is_active)`, the first step, which all
+///   pairs take. The glance has its slow roots and quotients;
+/// - `refine(team, scratch)`, the others.
+template <class Method> struct TryPairs {
+  using Found = Method::Found;
+  struct Scratch {
+    PairList<Pair> leftovers;
+    Method::Scratch method;
+    int mailbox;
+  };
+
+  Method method;
+  View<const Record<Partners::Range>> ranges;
+  View<const int> first_strip;
+  int n_ranges;
+
+  View<std::int64_t> total;
+  int capacity;
+  View<Record<Found>> results;
+
+  void operator()(const Team& team, Scratch& scratch, int tile) const {
+    scratch.leftovers.clear(team);
+    scratch.method.clear(team);
+    screen_ranges(team, scratch, tile);
+    team.for_lanes(scratch.leftovers.size(team), [&](Lanes at) {
+      const Pair pair = scratch.leftovers.load(at);
+      const auto first = method.firsts[pair.first];
+      const auto second = method.seconds[pair.second];
+      method.screen(scratch.method, pair, first, second, Method::glance(first, second), at.active());
+    });
+    method.refine(team, scratch.method);
+
+    auto& found = scratch.method.found;
+    const int n = found.size(team), first = team.reserve(total, capacity, n, scratch.mailbox);
+    team.for_lanes(first < 0 ? 0 : n,
+                   [&](Lanes at) { scatter_record(results + first, at.index(), found.load(at), at.active()); });
+  }
+
+  /// Long ranges need no gathers. Short ones, and the ends of the others, would leave lanes idle, and are only listed.
+  void screen_ranges(const Team& team, Scratch& scratch, int tile) const {
+    constexpr int run = Lane::width > 1 ? Lane::width : 32;
+    const int from = tile * strips_per_tile, to = from + strips_per_tile;
+    Phase phase = team.phase();
+    for (int i = lower_bound(first_strip, n_ranges, from + 1) - 1; i < n_ranges && first_strip[i] < to; ++i) {
+      const int first = ranges[i][0], begin = ranges[i][1] + max(from - first_strip[i], 0) * strip_length;
+      const int end = first_strip[i + 1] > to ? ranges[i][1] + (to - first_strip[i]) * strip_length : ranges[i][2];
+      const int middle = end - (end - begin) % run;
+      phase.for_lanes(middle, end, [&](Lanes at) { scratch.leftovers.append({first, at.index()}, at.active()); });
+      if (middle == begin) continue;
+      const auto outline = broadcast_record<decltype(method.firsts[0])>(method.firsts.records[first]);
+      const auto glance = [&](Lanes at) { return Method::glance(outline, method.seconds.columns.load(at)); };
+      // A CPU takes each glance one batch early, so that it has other work while it waits for it.
+      auto next = glance(Lanes(begin, Lane::width));
+      phase.for_lanes(begin, middle, [&](Lanes at) {
+        const auto now = Lane::width > 1 ? std::exchange(next, glance(at.shifted(Lane::width))) : glance(at);
+        method.screen(scratch.method, {first, at.index()}, outline, method.seconds.columns.load(at), now, true);
+      });
+    }
+  }
+};
+
+/// What the method finds, in no defined order. `last_count` is what it found the last time, and is updated.
+template <class Method>
+Buffer<Record<typename Method::Found>> try_pairs(Executor& executor, const Partners& partners, const Method& method,
+                                                 int& last_count) {
+  // Too little room costs a second run. The default cuts keep a fiftieth of the pairs.
+  const double most = static_cast<double>(partners.n_strips) * strip_length;
+  const double guess =
+      std::min({most, std::max(std::min(most / 16 + 4096, 0x1P23), 1.25 * last_count), 1.0 * max_rows});
+  Buffer<Record<typename Method::Found>> results;
+  last_count = fill_unknown_size(executor, static_cast<int>(guess), [&](int capacity, View<std::int64_t> total) {
+    results = {};
+    results = executor.allocate<Record<typename Method::Found>>(capacity);
+    executor.for_tiles((partners.n_strips + strips_per_tile - 1) / strips_per_tile, TeamSize::block,
+                       TryPairs<Method>{method, partners.ranges.view(), partners.first_strip.view(),
+                                        partners.ranges.size(), total, capacity, results.view()});
+  });
+  results.shrink_to(last_count);
+  return results;
+}
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,6 +1,7 @@
 #include "app/tool.hpp"
 #include "io/pixel_folder.hpp"
 #include "io/raw_files.hpp"
+#include "sim/tracks.hpp"
 
 #include <driftlane/driftlane.hpp>
 
@@ -32,6 +33,20 @@ TEST_CASE_METHOD(Tool, "A run in steps equals one run") {
   CHECK(open("digits.h5").tables() == Names{"collisions", "digits"});
   CHECK(open("v0s.h5").tables() == Names{"collisions", "tracks", "v0s"});
   for (const std::string& table : whole.tables()) CHECK(whole.has_column(table, "frame"));
+}
+
+TEST_CASE_METHOD(Tool, "Cascades come in one run, or from the V0s of an earlier one") {
+  const auto event = sim::simulate_tracks({.collisions = 20, .strangeness = 100});
+  write_tables(folder / "tracks.h5", event.collisions, event.tracks);
+  for (const std::string input : {"tracks.h5", "samples/tpc.h5"}) {
+    const std::string cuts = " --set cascade.lambda_window=0.1";
+    make("reco " + input + " --preset thesis --until cascades -o whole.h5" + cuts);
+    make("reco " + input + " --set v0.dca_max=0.5 --set v0.cos_pa_min=0.99 --set v0.r_max=100 -o v0s.h5");
+    make("reco v0s.h5 --until cascades -o steps.h5" + cuts);
+    REQUIRE(open("whole.h5").table_rows("cascades") > 0);
+    CHECK_SAME_TABLE(open("steps.h5").read<V0s>(), open("whole.h5").read<V0s>());
+    CHECK_SAME_TABLE(open("steps.h5").read<Cascades>(), open("whole.h5").read<Cascades>());
+  }
 }
 
 TEST_CASE_METHOD(Tool, "reco starts from the latest table unless --from names one") {

@@ -47,7 +47,7 @@ constexpr std::size_t few_words = 4096; // Counts that steer the host, and small
 
 // The limits on launches hold at any size: only a sort's passes vary, with the bits of its keys, and the rounds
 // of following loopers, of which there are at most ten.
-TEST_CASE("from pages to V0s, only the pages go in, and only what is read comes out") {
+TEST_CASE("from pages to cascades, only the pages go in, and only what is read comes out") {
   const Device device = offload_device();
   const int n_collisions = GENERATE(2, 40);
   const auto frame = sim::simulate_tpc({.collisions = n_collisions, .time_bins = 500 * n_collisions});
@@ -73,6 +73,16 @@ TEST_CASE("from pages to V0s, only the pages go in, and only what is read comes 
   const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, {}); });
   CHECK(vertexing.launches <= 150);
   CHECK(vertexing.bytes_to_device + vertexing.bytes_to_host <= few_words);
+
+  CascadeFinder find_cascades(device, {.lambda_window = 1});
+  const Cost cascading = cost_of(device, [&] { find_cascades(v0s, tracks, frame.collisions, {}); });
+  CHECK(cascading.launches <= 150);
+  CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= few_words);
+
+  ProngFitter fit(device);
+  const Cost fitting = cost_of(device, [&] { fit(tracks, {v0s.pos, v0s.neg}, 0.5F); });
+  CHECK(fitting.launches <= 15);
+  CHECK(fitting.bytes_to_device + fitting.bytes_to_host <= few_words);
 
   const auto read_twice = [&] { CHECK(values(tracks.q_pt) == values(tracks.q_pt)); };
   REQUIRE(tracks.size() > 0);

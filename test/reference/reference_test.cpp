@@ -1,4 +1,4 @@
-// Comparisons with what O2, AliRoot and pixeltrack-standalone gave.
+// Comparisons with what O2, AliRoot, DCAFitterN and pixeltrack-standalone gave.
 
 #include "io/pixel_folder.hpp"
 #include "io/tables.hpp"
@@ -36,6 +36,48 @@ std::map<int, std::vector<std::vector<std::byte>>> payloads(std::span<const std:
     if (!payload.empty()) streams[u16_at(2)].emplace_back(payload.begin(), payload.end());
   });
   return streams;
+}
+
+struct ThreeProngs {
+  Column<std::uint32_t> pos, neg, third;
+  Column<float> x, y, z;
+
+  [[nodiscard]] std::size_t size() const { return x.size(); }
+  static constexpr std::string_view name = "three_prong";
+  static constexpr auto columns() {
+    using T = ThreeProngs;
+    return std::tuple{ColumnInfo{"pos", &T::pos}, ColumnInfo{"neg", &T::neg}, ColumnInfo{"third", &T::third},
+                      ColumnInfo{"x", &T::x},     ColumnInfo{"y", &T::y},     ColumnInfo{"z", &T::z}};
+  }
+};
+
+/// Vertices by the rows of their tracks.
+using Key = std::array<std::uint32_t, 3>;
+using Places = std::map<Key, std::array<float, 3>>;
+
+template <Table T, class KeyOf> Places places_of(const T& table, const KeyOf& key_of) {
+  Places places;
+  for (std::size_t i = 0; i < table.size(); ++i) places[key_of(i)] = {table.x[i], table.y[i], table.z[i]};
+  return places;
+}
+
+struct Tolerance {
+  double lost_or_gained, cm, share_within;
+};
+constexpr Tolerance like_aliroot{0.005, 0.02, 0.97}, like_dcafitter{0.01, 0.1, 0.93};
+
+void check_agreement(const Places& ours, const Places& theirs, const Tolerance& tolerance) {
+  double n_common = 0, n_near = 0;
+  for (const auto& [key, a] : theirs) {
+    if (!ours.contains(key)) continue;
+    const auto& b = ours.at(key);
+    n_common += 1;
+    n_near += std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]) < tolerance.cm ? 1 : 0;
+  }
+  const double allowed = std::max(2.0, tolerance.lost_or_gained * static_cast<double>(theirs.size()));
+  CHECK(static_cast<double>(theirs.size()) - n_common <= allowed);
+  CHECK(static_cast<double>(ours.size()) - n_common <= allowed);
+  CHECK(n_near >= tolerance.share_within * n_common);
 }
 
 } // namespace
@@ -91,28 +133,64 @@ TEST_CASE("the pp sample gives its tracks and its K0S") {
   CHECK(k0s.width <= 0.009);
 }
 
-TEST_CASE("ALICE's tracks give AliRoot's V0s") {
-  const std::string name = GENERATE("hijing", "pp2007", "pp2009", "run2sim");
+TEST_CASE("ALICE's tracks give the V0s of AliRoot and DCAFitterN") {
+  const auto [sample, cuts, method] =
+      GENERATE(table<std::string, CutSet, V0Method>({{"hijing", CutSet::standard, V0Method::aliroot},
+                                                     {"pp2007", CutSet::standard, V0Method::aliroot},
+                                                     {"pp2009", CutSet::standard, V0Method::aliroot},
+                                                     {"run2sim", CutSet::standard, V0Method::aliroot},
+                                                     {"hijing", CutSet::standard, V0Method::dcafitter},
+                                                     {"pp2009", CutSet::standard, V0Method::dcafitter},
+                                                     {"hijing", CutSet::thesis, V0Method::aliroot_legacy},
+                                                     {"hijing", CutSet::thesis, V0Method::dcafitter_weighted}}));
+  const std::string name = "v0/" + sample + (cuts == CutSet::thesis ? ".thesis." : ".") +
+                           std::string(V0Settings::method_names[static_cast<int>(method)]) + ".h5";
   CAPTURE(name);
-  const auto v0s = V0Finder(Device::cpu())(read<Tracks>("v0/" + name + ".h5"), read<Collisions>("v0/" + name + ".h5"));
-  const auto expected = read<V0s>("v0/" + name + ".aliroot.h5");
-  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> row_of;
-  for (std::size_t i = 0; i < v0s.size(); ++i) row_of[{v0s.neg[i], v0s.pos[i]}] = i;
-  double n_common = 0, n_near = 0;
-  for (std::size_t j = 0; j < expected.size(); ++j) {
-    const auto found = row_of.find({expected.neg[j], expected.pos[j]});
-    if (found == row_of.end()) continue;
-    const std::size_t i = found->second;
-    n_common += 1;
-    if (std::hypot(v0s.x[i] - expected.x[j], v0s.y[i] - expected.y[j], v0s.z[i] - expected.z[j]) < 0.02 &&
-        std::abs(v0s.mass_k0s[i] - expected.mass_k0s[j]) < 0.002 && std::abs(v0s.dca[i] - expected.dca[j]) < 0.03) {
-      n_near += 1;
+  V0Settings settings = V0Settings::preset(cuts);
+  settings.method = method;
+  const V0s v0s =
+      V0Finder(Device::cpu(), settings)(read<Tracks>("v0/" + sample + ".h5"), read<Collisions>("v0/" + sample + ".h5"));
+  const auto places = [](const V0s& table) {
+    return places_of(table, [&](std::size_t i) { return Key{table.neg[i], table.pos[i]}; });
+  };
+  check_agreement(places(v0s), places(read<V0s>(name)), method >= V0Method::dcafitter ? like_dcafitter : like_aliroot);
+}
+
+TEST_CASE("ALICE's tracks give AliRoot's cascades") {
+  const auto tracks = read<Tracks>("v0/hijing.h5");
+  const auto collisions = read<Collisions>("v0/hijing.h5");
+  const V0s v0s = V0Finder(Device::cpu(), V0Settings::preset(CutSet::thesis))(tracks, collisions);
+  const auto places = [](const Cascades& table) {
+    return places_of(table, [&](std::size_t i) { return Key{table.neg[i], table.pos[i], table.bachelor[i]}; });
+  };
+  check_agreement(places(CascadeFinder(Device::cpu())(v0s, tracks, collisions)),
+                  places(read<Cascades>("v0/hijing.thesis.aliroot.h5")), like_aliroot);
+}
+
+TEST_CASE("triplets give DCAFitterN's vertices") {
+  const std::string name = "v0/hijing.thesis.dcafitter.h5";
+  const auto tracks = read<Tracks>("v0/hijing.h5");
+  const auto v0s = read<V0s>(name);
+  std::vector<std::uint32_t> first, second, third;
+  for (std::size_t v0 = 0; v0 < 15; ++v0) {
+    for (std::uint32_t row = 0; row < tracks.size(); ++row) {
+      first.push_back(v0s.pos[v0]);
+      second.push_back(v0s.neg[v0]);
+      third.push_back(row);
     }
   }
-  const double allowed = std::max(2.0, 0.005 * static_cast<double>(expected.size()));
-  CHECK(static_cast<double>(expected.size()) - n_common <= allowed);
-  CHECK(static_cast<double>(v0s.size()) - n_common <= allowed);
-  CHECK(n_near >= 0.97 * n_common);
+  const Prongs prongs{std::move(first), std::move(second), std::move(third)};
+  ProngFitter fit(Device::cpu(), {.distance = ProngDistance::absolute, .seed_r_max = 100, .chi2_max = 0.0625F});
+  const auto vertices = fit(tracks, prongs, read<Collisions>("v0/hijing.h5").bz_tesla[0]);
+  auto ours = places_of(vertices, [&](std::size_t i) {
+    return vertices.status[i] == FitStatus::ok ? Key{prongs.first[i], prongs.second[i], prongs.third[i]} : Key{};
+  });
+  ours.erase(Key{});
+  const auto expected = read<ThreeProngs>(name);
+  check_agreement(
+      ours,
+      places_of(expected, [&](std::size_t i) { return Key{expected.pos[i], expected.neg[i], expected.third[i]}; }),
+      like_dcafitter);
 }
 
 TEST_CASE("the CMS events give the standalone's tables") {

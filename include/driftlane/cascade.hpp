@@ -1,0 +1,106 @@
+#pragma once
+
+#include <driftlane/v0.hpp>
+
+namespace driftlane {
+
+/// Decays into a Lambda and a bachelor track, ordered by `v0` and `bachelor`. Lengths in cm, momenta and masses in GeV.
+struct Cascades {
+  Column<std::uint32_t> collision;
+  Column<std::uint32_t> v0;
+  Column<std::uint32_t> neg, pos; ///< The V0's daughters.
+  Column<std::uint32_t> bachelor; ///< Its row in the tracks.
+  Column<std::int8_t> charge;     ///< The bachelor's: -1 with a Lambda, +1 with an anti-Lambda.
+  Column<float> x, y, z;
+  Column<PointCovariance> cov; ///< All 0 where the vertex is a plain midpoint.
+  Column<float> dca;           ///< Between the bachelor and the V0's line of flight.
+  Column<float> cos_pa;        ///< Cosine between the summed momentum and the line from the collision.
+  Column<float> decay_length;  ///< From the collision.
+  Column<float> bachelor_px, bachelor_py, bachelor_pz;
+  Column<float> mass_xi, mass_omega; ///< With the V0 at the Lambda's mass.
+
+  [[nodiscard]] std::size_t size() const { return bachelor.size(); }
+  static constexpr std::string_view name = "cascades";
+  static constexpr auto columns() {
+    using T = Cascades;
+    return std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
+                      ColumnInfo{"v0", &T::v0}.rows_of("v0s").optional(),
+                      ColumnInfo{"neg", &T::neg}.rows_of("tracks"),
+                      ColumnInfo{"pos", &T::pos}.rows_of("tracks"),
+                      ColumnInfo{"bachelor", &T::bachelor}.rows_of("tracks"),
+                      ColumnInfo{"charge", &T::charge}.optional(),
+                      ColumnInfo{"x", &T::x},
+                      ColumnInfo{"y", &T::y},
+                      ColumnInfo{"z", &T::z},
+                      ColumnInfo{"cov", &T::cov}.optional(),
+                      ColumnInfo{"dca", &T::dca},
+                      ColumnInfo{"cos_pa", &T::cos_pa},
+                      ColumnInfo{"decay_length", &T::decay_length}.optional(),
+                      ColumnInfo{"bachelor_px", &T::bachelor_px},
+                      ColumnInfo{"bachelor_py", &T::bachelor_py},
+                      ColumnInfo{"bachelor_pz", &T::bachelor_pz},
+                      ColumnInfo{"mass_xi", &T::mass_xi},
+                      ColumnInfo{"mass_omega", &T::mass_omega}};
+  }
+};
+
+enum class CascadeMethod : std::uint8_t { aliroot, aliroot_legacy };
+
+struct CascadeSettings {
+  CascadeMethod method = CascadeMethod::aliroot;
+  float v0_d_min = 0.01F;
+  float lambda_window = 0.008F;
+  float d_min = 0.01F;
+  float dca_max = 2;
+  float cos_pa_min = 0.98F;
+  float r_min = 0.2F;
+  float r_max = 100;
+  float xi_window = 0;
+  float omega_window = 0;
+  bool try_unassigned = false;
+  bool exhaustive = false;
+
+  [[nodiscard]] static constexpr CascadeSettings preset(CutSet cuts) {
+    if (cuts != CutSet::high_flux) return {};
+    return {.v0_d_min = 0.05F, .d_min = 0.03F, .dca_max = 0.3F, .cos_pa_min = 0.999F, .r_min = 0.9F};
+  }
+
+  static constexpr std::string_view section = "cascade";
+  static constexpr std::array<std::string_view, 2> method_names{"aliroot", "aliroot_legacy"};
+  static constexpr auto settings() {
+    using T = CascadeSettings;
+    return std::tuple{
+        SettingInfo{"method", &T::method, method_names, "AliCascadeVertexer's improved or legacy mode"},
+        SettingInfo{"v0_d_min", &T::v0_d_min, 0, 1000, "Smallest distance of the V0's line from the collision, cm"},
+        SettingInfo{"lambda_window", &T::lambda_window, 0, 10, "Largest distance of the V0 from the Lambda mass, GeV"},
+        SettingInfo{"d_min", &T::d_min, 0, 1000, "Smallest impact parameter of the bachelor in xy, cm"},
+        SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest distance between the bachelor and the V0's line, cm"},
+        SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"},
+        SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
+        SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex, cm"},
+        SettingInfo{"xi_window", &T::xi_window, 0, 10,
+                    "Largest distance from the Xi mass, GeV; if either window is above 0, a cascade must lie in one"},
+        SettingInfo{"omega_window", &T::omega_window, 0, 10, "The same for the Omega"},
+        SettingInfo{"try_unassigned", &T::try_unassigned, false, true,
+                    "Try bachelors that have no collision under every one, rather than leave them out"},
+        SettingInfo{"exhaustive", &T::exhaustive, false, true, "Fit even the pairs that their tangents rule out"}};
+  }
+};
+
+/// Tries every Lambda with every negative track of its collision, and every anti-Lambda with every positive one.
+///
+/// The V0s may come from elsewhere, without their optional columns; without `cov` the vertex is a midpoint. Tracks that
+/// `V0Finder` skips are skipped here too.
+class DRIFTLANE_API CascadeFinder {
+public:
+  explicit CascadeFinder(const Device& device, const CascadeSettings& settings = {});
+
+  Cascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions);
+  Cascades operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                      const tpc::Conditions& conditions);
+
+private:
+  detail::EnginePointer engine_;
+};
+
+} // namespace driftlane

@@ -1,0 +1,154 @@
+#pragma once
+
+// AliCascadeVertexer's way from a V0 and a bachelor to a cascade, as a method for `TryPairs`.
+
+#include "vertex/closest_approach.hpp"
+#include "vertex/daughters.hpp"
+#include "vertex/kinematics.hpp"
+#include "vertex/tangents.hpp"
+#include "vertex/weights.hpp"
+
+#include <driftlane/cascade.hpp>
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+/// The caller's V0s, for kernels.
+struct V0Reader {
+  int size;
+  View<const std::uint32_t> collision, neg, pos;
+  Vec3Input vertex, neg_momentum, pos_momentum;
+  View<const PointCovariance> covariances;
+  bool has_covariances;
+
+  [[nodiscard]] Vec3 momentum(Int row) const { return neg_momentum[row] + pos_momentum[row]; }
+  [[nodiscard]] Mat3 cov(Int row) const { return has_covariances ? gather_matrix(covariances, row) : Mat3::null(); }
+};
+
+struct CascadeFit {
+  /// A V0's flight, through its vertex.
+  struct Line {
+    Helix helix;
+    Int row, neg, pos;
+
+    static Line of(const V0Reader& v0s, Int row) {
+      const Vec3 vertex = v0s.vertex[row], momentum = v0s.momentum(row);
+      const Vec3 tangent = momentum * (1.0F / length(momentum.xy()));
+      return {{vertex.xy(), tangent.xy(), vertex.z, tangent.z, 0.0F}, row, gather(v0s.neg, row), gather(v0s.pos, row)};
+    }
+
+    [[nodiscard]] Vec3 nearest_to(const Vec3& point) const {
+      return moved(helix.point(), helix.tangent(),
+                   dot(point - helix.point(), helix.tangent()) / norm2(helix.tangent()));
+    }
+  };
+  struct Bachelor {
+    Helix helix;
+    Int row;
+  };
+
+  struct Close {
+    Int number; ///< In `screened`.
+    Vec2 on_bachelor;
+  };
+  struct Found {
+    Pair pair;
+    Float step; ///< The bachelor's.
+    Float dca;
+  };
+
+  struct Scratch {
+    PairList<Pair> screened;
+    Descents descents;
+    PairList<Close> close;
+    PairList<Found> met, found;
+
+    void clear(const Team& team) {
+      screened.clear(team);
+      close.clear(team);
+      met.clear(team);
+      found.clear(team);
+    }
+  };
+
+  CascadeSettings cuts;
+  V0Reader v0s;
+  Daughters::Views bachelors;
+  Outlines<Line>::Views firsts;
+  Outlines<Bachelor>::Views seconds;
+
+  [[nodiscard]] bool is_legacy() const { return cuts.method == CascadeMethod::aliroot_legacy; }
+
+  static Tangents glance(const Line& v0, const Bachelor& bachelor) { return {v0.helix, bachelor.helix}; }
+
+  void screen(Scratch& scratch, const Pair& pair, const Line& v0, const Bachelor& bachelor, const Tangents& tangents,
+              Mask is_active) const {
+    const Mask is_third = is_active && bachelor.row != v0.neg && bachelor.row != v0.pos;
+    if (is_legacy()) { // The tangents are the answer.
+      const Float step = tangents.slides().y, dca = tangents.distance();
+      const Float radius = length(bachelor.helix.position + bachelor.helix.direction * step);
+      scratch.met.append({pair, step, dca},
+                         is_third && dca <= cuts.dca_max && radius <= cuts.r_max + 5 && bachelor.helix.can_step(step));
+      return;
+    }
+    const auto verdict = tangents.within(cuts.dca_max, 0.002F);
+    scratch.screened.append(pair, is_third && (!verdict.is_sure || verdict.may_be_close || Mask(cuts.exhaustive)));
+  }
+
+  void refine(const Team& team, Scratch& scratch) const {
+    const auto begin = [&](Lanes at) {
+      const Pair pair = scratch.screened.load(at);
+      return Descent(firsts[pair.first].helix, seconds[pair.second].helix, 1.0F);
+    };
+    scratch.descents.run(team, scratch.screened.size(team), begin,
+                         [&](Int number, const Approach& approach, Mask mask) {
+                           scratch.close.append({number, approach.second}, mask);
+                         });
+
+    team.for_lanes(scratch.close.size(team), [&](Lanes at) {
+      const Close close = scratch.close.load(at);
+      const Pair pair = scratch.screened.gather(close.number);
+      const Helix bachelor = seconds[pair.second].helix;
+      const Float step = bachelor.step_to(close.on_bachelor);
+      const Vec3 point = bachelor.stepped(step).point();
+      const Float dca = sqrt(norm2(point - firsts[pair.first].nearest_to(point)));
+      scratch.met.append({pair, step, dca}, at.active() && bachelor.can_step(step) && dca <= cuts.dca_max);
+    });
+
+    team.for_lanes(scratch.met.size(team), [&](Lanes at) {
+      const Found met = scratch.met.load(at);
+      const Decay its = decay(met);
+      const Float radius = length(its.vertex.xy());
+      Mask passes = radius >= cuts.r_min && radius <= cuts.r_max && dot(its.vertex, its.v0_momentum) >= 0.0F &&
+                    radius <= length(firsts[met.pair.first].helix.position) && its.pointing() >= cuts.cos_pa_min;
+      if (cuts.xi_window + cuts.omega_window > 0) {
+        passes = passes && (is_within(its.masses().xi(), mass::xi, cuts.xi_window) ||
+                            is_within(its.masses().omega(), mass::omega, cuts.omega_window));
+      }
+      scratch.found.append(met, at.active() && passes);
+    });
+  }
+
+  struct Decay {
+    Vec3 vertex;
+    Mat3 cov;
+    Vec3 flight, v0_momentum, bachelor_momentum;
+
+    [[nodiscard]] Float pointing() const { return pointing_of(v0_momentum + bachelor_momentum, flight); }
+    [[nodiscard]] TwoBody masses() const { return {v0_momentum, bachelor_momentum}; }
+  };
+
+  /// The vertex is a mean of the bachelor's point and the nearest one on the V0's line, which has its vertex's weight.
+  [[nodiscard]] Decay decay(const Found& found) const {
+    const Line line = firsts[found.pair.first];
+    const LocalTrack track = bachelors[found.pair.second].stepped(found.step).capped();
+    const auto bachelor = WeightedPoint::across(track);
+    const Vec3 on_line = line.nearest_to(bachelor.point()), gap = bachelor.point() - on_line;
+    const Inverse v0_weight(v0s.cov(line.row)), cov(v0_weight.matrix() + bachelor.weight());
+    const Mask is_weighted = Mask(!is_legacy()) && v0_weight.exists() && bachelor.is_positive() && cov.exists();
+    const Vec3 vertex = on_line + select_record(is_weighted, cov * bachelor.pull(gap), gap * 0.5F);
+    return {vertex, cov.matrix(is_weighted), vertex - bachelors.collisions[bachelors.collision(found.pair.second)],
+            v0s.momentum(line.row), track.momentum()};
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END

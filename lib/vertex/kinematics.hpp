@@ -1,0 +1,63 @@
+#pragma once
+
+// Masses and angles of a decay. Momenta and masses are in GeV.
+
+#include "helix/space.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+namespace mass {
+
+inline constexpr float electron = 0.000510999F;
+inline constexpr float pion = 0.13957039F;
+inline constexpr float kaon = 0.493677F;
+inline constexpr float k0s = 0.497611F;
+inline constexpr float proton = 0.93827209F;
+inline constexpr float lambda = 1.11568F; ///< As AliCascadeVertexer has it.
+inline constexpr float xi = 1.32171F;
+inline constexpr float omega = 1.67245F;
+
+} // namespace mass
+
+/// The momenta of two daughters.
+class TwoBody {
+public:
+  TwoBody(const Vec3& a, const Vec3& b) : aa_(norm2(a)), bb_(norm2(b)), ab_(dot(a, b)), across_(norm2(cross(a, b))) {}
+
+  [[nodiscard]] Float mass(float of_a, float of_b) const {
+    const float a2 = of_a * of_a, b2 = of_b * of_b;
+    const Float energies = sqrt((aa_ + a2) * (bb_ + b2));
+    // `energies - ab_`, in a form that keeps its digits for fast daughters that fly together.
+    const Float product =
+        select(ab_ > 0.0F, (across_ + fma(a2, bb_ + b2, b2 * aa_)) / (energies + ab_), energies - ab_);
+    return sqrt(fma(2.0F, product, a2 + b2));
+  }
+
+  // With the negative daughter first.
+  [[nodiscard]] Float k0s() const { return mass(mass::pion, mass::pion); }
+  [[nodiscard]] Float lambda() const { return mass(mass::pion, mass::proton); }
+  [[nodiscard]] Float antilambda() const { return mass(mass::proton, mass::pion); }
+  [[nodiscard]] Float photon() const { return mass(mass::electron, mass::electron); }
+
+  // With the Lambda first.
+  [[nodiscard]] Float xi() const { return mass(mass::lambda, mass::pion); }
+  [[nodiscard]] Float omega() const { return mass(mass::lambda, mass::kaon); }
+
+  /// Armenteros and Podolanski's variables, given the square of the summed momentum.
+  [[nodiscard]] Float asymmetry(Float total2) const { return (bb_ - aa_) / total2; }
+  [[nodiscard]] Float qt(Float total2) const { return sqrt(across_ / total2); }
+
+private:
+  Float aa_, bb_, ab_, across_;
+};
+
+/// A window of 0 holds nothing.
+inline Mask is_within(Float mass, float nominal, float window) { return abs(mass - nominal) < window; }
+
+/// The cosine between a mother's momentum and its flight; NaN if either is null.
+inline Float pointing_of(const Vec3& momentum, const Vec3& flight) {
+  const Float cosine = dot(momentum, flight) / (sqrt(norm2(momentum)) * sqrt(norm2(flight)));
+  return select(is_finite(cosine), clamp(cosine, -1.0F, 1.0F), cosine - cosine);
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,0 +1,208 @@
+#pragma once
+
+// AliV0vertexer's way from a pair to a V0, as a method for `TryPairs`.
+
+#include "vertex/circles.hpp"
+#include "vertex/closest_approach.hpp"
+#include "vertex/tangents.hpp"
+#include "vertex/v0_cuts.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END {
+
+struct AliRootV0s {
+  static constexpr float lowest_x = -3, highest_x = 300; ///< Of a seed.
+
+  struct Outline {
+    Circle circle;
+    Variances variances;
+    Float xy_limit, z_limit2; ///< The largest gap in xy, and the square of that in z, at which a V0 could pass.
+
+    static Outline of(const V0Cuts& cuts, Int daughter) {
+      const AlignedTrack track = cuts.daughters[daughter];
+      const Helix helix = track.helix();
+      const Circle circle = Circle::of(helix);
+      const Float x = abscissa_of(helix);
+      // A pair's ratio of variances lies between those of its tracks, wherever the seed puts them.
+      const auto variances = Variances::of(track);
+      Float least = variances.y[0] / variances.z[0], most = least;
+      for (const float seed_x : {lowest_x, 2.0F, 5.0F, 12.0F, 30.0F, 60.0F, 100.0F, 170.0F, highest_x}) {
+        const Float step = clamp(seed_x - x, -circle.radius(), circle.radius());
+        const Float ratio = variances.of_y(step) / variances.of_z(step);
+        least = min(least, ratio), most = max(most, ratio);
+      }
+      constexpr float safety = 1.05F; // For what lies between those points.
+      const float dca = safety * cuts.settings.dca_max;
+      return {circle, variances, fma(dca, sqrt(sqrt(most)), circle.blur()),
+              square(dca / sqrt(sqrt(least)) + circle.z_blur())};
+    }
+  };
+
+  /// Steps are counted from where the daughters are stored: x for the first, y for the second.
+  struct Seeded {
+    Pair pair;
+    Vec2 steps;
+    Float stretch; ///< Of z: the ratio of the pair's errors in y and z.
+  };
+  struct Close {
+    Int number; ///< In `seeded`.
+    Approach approach;
+  };
+  struct Found {
+    Pair pair;
+    Vec2 seed_steps, steps;
+    Float dca;
+  };
+
+  struct Scratch {
+    PairList<Pair> screened;
+    PairList<Seeded> seeded;
+    Descents descents;
+    PairList<Close> close;
+    PairList<Found> met, found;
+
+    void clear(const Team& team) {
+      screened.clear(team);
+      seeded.clear(team);
+      close.clear(team);
+      met.clear(team);
+      found.clear(team);
+    }
+  };
+
+  V0Cuts cuts;
+  Outlines<Outline>::Views firsts, seconds;
+
+  [[nodiscard]] bool is_legacy() const { return cuts.settings.method == V0Method::aliroot_legacy; }
+
+  [[nodiscard]] Helix helix(Int daughter) const { return cuts.daughters[daughter].helix(); }
+
+  static CirclePair glance(const Outline& a, const Outline& b) { return {a.circle, b.circle}; }
+
+  /// Tracks that come close do so near a crossing of their circles, whatever the seed. docs/v0s.md derives the limits.
+  void screen(Scratch& scratch, const Pair& pair, const Outline& first, const Outline& second,
+              const CirclePair& circles, Mask is_active) const {
+    const Circle &a = first.circle, &b = second.circle;
+    const Float limit = max(first.xy_limit, second.xy_limit);
+    const Float curvatures = a.curvature * b.curvature, divergence = circles.distance() * abs(curvatures);
+    // Of the angle at which they cross.
+    const Float sine = circles.half_chord() * divergence;
+    const Float cosine =
+        clamp(0.5F * curvatures *
+                  fma(a.radius(), a.radius(), (b.radius() - circles.distance()) * (b.radius() + circles.distance())),
+              -1.0F, 1.0F);
+    const Float grazing = divergence * limit;
+    const Float slide2 = square(limit) / max(fma(sine, sine, -2.0F * grazing), 0.4F * grazing);
+    const Float z_gap2 = fma(square(fma(-b.tgl, cosine, a.tgl)), slide2,
+                             fma(limit * b.tgl, limit * b.tgl, max(first.z_limit2, second.z_limit2)));
+
+    Mask may_pass = false;
+    for (const auto& [turn_a, turn_b] : circles.turns(a, b)) {
+      const Float shortfall = fma(a.x_after(turn_a) + b.x_after(turn_b), -0.5F, cuts.settings.r_min);
+      may_pass = may_pass || (square(a.rough_z_after(turn_a) - b.rough_z_after(turn_b)) <= z_gap2 &&
+                              shortfall * abs(shortfall) <= slide2);
+    }
+    scratch.screened.append(pair, is_active &&
+                                      ((may_pass && circles.clearance() <= limit) || Mask(cuts.settings.exhaustive)));
+  }
+
+  /// Of the circles' crossings, or the points where they face each other, the one at which the tracks are nearer in
+  /// space. Without any, the tracks stay where they are.
+  [[nodiscard]] CirclePair::Turns seed_of(const Circle& a, const Circle& b) const {
+    constexpr float never = 1e30F;
+    const CirclePair::Turns none{{1.0F, 0.0F}, {1.0F, 0.0F}};
+    if (is_legacy()) return none;
+    const auto gap_at = [&](const CirclePair::Turns& turns, Mask exists) {
+      const auto is_reached = [](const Circle& circle, const Vec2& turn) {
+        return circle.x_after(turn) > lowest_x && circle.x_after(turn) < highest_x && abs(turn.y) < steepest_sine;
+      };
+      const auto to_mirror = [](const Circle& circle, const Vec2& turn) {
+        return (abs(turn.x) - turn.x) * circle.radius();
+      };
+      const Float gap = abs(a.transported(turns.first).z - b.transported(turns.second).z) +
+                        max(to_mirror(a, turns.first), to_mirror(b, turns.second));
+      return select(exists && is_reached(a, turns.first) && is_reached(b, turns.second), gap, never);
+    };
+    const CirclePair circles(a, b);
+    const auto [left, right] = circles.turns(a, b);
+    const Mask are_bent = !(a.is_straight() && b.is_straight());
+    const Float left_gap = gap_at(left, are_bent && (circles.do_cross() || circles.gap() > 0.0F));
+    const Float right_gap = gap_at(right, are_bent && circles.do_cross());
+    // Of gaps that rounding cannot tell apart, the one at the smaller x wins.
+    constexpr float tie_cm = 0.001F;
+    const Float lead = a.step_after(right.first - left.first) + b.step_after(right.second - left.second);
+    return select_record(right_gap + with_sign_of(lead, tie_cm) < left_gap, right,
+                         select_record(left_gap < never, left, none));
+  }
+
+  /// It drops the pairs whose tangents at the seed miss each other, or meet behind the collision.
+  void seed(const Team& team, Scratch& scratch) const {
+    const V0Settings& settings = cuts.settings;
+    team.for_lanes(scratch.screened.size(team), [&](Lanes at) {
+      const Pair pair = scratch.screened.load(at);
+      const Outline first = firsts[pair.first], second = seconds[pair.second];
+      const Circle &a = first.circle, &b = second.circle;
+      const auto [turn_a, turn_b] = seed_of(a, b);
+      const Vec2 steps{a.step_after(turn_a), b.step_after(turn_b)};
+      const Float stretch = sqrt((first.variances.of_y(steps.x) + second.variances.of_y(steps.y)) /
+                                 (first.variances.of_z(steps.x) + second.variances.of_z(steps.y)));
+      const Tangents tangents(a.transported(turn_a), b.transported(turn_b), stretch);
+      const auto verdict = tangents.within(settings.dca_max * sqrt(stretch), a.blur() + b.blur());
+      const Float mean_x = 0.5F * (fma(tangents.slides().x, abs(turn_a.x), a.x_after(turn_a)) +
+                                   fma(tangents.slides().y, abs(turn_b.x), b.x_after(turn_b)));
+      const Mask may_pass = !verdict.is_sure || (verdict.may_be_close && mean_x + verdict.leeway >= settings.r_min);
+      scratch.seeded.append({pair, steps, stretch}, at.active() && (may_pass || Mask(settings.exhaustive)));
+    });
+  }
+
+  void refine(const Team& team, Scratch& scratch) const {
+    const V0Settings& settings = cuts.settings;
+    seed(team, scratch);
+    const auto begin = [&](Lanes at) {
+      const auto [pair, steps, stretch] = scratch.seeded.load(at);
+      return Descent(helix(pair.first).stepped(steps.x), helix(pair.second).stepped(steps.y), stretch);
+    };
+    scratch.descents.run(team, scratch.seeded.size(team), begin, [&](Int number, const Approach& approach, Mask mask) {
+      scratch.close.append({number, approach}, mask);
+    });
+
+    team.for_lanes(scratch.close.size(team), [&](Lanes at) {
+      const auto [number, approach] = scratch.close.load(at);
+      const auto [pair, seed_steps, stretch] = scratch.seeded.gather(number);
+      const Helix a = helix(pair.first), b = helix(pair.second);
+      const Vec2 steps{a.step_to(approach.first), b.step_to(approach.second)};
+      const Float dca = sqrt(approach.distance2 / stretch);
+      // Its cut removes crossings behind the collision.
+      const Float mean_x = 0.5F * (abscissa_of(a) + steps.x + (abscissa_of(b) + steps.y));
+      const auto is_on_first_winding = [](const Helix& track, Float seed_step, Float arc) {
+        const Float sine = track.curvature * seed_step;
+        return abs(fma(sine, angle_per_sine(cosine_of(sine)), track.curvature * arc)) < pi;
+      };
+      scratch.met.append({pair, seed_steps, steps, dca}, at.active() && dca <= settings.dca_max &&
+                                                             mean_x >= settings.r_min && mean_x <= settings.r_max &&
+                                                             is_on_first_winding(a, seed_steps.x, approach.arcs.x) &&
+                                                             is_on_first_winding(b, seed_steps.y, approach.arcs.y));
+    });
+
+    team.for_lanes(scratch.met.size(team), [&](Lanes at) {
+      const Found met = scratch.met.load(at);
+      const Decay its = decay(met);
+      scratch.found.append(met, at.active() && its.vertex.chi2 <= settings.chi2_max && cuts.pass(met.pair, its));
+    });
+  }
+
+  [[nodiscard]] Decay decay(const Found& found) const {
+    // In two steps, since AliRoot's covariance depends on the way. A track that cannot make the second stays.
+    const auto at_vertex = [&](Int daughter, Float seed_step, Float step) {
+      const LocalTrack at_seed = cuts.daughters[daughter].stepped(seed_step);
+      const Float x = at_seed.x + (step - seed_step);
+      return at_seed.at(select(at_seed.can_reach(x), x, at_seed.x)).capped();
+    };
+    const LocalTrack neg = at_vertex(found.pair.first, found.seed_steps.x, found.steps.x);
+    const LocalTrack pos = at_vertex(found.pair.second, found.seed_steps.y, found.steps.y);
+    return {is_legacy() ? mean_by_coordinate(neg, pos)
+                        : weighted_mean(WeightedPoint::across(neg), WeightedPoint::across(pos)),
+            neg.momentum(), pos.momentum(), found.dca};
+  }
+};
+
+} // namespace driftlane::DRIFTLANE_BACK_END
