@@ -50,7 +50,7 @@ TEST_CASE("Tables come back bit for bit") {
   CHECK(file.read<tpc::Clusters>().size() == 0);
 
   CHECK(file.stored_type("tracks/cov") == "float32 x 15");
-  CHECK(file.stored_type("tracks/collision") == "uint64");
+  CHECK(file.stored_type("tracks/collision") == "int64");
   CHECK_FALSE(file.has_column("collisions", "time"));
   CHECK(file.number("format_version") == 1);
 }
