@@ -10,7 +10,7 @@ add_executable(driftlane_tool
   info.cpp
   input.cpp
   main.cpp
-  reco.cpp
+  pixel_source.cpp reco.cpp
   reco_pixel.cpp
   reco_tpc.cpp
   report.cpp

@@ -54,16 +54,16 @@ void add_reco(CLI::App& tool) {
       ->required();
   add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made")->required();
   add_text(command, "--from", options.from, "TABLE", "Where to start; by default, at the input's latest table")
-      ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s"}));
+      ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "input_digis", "digis"}));
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
   add_text(command, "--collisions", options.collisions, "FILE.h5",
            "Take the collisions from here; by default from the input, or else from the tracks");
   add_text(command, "--conditions", options.conditions, "FILE.h5",
-           "Take the field, drift velocity, pad gains and maps from here");
+           "Take the field, drift velocity, pad gains and maps, or the pixel tables, from here");
   add_preset(command, options.settings);
   add_settings(command, options.settings);
-  add_device(command, options.device, "; several, with commas, share the time frames");
+  add_device(command, options.device, "; several, with commas, share the time frames or events");
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")
       ->check(CLI::Range(1, 1000000).description(""));
   add_text(command, "--timing", options.timing, "FILE.json", "Write each stage's time in seconds");

@@ -53,17 +53,25 @@ void report_late_digits(std::size_t count, const Path& file) {
                    counted(count, "digit")));
 }
 
-void report_pixel_damage(const pixel::FoundHits& hits, const Path& folder) {
-  const pixel::DroppedFragments& dropped = hits.dropped_fragments;
-  for (std::size_t row = 0; row < std::min(dropped.size(), most_listed); ++row) {
-    warn(fmt::format("{}: dropped the fragment of FED {} in event {}: a CRC fault or broken framing", folder.string(),
-                     pixel::first_fed + dropped.fed[row], dropped.event[row]));
+void PixelDamage::add(const pixel::Damage& damage, std::size_t first_event, std::size_t first_digi) {
+  const pixel::FragmentErrors& faults = damage.fragment_errors;
+  for (std::size_t row = 0; row < faults.size() && listed_.size() < most_listed; ++row) {
+    listed_.push_back(fmt::format("{} the fragment of FED {} in event {}, which has error {}",
+                                  faults.is_dropped[row] != 0 ? "dropped" : "kept", pixel::first_fed + faults.fed[row],
+                                  first_event + faults.event[row], faults.type[row]));
   }
-  point_to_rest(dropped.size(), "dropped fragment", pixel::DroppedFragments::name);
-  if (hits.errors.size() > 0) {
-    warn(fmt::format("{}: {}; see the table {}", folder.string(), counted(hits.errors.size(), "error word"),
+  n_fragment_errors_ += faults.size();
+  n_error_words_ += damage.errors.size();
+  skipped_digis_.add(damage.skipped_digis, first_digi);
+}
+
+void PixelDamage::report(const Path& input) const {
+  for (const std::string& line : listed_) warn(fmt::format("{}: {}", input.string(), line));
+  point_to_rest(n_fragment_errors_, "fragment error", pixel::FragmentErrors::name);
+  if (n_error_words_ > 0)
+    warn(fmt::format("{}: {}; see the table {}", input.string(), counted(n_error_words_, "error word"),
                      pixel::Errors::name));
-  }
+  skipped_digis_.report("digi", input);
 }
 
 } // namespace driftlane::app

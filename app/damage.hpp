@@ -43,6 +43,15 @@ private:
 
 void report_late_digits(std::size_t count, const Path& file);
 
-void report_pixel_damage(const pixel::FoundHits& hits, const Path& folder);
+class PixelDamage {
+public:
+  void add(const pixel::Damage& damage, std::size_t first_event, std::size_t first_digi);
+  void report(const Path& input) const;
+
+private:
+  std::vector<std::string> listed_; // Fragment errors.
+  std::size_t n_fragment_errors_ = 0, n_error_words_ = 0;
+  SkippedRows skipped_digis_;
+};
 
 } // namespace driftlane::app

@@ -58,11 +58,10 @@ void describe_pages(const Path& path) {
 }
 
 void describe_pixel_folder(const Path& folder) {
-  const io::PixelEvents raw(folder);
+  std::size_t n_events = 0;
+  io::for_each_pixel_event(folder, [&](std::size_t /*bytes*/) { ++n_events; });
   const pixel::Conditions conditions = io::read_pixel_conditions(folder);
-  std::size_t n_fragments = 0;
-  for (const pixel::RawEvent& event : raw.events()) n_fragments += event.size();
-  fmt::print("pixel data: {}, {}\n", counted(raw.events().size(), "event"), counted(n_fragments, "fragment"));
+  fmt::print("pixel data: {}\n", counted(n_events, "event"));
   fmt::print("{}, {}, beam spot at ({:.4g}, {:.4g}, {:.4g}) cm\n", counted(conditions.feds.size(), "FED"),
              counted(conditions.modules.size(), "module"), conditions.beam_spot.x, conditions.beam_spot.y,
              conditions.beam_spot.z);

@@ -26,16 +26,24 @@ template <class Action> auto blaming(std::span<const Path> inputs, Action action
   }
 }
 
-/// Runs `action` on one frame of several, and says so in the library's complaints, whose rows count from its start.
-template <class Action> auto in_frame(std::uint32_t number, Action action) {
+/// Runs `action` on one part of several, and says `where` that is in the library's complaints, unless it is the first.
+template <class Action> auto in_part(bool is_first, const std::string& where, Action action) {
   try {
     return action();
   } catch (const tpc::PageChainError&) {
     throw;
   } catch (const InputError& error) {
-    if (number == 0) throw;
-    throw InputError("in frame " + std::to_string(number) + ", counting from its first row: " + error.what());
+    if (is_first) throw;
+    throw InputError("in " + where + ", counting from its first row: " + error.what());
   }
+}
+
+template <class Action> auto in_frame(std::uint32_t number, Action action) {
+  return in_part(number == 0, "frame " + std::to_string(number), action);
+}
+
+template <class Action> auto in_batch(std::size_t first_event, Action action) {
+  return in_part(first_event == 0, "the batch from event " + std::to_string(first_event), action);
 }
 
 /// Throws unless the vertices and the one other column that V0s need are finite. They start at `first_row` of `file`.

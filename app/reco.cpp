@@ -51,16 +51,25 @@ void run_chain(Run& run, InputKind kind) {
   switch (kind) {
   case InputKind::pages:
   case InputKind::time_frames: reco_pages(run); break;
-  case InputKind::tables: reco_tables(run); break;
-  case InputKind::pixel_folder: reco_pixels(run); break;
+  case InputKind::pixel_folder: reco_pixel_folder(run); break;
+  case InputKind::tables:
+    const io::TableReader input(run.options.inputs.front());
+    (holds_pixels(input) ? reco_pixel_tables : reco_tpc_tables)(run, input);
   }
 }
 
 } // namespace
 
 const Device& Run::only_device() const {
-  if (devices.size() > 1) throw UsageError("several devices share TPC time frames, and this input has none; name one");
+  if (devices.size() > 1)
+    throw UsageError("several devices share TPC time frames or pixel events, and this input has none; name one");
   return devices.front();
+}
+
+std::vector<Device> Run::worker_devices() const {
+  std::vector<Device> workers = devices;
+  std::ranges::copy_if(devices, std::back_inserter(workers), is_offload);
+  return workers;
 }
 
 void Run::print_heading(std::string_view conditions) const {

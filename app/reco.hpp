@@ -19,6 +19,8 @@
 
 namespace driftlane::app {
 
+[[nodiscard]] inline bool is_offload(const Device& device) { return device.name().starts_with("offload"); }
+
 /// One run of `reco`: what was asked for, where it runs and where its results go.
 struct Run {
   const RecoOptions& options;
@@ -28,8 +30,11 @@ struct Run {
   Timings timings;
   std::mutex timings_mutex;
 
-  /// For input that has no time frames to share out.
+  /// For input that has no time frames or events to share out.
   [[nodiscard]] const Device& only_device() const;
+
+  /// One for each worker. An offload device gets two, so that the transfers of one run beside the other's kernels.
+  [[nodiscard]] std::vector<Device> worker_devices() const;
 
   /// The first line of the summary.
   void print_heading(std::string_view conditions) const;
@@ -61,7 +66,9 @@ struct Run {
 };
 
 void reco_pages(Run& run);
-void reco_tables(Run& run);
-void reco_pixels(Run& run);
+void reco_tpc_tables(Run& run, const io::TableReader& input);
+void reco_pixel_folder(Run& run);
+void reco_pixel_tables(Run& run, const io::TableReader& input);
+[[nodiscard]] bool holds_pixels(const io::TableReader& file);
 
 } // namespace driftlane::app

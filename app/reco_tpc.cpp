@@ -13,7 +13,7 @@ std::string_view name_of(Level level) { return level_names[static_cast<std::size
 Level level_named(std::string_view name) {
   const auto* const found = std::ranges::find(level_names, name);
   if (found == level_names.end())
-    throw UsageError("for TPC data, --until is digits, clusters, tracks, v0s or cascades");
+    throw UsageError("for TPC data, a stage is digits, clusters, tracks, v0s or cascades");
   return static_cast<Level>(found - level_names.begin());
 }
 
@@ -91,19 +91,23 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels)
   run.output.write(tracks);
   run.output.write(v0s);
   std::string settings = levels.makes(Level::v0s) ? configuration.toml<V0Settings>() : "";
+  FoundCascades cascades;
   if (levels.makes(Level::cascades)) {
-    run.output.write(run.timed(Cascades::name, [&] { return find_cascades(v0s, tracks, collisions); }));
+    cascades = run.timed(Cascades::name, [&] { return find_cascades(v0s, tracks, collisions); });
+    run.output.write(cascades);
     settings += configuration.toml<CascadeSettings>();
   }
   run.output.set_attribute("settings", settings);
 
   run.print_stages();
   SkippedRows skipped;
-  skipped.add(v0s.skipped_tracks);
+  skipped.add(levels.makes(Level::v0s) ? v0s.skipped_tracks : cascades.skipped_tracks);
   skipped.report("track", input.path());
-  if (v0s.n_unassigned_tracks > 0) {
-    warn(fmt::format("{}: left out {} with no collision; see v0.try_unassigned", input.path().string(),
-                     counted(v0s.n_unassigned_tracks, "track")));
+  for (const auto& [n, section] : {std::pair{v0s.n_unassigned_tracks, V0Settings::section},
+                                   {cascades.n_unassigned_tracks, CascadeSettings::section}}) {
+    if (n == 0) continue;
+    warn(fmt::format("{}: left out {} with no collision; see {}.try_unassigned", input.path().string(),
+                     counted(n, "track"), section));
   }
 }
 
@@ -111,8 +115,7 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels)
 
 void reco_pages(Run& run) { reco_frames(run, Level::pages, nullptr); }
 
-void reco_tables(Run& run) {
-  const io::TableReader input(run.options.inputs.front());
+void reco_tpc_tables(Run& run, const io::TableReader& input) {
   const Level start = choose_start(run.options, input);
   if (start == Level::v0s && run.options.collisions)
     throw UsageError("the input's V0s belong to its own collisions; with --collisions, add --from tracks");

@@ -17,11 +17,7 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
                    std::optional<io::TableReader> collisions)
     : run_(run), levels_(levels), conditions_(configuration.get<tpc::Conditions>()),
       collision_file_(std::move(collisions)) {
-  for (const Device& device : run.devices) workers_.emplace_back(run, device, configuration, levels);
-  // An offload device gets two frames at a time, so that one's transfers run beside the other's kernels.
-  for (const Device& device : run.devices) {
-    if (device.name().starts_with("offload")) workers_.emplace_back(run, device, configuration, levels);
-  }
+  for (const Device& device : run.worker_devices()) workers_.emplace_back(run, device, configuration, levels);
 
   run.output.write_conditions(conditions_);
   std::string settings = configuration.toml<tpc::Conditions>();
@@ -107,7 +103,8 @@ void TpcChain::write(TpcFrame& frame) {
   n_late_digits_ += frame.n_late_digits;
   if (levels_.makes(Level::v0s) && frame.tracks.size() > 0 && collisions.size() == 0) ++n_frames_without_collisions_;
   skipped_clusters_.add(frame.tracks.skipped_clusters, frame.place.first_rows[tpc::Clusters::name]);
-  skipped_tracks_.add(frame.v0s.skipped_tracks, frame.place.first_rows[tpc::Tracks::name]);
+  skipped_tracks_.add(levels_.makes(Level::v0s) ? frame.v0s.skipped_tracks : frame.cascades.skipped_tracks,
+                      frame.place.first_rows[tpc::Tracks::name]);
 }
 
 } // namespace driftlane::app

@@ -33,7 +33,7 @@ struct TpcFrame {
   std::optional<tpc::ClusterLabels> cluster_labels;
   tpc::FoundTracks tracks;
   FoundV0s v0s;
-  Cascades cascades;
+  FoundCascades cascades;
 
   tpc::PageFaults faults; ///< With offsets in their files.
   tpc::Triggers triggers;

@@ -44,10 +44,15 @@ Columns fetch(const tpc::FoundTracks& tracks) {
 }
 Columns fetch(const tpc::FoundAttachments& attachments) { return columns_of(attachments); }
 Columns fetch(const FoundV0s& v0s) { return columns_of(v0s); }
-Columns fetch(const Cascades& cascades) { return columns_of(cascades); }
+Columns fetch(const FoundCascades& cascades) { return columns_of(cascades); }
 Columns fetch(const ProngVertices& vertices) { return columns_of(vertices); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
-Columns fetch(const pixel::FoundHits& hits) { return columns_of(hits, hits.digis, hits.errors, hits.ladders); }
+Columns fetch(const pixel::FoundHits& hits) {
+  Columns columns = columns_of(hits, hits.errors, hits.ladders);
+  for (const auto* const index : {&hits.index.modules, &hits.index.layers, &hits.index.by_phi, &hits.index.phi_bins})
+    columns.push_back(std::as_bytes(std::span(index->data(), index->size())));
+  return columns;
+}
 
 /// Of one call, from input in host memory to results in host memory.
 struct Cost {
@@ -149,7 +154,7 @@ bool compare(const Options& options) {
       return TracksAndV0s{found, find_v0s(found, find_collisions(found, conditions), conditions)};
     };
   });
-  table.add("pixel words to digis and hits", calling<pixel::HitFinder>(events, batch.conditions));
+  table.add("pixel words to hits", calling<pixel::HitFinder>(events, batch.conditions));
   return table.all_agree();
 }
 

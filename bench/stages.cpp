@@ -168,12 +168,38 @@ void three_prongs(benchmark::State& state, const Device& device) {
   measure(state, prongs.size(), "candidates", [&] { return stage(event.tracks, prongs, 0.5F); });
 }
 
-void pixel_hits(benchmark::State& state, const Device& device) {
+const sim::PixelBatch& pixel_input() {
   static const auto batch = sim::simulate_pixels({.events = 10});
-  const auto events = batch.views();
+  return batch;
+}
+
+template <int Events> void pixel_hits(benchmark::State& state, const Device& device) {
+  const pixel::Conditions& conditions = pixel_input().conditions;
+  auto events = pixel_input().views();
+  events.resize(Events);
   pixel::HitFinder stage(device);
-  measure(state, pixel::HitFinder(device)(events, batch.conditions).digis.size(), "words",
-          [&] { return stage(events, batch.conditions); });
+  measure(state, pixel::HitFinder(device).unpack(events, conditions).size(), "words",
+          [&] { return stage(events, conditions); });
+}
+
+void pixel_hits_from_clustered_digis(benchmark::State& state, const Device& device) {
+  const pixel::Conditions& conditions = pixel_input().conditions;
+  pixel::HitFinder before(Device::cpu()), stage(device);
+  const auto digis =
+      before.cluster(before.calibrate(before.unpack(pixel_input().views(), conditions), conditions), conditions);
+  measure(state, before.build_hits(digis, conditions).size(), "hits",
+          [&] { return stage.build_hits(digis, conditions); });
+}
+
+/// Every pixel of so many rows of one module.
+template <int Rows> void pixel_clusters_in_a_lit_module(benchmark::State& state, const Device& device) {
+  std::vector<std::uint16_t> rows, columns;
+  for (int i = 0; i < Rows * pixel::module_columns; ++i) rows.push_back(i % Rows), columns.push_back(i / Rows);
+  const std::size_t n = rows.size();
+  const pixel::Digis digis{
+      {}, std::vector<std::uint16_t>(n), std::move(rows), std::move(columns), std::vector<std::uint16_t>(n, 5000)};
+  pixel::HitFinder stage(device);
+  measure(state, n, "digis", [&] { return stage.cluster(digis, pixel_input().conditions); });
 }
 
 } // namespace
@@ -204,7 +230,11 @@ int main(int argc, char** argv) {
       {"v0s_of_30000_tracks", v0s_of_pairs<V0Method::aliroot, 1, 14500>},
       {"cascades", cascades},
       {"three_prongs", three_prongs},
-      {"pixel_hits", pixel_hits}};
+      {"pixel_hits", pixel_hits<10>},
+      {"pixel_hits_of_one_event", pixel_hits<1>},
+      {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},
+      {"pixel_clusters_in_a_tenth_of_a_lit_module", pixel_clusters_in_a_lit_module<16>},
+      {"pixel_clusters_in_a_lit_module", pixel_clusters_in_a_lit_module<160>}};
   for (const auto& [stage, function] : stages) {
     for (const auto& device : Device::list()) {
       const bool is_offload = device.name.starts_with("offload");

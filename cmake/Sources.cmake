@@ -15,9 +15,12 @@ set(DRIFTLANE_HOST_SOURCES
 set(DRIFTLANE_LANE_SOURCES
     stages.cpp
     core/primitives.cpp
+    pixel/calibration.cpp
     pixel/clusters.cpp
     pixel/hit_finder.cpp
+    pixel/hit_index.cpp
     pixel/hits.cpp
+    pixel/pixels.cpp
     pixel/unpack.cpp
     tpc/cluster/cluster_finder.cpp
     tpc/cluster/intake.cpp

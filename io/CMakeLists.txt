@@ -4,7 +4,7 @@ add_library(driftlane_io STATIC
   hdf5_errors.cpp
   page_files.cpp
   page_frame.cpp
-  pixel_reader.cpp
+  pixel_reader.cpp pixel_tables.cpp
   pixel_writer.cpp
   tables.cpp
   tf_files.cpp)

@@ -45,9 +45,12 @@ void check_not_an_input(const Path& output, const std::vector<Path>& inputs) {
   }
 }
 
-std::vector<std::byte> read_bytes(const Path& path) {
-  std::vector<std::byte> bytes(check_input(path));
+std::vector<std::byte> read_bytes(const Path& path) { return read_bytes(path, 0, check_input(path)); }
+
+std::vector<std::byte> read_bytes(const Path& path, std::size_t offset, std::size_t size) {
+  std::vector<std::byte> bytes(size);
   std::ifstream file(path, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(offset));
   if (!file.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) cannot_read(path, last_error());
   return bytes;
 }

@@ -27,6 +27,9 @@ void check_not_an_input(const Path& output, const std::vector<Path>& inputs);
 /// The whole of an input file.
 [[nodiscard]] std::vector<std::byte> read_bytes(const Path& path);
 
+/// A part of one.
+[[nodiscard]] std::vector<std::byte> read_bytes(const Path& path, std::size_t offset, std::size_t size);
+
 /// An input file in the address space, for a walk over its headers.
 class MappedFile {
 public:

@@ -6,6 +6,7 @@
 
 #include <driftlane/pixel/hits.hpp>
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace driftlane::io {
 class PixelEvents {
 public:
   explicit PixelEvents(const Path& folder);
+  /// Only the whole events in these bytes of the file.
+  PixelEvents(const Path& folder, std::size_t offset, std::size_t size);
   PixelEvents(PixelEvents&&) = default;
   PixelEvents& operator=(PixelEvents&&) = default;
 
@@ -24,6 +27,9 @@ private:
   std::vector<std::byte> bytes_;
   std::vector<pixel::RawEvent> events_;
 };
+
+/// Checks raw.bin in little memory, and calls `visit` with the bytes that each event takes.
+void for_each_pixel_event(const Path& folder, const std::function<void(std::size_t)>& visit);
 
 [[nodiscard]] pixel::Conditions read_pixel_conditions(const Path& folder);
 

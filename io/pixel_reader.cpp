@@ -17,6 +17,7 @@ class Cursor {
 public:
   Cursor(Path path, std::span<const std::byte> bytes) : path_(std::move(path)), bytes_(bytes) {}
 
+  [[nodiscard]] std::size_t offset() const { return offset_; }
   [[nodiscard]] bool at_end() const { return offset_ == bytes_.size(); }
 
   std::span<const std::byte> take_bytes(std::size_t count, std::string_view what) {
@@ -94,10 +95,16 @@ void parse_geometry(Cursor& file, pixel::Conditions& conditions) {
     conditions.ladders.*column = file.take_array<float>(n_ladders, "the ladders");
   conditions.endcaps.z = file.take_array<float>(n_endcaps, "the endcaps");
 
-  const std::uint32_t in_layers = file.take<LayerIndex>("the layers").first_module.back();
-  if (in_layers != records.size()) {
-    file.refuse(fmt::format("it has {} modules, but its layers have {}", records.size(), in_layers));
+  const auto starts = file.take<LayerIndex>("the layers").first_module;
+  if (starts.back() != records.size()) {
+    file.refuse(fmt::format("it has {} modules, but its layers have {}", records.size(), starts.back()));
   }
+  if (starts.front() != 0 || !std::ranges::is_sorted(starts))
+    file.refuse("its layers' first modules do not rise from 0");
+  if (records.empty() || records.size() >= pixel::no_module) file.refuse("it must have 1 to 9998 modules");
+  std::vector<std::uint16_t> sizes(starts.size() - 1);
+  for (std::size_t layer = 0; layer < sizes.size(); ++layer) sizes[layer] = starts[layer + 1] - starts[layer];
+  conditions.topology.layers.n_modules = std::move(sizes);
 }
 
 void parse_cabling(Cursor& file, pixel::Conditions& conditions) {
@@ -145,7 +152,8 @@ void parse_gains(Cursor& file, pixel::Conditions& conditions) {
                       .dead_code = scales.dead_code,
                       .noisy_code = scales.noisy_code};
 
-  if (scales.rows_per_block == 0) file.refuse("its blocks have 0 rows");
+  if (scales.rows_per_block == 0 || scales.rows_per_block > pixel::module_rows)
+    file.refuse(fmt::format("its blocks have {} rows, but need 1 to {}", scales.rows_per_block, pixel::module_rows));
   const std::size_t n_codes = conditions.gains.codes.size();
   for (std::size_t module = 0; module < std::min(conditions.modules.size(), ranges.size()); ++module) {
     if (const GainRange& range = ranges[module]; range.begin > range.end || range.end > n_codes) {
@@ -164,21 +172,36 @@ constexpr std::array parsers{std::pair{geometry_file, &parse_geometry}, std::pai
                              std::pair{cabling_file, &parse_cabling}, std::pair{gains_file, &parse_gains},
                              std::pair{beam_spot_file, &parse_beam_spot}};
 
+pixel::RawEvent take_event(Cursor& file, std::size_t number) {
+  pixel::RawEvent event;
+  for (auto left = file.take<std::uint32_t>("an event's header"); left > 0; --left) {
+    const auto [fed, n_bytes] = file.take<FragmentHeader>("a fragment's header");
+    if (n_bytes % sizeof(std::uint64_t) != 0) {
+      file.refuse(fmt::format("in event {}, the fragment of FED {} has {} bytes, which is not a multiple of 8", number,
+                              fed, n_bytes));
+    }
+    event.push_back({fed, file.take_bytes(n_bytes, "a fragment")});
+  }
+  return event;
+}
+
 } // namespace
 
-PixelEvents::PixelEvents(const Path& folder) : bytes_(read_bytes(folder / raw_file)) {
-  Cursor file(folder / raw_file, bytes_);
-  while (!file.at_end()) {
-    pixel::RawEvent event;
-    for (auto left = file.take<std::uint32_t>("an event's header"); left > 0; --left) {
-      const auto [fed, n_bytes] = file.take<FragmentHeader>("a fragment's header");
-      if (n_bytes % sizeof(std::uint64_t) != 0) {
-        file.refuse(fmt::format("in event {}, the fragment of FED {} has {} bytes, which is not a multiple of 8",
-                                events_.size(), fed, n_bytes));
-      }
-      event.push_back({fed, file.take_bytes(n_bytes, "a fragment")});
-    }
-    events_.push_back(std::move(event));
+PixelEvents::PixelEvents(const Path& folder) : PixelEvents(folder, 0, check_input(folder / raw_file)) {}
+
+PixelEvents::PixelEvents(const Path& folder, std::size_t offset, std::size_t size)
+    : bytes_(read_bytes(folder / raw_file, offset, size)) {
+  for (Cursor file(folder / raw_file, bytes_); !file.at_end();) events_.push_back(take_event(file, events_.size()));
+}
+
+void for_each_pixel_event(const Path& folder, const std::function<void(std::size_t)>& visit) {
+  MappedFile mapped(folder / raw_file);
+  Cursor file(folder / raw_file, mapped.bytes());
+  for (std::size_t number = 0; !file.at_end(); ++number) {
+    const std::size_t start = file.offset();
+    take_event(file, number);
+    visit(file.offset() - start);
+    mapped.release_before(file.offset());
   }
 }
 

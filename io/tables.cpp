@@ -7,7 +7,6 @@
 namespace driftlane::io {
 namespace {
 
-constexpr std::string_view frame_column = "frame";
 /// What a signed index holds if it points nowhere.
 constexpr int no_row = -1;
 
@@ -109,20 +108,20 @@ void TableReader::read_indices(const std::string& column, RowRange range, std::s
 template void TableReader::read_indices(const std::string&, RowRange, std::string_view, RowRange, std::int32_t*) const;
 template void TableReader::read_indices(const std::string&, RowRange, std::string_view, RowRange, std::uint32_t*) const;
 
-FrameRows TableReader::find_frames(std::string_view table, std::size_t n_rows) const {
-  if (n_rows == 0 || !has_column(table, frame_column)) return {{0, {0, n_rows}}};
-  const std::string column = column_path(table, frame_column);
+FrameRows TableReader::find_frames(std::string_view table, std::string_view by, std::size_t n_rows) const {
+  if (n_rows == 0 || !has_column(table, by)) return {{0, {0, n_rows}}};
+  const std::string column = column_path(table, by);
   FrameRows frames;
   std::vector<std::uint32_t> numbers;
-  for_each_block({0, checked_rows(table, frame_column, n_rows)}, [&](RowRange block) {
+  for_each_block({0, checked_rows(table, by, n_rows)}, [&](RowRange block) {
     numbers.resize(block.size);
     read_column(column, block, row_type<std::uint32_t>(), numbers.data());
     for (auto run = numbers.begin(); run != numbers.end();) {
       const std::uint32_t number = *run;
       const std::size_t row = block.first + (run - numbers.begin());
       if (!frames.empty() && number < frames.rbegin()->first) {
-        throw FileError(path(), fmt::format("{} falls from {} to {} in row {}; sort the table by frame", column,
-                                            frames.rbegin()->first, number, row));
+        throw FileError(path(), fmt::format("{} falls from {} to {} in row {}; sort the table by {}", column,
+                                            frames.rbegin()->first, number, row, by));
       }
       const auto end = std::find_if(run, numbers.end(), [&](std::uint32_t other) { return other != number; });
       frames.try_emplace(number, RowRange{row, 0}).first->second.size += end - run;
@@ -135,6 +134,13 @@ FrameRows TableReader::find_frames(std::string_view table, std::size_t n_rows) c
 TableWriter::TableWriter(const Path& path) : Hdf5Writer(path) {
   set_attribute("format_version", format_version);
   set_attribute("program_version", version());
+}
+
+void TableWriter::commit() {
+  for (const auto& [column, of] : undecided_) {
+    if (n_rows_[of.first] == 0) append(column, of.second, nullptr, 0);
+  }
+  Hdf5Writer::commit();
 }
 
 void TableWriter::write_conditions(const tpc::Conditions& conditions) {

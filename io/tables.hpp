@@ -17,6 +17,8 @@ namespace driftlane::io {
 /// Raised only when an older reader would misread a file; new tables and columns leave it as it is.
 inline constexpr int format_version = 1;
 
+inline constexpr std::string_view frame_column = "frame";
+
 [[nodiscard]] std::string column_path(std::string_view table, std::string_view column);
 
 /// Which rows of a table belong to each time frame. It has at least one frame.
@@ -50,8 +52,10 @@ public:
     return read_rows<T>({0, checked_rows<T>()}, [&](std::string_view table) { return indexed.index_range(table); });
   }
 
-  /// Checks a table's shape and finds its frames, which must come in rising order.
-  template <Table T> [[nodiscard]] FrameRows frames() const { return find_frames(T::name, checked_rows<T>()); }
+  /// Checks a table's shape and finds its frames, or its events, which must come in rising order.
+  template <Table T> [[nodiscard]] FrameRows frames(std::string_view by = frame_column) const {
+    return find_frames(T::name, by, checked_rows<T>());
+  }
 
   /// One of those frames. Its indices must point into `targets`, and come back counted from the first of them.
   template <Table T> [[nodiscard]] T read_frame(RowRange range, RowRange targets = {}) const {
@@ -109,7 +113,7 @@ private:
   template <class Index>
   void read_indices(const std::string& column, RowRange range, std::string_view indexed_table, RowRange targets,
                     Index* indices) const;
-  [[nodiscard]] FrameRows find_frames(std::string_view table, std::size_t n_rows) const;
+  [[nodiscard]] FrameRows find_frames(std::string_view table, std::string_view by, std::size_t n_rows) const;
 };
 
 class TableWriter : public Hdf5Writer {
@@ -120,26 +124,33 @@ public:
   /// Writes a table that has no frames. Optional columns that are empty are left out.
   template <Table T> void write(const T& table) {
     FramePlace whole;
-    append_rows(table, whole);
+    write_part(table, whole);
   }
 
   /// Adds a frame to a table, and notes in `place` where it went. So tables come before those that index them.
   template <Table T> void write_frame(const T& table, FramePlace& place) {
-    append_rows(table, place);
+    write_part(table, place);
     append_frame_number(T::name, place.number, table.size());
   }
 
   void write_conditions(const tpc::Conditions& conditions);
 
-private:
-  template <Table T> void append_rows(const T& table, FramePlace& place) {
+  /// A table without rows gets all of its columns.
+  void commit();
+
+  /// `write_frame` without a column for the frame.
+  template <Table T> void write_part(const T& table, FramePlace& place) {
     check_shape(table);
     std::size_t& n_rows = n_rows_[T::name];
     place.first_rows[T::name] = std::exchange(n_rows, n_rows + table.size());
     for_each_column(table, [&]<class Value>(const auto& info, const Column<Value>& column) {
       if (column.size() != table.size()) return;
       const std::string name = column_path(T::name, info.name);
-      if (info.indexed_table.empty()) {
+      if (info.is_optional && column.empty()) { // An empty part cannot tell whether the table has this column.
+        const bool is_index = !info.indexed_table.empty();
+        undecided_[name] = {T::name,
+                            {row_type<Value>().kind, is_index ? 8 : row_type<Value>().bytes, row_type<Value>().width}};
+      } else if (info.indexed_table.empty()) {
         append(name, row_type<Value>(), column.data(), column.size());
       } else if constexpr (RowIndex<Value>) {
         append_indices<Value>(name, column, place.first_rows[info.indexed_table]);
@@ -147,11 +158,13 @@ private:
     });
   }
 
+private:
   template <class Index>
   void append_indices(const std::string& column, std::span<const Index> indices, std::size_t first_row);
   void append_frame_number(std::string_view table, std::uint32_t number, std::size_t n_rows);
 
   std::map<std::string_view, std::size_t> n_rows_;
+  std::map<std::string, std::pair<std::string_view, RowType>> undecided_; // By column: its table and type.
 };
 
 } // namespace driftlane::io

@@ -10,6 +10,7 @@
 #include "threads/virtual.hpp"
 #endif
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -35,6 +36,11 @@ struct DeviceTeam : Threads {
       if (thread() >= step) sum += earlier;
     }
     return {sum - value, number_in(n_threads() - 1, sum)};
+  }
+
+  [[nodiscard]] int highest(int value) const {
+    for (int step = 1; step < n_threads(); step *= 2) value = std::max(value, value_in(thread() ^ step, value));
+    return value;
   }
 
   int take_turn(int* counters, int index, bool takes_part) const {

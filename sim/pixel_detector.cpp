@@ -145,29 +145,6 @@ pixel::Modules describe(const std::vector<PixelModule>& modules, const pixel::Co
           .v = column_of<Vector3>(modules, [](const PixelModule& m) { return narrow(m.v); })};
 }
 
-/// A ladder's modules differ only in z, and lie evenly about z = 0.
-pixel::Ladders average_ladders(const std::vector<PixelModule>& modules) {
-  constexpr double overhang = module_length / 2 - 0.2;
-  std::vector<Vector> first_centres;
-  for (int i = 0; modules[i].is_barrel; i += modules_per_ladder) first_centres.push_back(modules[i].centre);
-  return {.x = column_of<float>(first_centres, &Vector::x),
-          .y = column_of<float>(first_centres, &Vector::y),
-          .z = std::vector<float>(first_centres.size()),
-          .r = column_of<float>(first_centres, transverse),
-          .min_z = column_of<float>(first_centres, [](Vector centre) { return centre.z - overhang; }),
-          .max_z = column_of<float>(first_centres, [](Vector centre) { return overhang - centre.z; })};
-}
-
-/// The endcaps mirror each other.
-pixel::Endcaps average_endcaps(const std::vector<PixelModule>& modules) {
-  constexpr double correction = 1.5; // cm
-  const PixelLayer& disk = *std::ranges::find_if_not(pixel_layers, &PixelLayer::is_barrel);
-  const auto outermost = std::ranges::max(std::span(modules).subspan(disk.first_module, disk.n_modules), {},
-                                          [](const PixelModule& m) { return m.centre.z; });
-  const auto z = static_cast<float>(outermost.centre.z - correction);
-  return {{z, -z}};
-}
-
 } // namespace
 
 std::vector<PixelModule> place_pixel_modules() {
@@ -194,11 +171,10 @@ pixel::Conditions ideal_pixel_detector() {
   pixel::Conditions conditions{.feds = std::vector<std::uint32_t>(modules.back().first_link / pixel::links_per_fed + 1),
                                .cabling = cable(modules),
                                .gains = calibrate(modules.size()),
-                               .ladders = average_ladders(modules),
-                               .endcaps = average_endcaps(modules),
                                .beam_spot = {0.08F, -0.05F, 0.6F}};
   std::iota(conditions.feds.begin(), conditions.feds.end(), pixel::first_fed);
   conditions.modules = describe(modules, conditions);
+  pixel::derive_average_geometry(conditions);
   return conditions;
 }
 

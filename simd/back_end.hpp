@@ -9,6 +9,7 @@
 #endif
 
 #include <cstdint>
+#include <memory_resource>
 #include <vector>
 
 namespace driftlane::DRIFTLANE_BACK_END {
@@ -30,6 +31,7 @@ public:
     static void barrier() {}
 
     template <class T> static std::array<T, 2> tally(T value) { return {0, value}; }
+    static int highest(int value) { return value; }
     static int take_turn(int* counters, int index, bool takes_part) { return takes_part ? counters[index]++ : 0; }
     template <class T, class Body> static void with_shared(const Body& body) {
       T value;
@@ -65,7 +67,9 @@ public:
   /// Calls `prepare` before a team's first tile.
   template <class Prepare, class Kernel>
   void for_tiles(int n, int n_teams, lib::TeamSize /*size*/, const Prepare& prepare, const Kernel& kernel) const {
-    std::vector<std::uint8_t> is_prepared(n_teams);
+    std::array<std::byte, 512> on_stack;
+    std::pmr::monotonic_buffer_resource memory(on_stack.data(), on_stack.size());
+    std::pmr::vector<std::uint8_t> is_prepared(n_teams, &memory);
     run(n, [prepare, kernel, is_prepared = is_prepared.data()](int thread, int begin, int end) {
       if (is_prepared[thread] == 0) prepare(Team{}, thread);
       is_prepared[thread] = 1;

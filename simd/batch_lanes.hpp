@@ -47,6 +47,8 @@ struct BatchLanes {
     return typed<T>(from_lanes([&](int lane) { return word_of(from[indices[lane]]); }));
   }
 
+  static Int permute(Int values, Int lanes) { return shuffles::permute(values.raw, lanes.raw); }
+
   template <int N, int Stride, class T> static std::array<Of<T>, N> gather_row(const T* from, Int index) {
     constexpr int per_word = 4 / sizeof(T);
     const auto indices = split(index);
@@ -73,6 +75,21 @@ struct BatchLanes {
       [&](const auto&... lanes) {
         for (unsigned rest = bits; rest != 0; rest &= rest - 1) visit(lanes[std::countr_zero(rest)]...);
       }(spilled(values)...);
+    }
+  }
+
+  template <class Visitor>
+  static void each_quad(Mask mask, Visitor visit, Int index, const std::array<Int, 4>& values) {
+    const auto word = [&](int i) { return std::bit_cast<shuffles::Words>(values[i].raw); };
+    const auto rows = shuffles::transposed(word(0), word(1), word(2), word(3));
+    const auto quad_of = [](const auto& batches, int lane) {
+      return shuffles::read<std::array<int, 4>>(reinterpret_cast<const int*>(&batches[lane % 4]) + lane / 4 * 4);
+    };
+    if (mask.bits() == (1U << width) - 1) {
+      const auto indices = split(index);
+      lib::unroll<width>([&](auto lane) { visit(indices[lane], quad_of(rows, lane)); });
+    } else {
+      each_lane(mask, [&, rows](int lane, int i) { visit(i, quad_of(rows, lane)); }, iota(), index);
     }
   }
 

@@ -89,8 +89,10 @@ struct BatchInt {
 };
 
 inline BatchFloat select(BatchMask mask, BatchFloat a, BatchFloat b) { return xsimd::select(mask.raw, a.raw, b.raw); }
+// As floats: for integers GCC first widens the mask again.
 inline BatchInt select(BatchMask mask, BatchInt a, BatchInt b) {
-  return xsimd::select(xsimd::batch_bool_cast<std::int32_t>(mask.raw), a.raw, b.raw);
+  using xsimd::bitwise_cast;
+  return bitwise_cast<std::int32_t>(xsimd::select(mask.raw, bitwise_cast<float>(a.raw), bitwise_cast<float>(b.raw)));
 }
 
 inline BatchFloat sqrt(BatchFloat x) { return exact_root(x.raw); }

@@ -50,6 +50,14 @@ template <class T> void store_narrowed(T* to, RawInts values) {
   std::memcpy(to, &narrow, sizeof(T) * width);
 }
 
+inline RawInts permute(RawInts values, RawInts lanes) {
+#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+  return _mm256_permutevar8x32_epi32(values, lanes);
+#else
+  return xsimd::swizzle(values, xsimd::bitwise_cast<std::uint32_t>(lanes & (width - 1)));
+#endif
+}
+
 /// Moves the chosen lanes to the front.
 inline RawInts compress(RawInts values, BatchMask mask) {
 #if XSIMD_WITH_AVX512F
@@ -112,17 +120,20 @@ template <class Address> std::array<RawInts, 2> load_pairs(const Address& addres
   return {std::bit_cast<RawInts>(mixed<0, 2, 4, 6>(a, b)), std::bit_cast<RawInts>(mixed<1, 3, 5, 7>(a, b))};
 }
 
-/// The same for four words.
-template <class Address> std::array<RawInts, 4> load_quads(const Address& address) {
-  const auto quad = [&](int lane) { return read<Quad>(address(lane)); };
-  const Words a = every_fourth(quad, 0), b = every_fourth(quad, 1);
-  const Words c = every_fourth(quad, 2), d = every_fourth(quad, 3);
+/// Turns each four lanes of four batches about their diagonal.
+inline std::array<RawInts, 4> transposed(Words a, Words b, Words c, Words d) {
   const Words ab_low = mixed<0, 4, 1, 5>(a, b), ab_high = mixed<2, 6, 3, 7>(a, b);
   const Words cd_low = mixed<0, 4, 1, 5>(c, d), cd_high = mixed<2, 6, 3, 7>(c, d);
   return {std::bit_cast<RawInts>(mixed<0, 1, 4, 5>(ab_low, cd_low)),
           std::bit_cast<RawInts>(mixed<2, 3, 6, 7>(ab_low, cd_low)),
           std::bit_cast<RawInts>(mixed<0, 1, 4, 5>(ab_high, cd_high)),
           std::bit_cast<RawInts>(mixed<2, 3, 6, 7>(ab_high, cd_high))};
+}
+
+/// `load_pairs` for four words.
+template <class Address> std::array<RawInts, 4> load_quads(const Address& address) {
+  const auto quad = [&](int lane) { return read<Quad>(address(lane)); };
+  return transposed(every_fourth(quad, 0), every_fourth(quad, 1), every_fourth(quad, 2), every_fourth(quad, 3));
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::shuffles

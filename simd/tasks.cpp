@@ -4,6 +4,7 @@
 #include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <new>
 
@@ -13,16 +14,25 @@ namespace {
 class HostMemory final : public lib::Memory {
 public:
   [[nodiscard]] void* allocate(std::size_t bytes) const override {
-    constexpr std::size_t cache_line = 64;
     constexpr std::size_t huge_page = 2U << 20U;
+    // Columns are walked side by side. At equal offsets in their pages they would compete for one set of the cache.
+    constexpr std::size_t five_lines = 320;
+    const std::size_t offset = n_made_++ * five_lines % page;
     void* address = nullptr;
-    if (posix_memalign(&address, bytes < huge_page ? cache_line : huge_page, bytes) != 0) throw std::bad_alloc();
+    if (posix_memalign(&address, bytes < huge_page ? page : huge_page, bytes + offset) != 0) throw std::bad_alloc();
     // Only advice: it spares page faults on the first call, and TLB misses on every one.
     if (bytes >= huge_page) madvise(address, bytes, MADV_HUGEPAGE);
-    return address;
+    return static_cast<std::byte*>(address) + offset;
   }
 
-  void release(void* address) const noexcept override { std::free(address); }
+  void release(void* address) const noexcept override {
+    std::free(static_cast<std::byte*>(address) - reinterpret_cast<std::uintptr_t>(address) % page);
+  }
+
+private:
+  static constexpr std::size_t page = 4096;
+
+  mutable std::atomic<std::size_t> n_made_ = 0;
 };
 
 } // namespace

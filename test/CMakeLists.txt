@@ -32,7 +32,8 @@ driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pag
 driftlane_add_test(track SOURCES tpc/loopers_test.cpp tpc/track_fit_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test.cpp vertex/prongs_test.cpp
                    vertex/rejection_test.cpp vertex/v0_test.cpp LIBRARIES driftlane::sim)
-driftlane_add_test(pixel SOURCES pixel/hits_test.cpp LIBRARIES driftlane::sim)
+driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp
+                   LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(offload SOURCES offload/traffic_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 target_include_directories(test_offload PRIVATE ${DRIFTLANE_LIB})
 

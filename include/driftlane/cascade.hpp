@@ -44,6 +44,8 @@ struct Cascades {
   }
 };
 
+struct FoundCascades : Cascades, UnusedTracks {};
+
 enum class CascadeMethod : std::uint8_t { aliroot, aliroot_legacy };
 
 struct CascadeSettings {
@@ -89,15 +91,14 @@ struct CascadeSettings {
 
 /// Tries every Lambda with every negative track of its collision, and every anti-Lambda with every positive one.
 ///
-/// The V0s may come from elsewhere, without their optional columns; without `cov` the vertex is a midpoint. Tracks that
-/// `V0Finder` skips are skipped here too.
+/// The V0s may come from elsewhere, without their optional columns; without `cov` the vertex is a midpoint.
 class DRIFTLANE_API CascadeFinder {
 public:
   explicit CascadeFinder(const Device& device, const CascadeSettings& settings = {});
 
-  Cascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions);
-  Cascades operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-                      const tpc::Conditions& conditions);
+  FoundCascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions);
+  FoundCascades operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                           const tpc::Conditions& conditions);
 
 private:
   detail::EnginePointer engine_;

@@ -116,14 +116,14 @@ FoundV0s V0Finder::operator()(const tpc::Tracks& tracks, const Collisions& colli
 CascadeFinder::CascadeFinder(const Device& device, const CascadeSettings& settings)
     : engine_(make_engine(device, settings)) {}
 
-Cascades CascadeFinder::operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) {
+FoundCascades CascadeFinder::operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) {
   check_shape(v0s);
   check_input(tracks, collisions);
   return as<detail::CascadeEngine>(engine_).run(v0s, tracks, collisions);
 }
 
-Cascades CascadeFinder::operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-                                   const tpc::Conditions& conditions) {
+FoundCascades CascadeFinder::operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                                        const tpc::Conditions& conditions) {
   check_shape(v0s);
   check_input(tracks, collisions, conditions);
   return as<detail::CascadeEngine>(engine_).run(v0s, tracks, collisions, conditions);
@@ -152,11 +152,32 @@ pixel::HitFinder::HitFinder(const Device& device, const HitSettings& settings)
     : engine_(make_engine(device, settings)) {}
 
 pixel::FoundHits pixel::HitFinder::operator()(std::span<const RawEvent> events, const Conditions& conditions) {
-  check_shape(conditions.cabling);
-  check_shape(conditions.gains);
-  check_shape(conditions.modules);
-  check_shape(conditions.ladders);
+  check_conditions(conditions);
   return as<detail::HitEngine>(engine_).run(events, conditions);
+}
+
+pixel::FoundDigis pixel::HitFinder::unpack(std::span<const RawEvent> events, const Conditions& conditions) {
+  check_conditions(conditions);
+  return as<detail::HitEngine>(engine_).unpack(events, conditions);
+}
+
+pixel::FoundDigis pixel::HitFinder::calibrate(const Digis& digis, const Conditions& conditions) {
+  check_conditions(conditions);
+  check_shape(digis);
+  return as<detail::HitEngine>(engine_).calibrate(digis, conditions);
+}
+
+pixel::FoundDigis pixel::HitFinder::cluster(const Digis& digis, const Conditions& conditions) {
+  check_conditions(conditions);
+  check_shape(digis);
+  return as<detail::HitEngine>(engine_).cluster(digis, conditions);
+}
+
+pixel::FoundHits pixel::HitFinder::build_hits(const Digis& digis, const Conditions& conditions) {
+  check_conditions(conditions);
+  check_shape(digis);
+  if (digis.cluster.size() != digis.size()) throw InputError("digis/cluster is missing; hits need it");
+  return as<detail::HitEngine>(engine_).build_hits(digis, conditions);
 }
 
 } // namespace driftlane

@@ -2,14 +2,20 @@
 
 // Updates of memory that several lanes may aim at. Their result does not depend on their order.
 
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
+using Quad = std::array<int, 4>;
+
 /// For memory that only the calling thread uses. `add`, `set_bits` and `lower_to` give the old value.
 struct PlainCells {
+  template <class T> using Four [[gnu::vector_size(4 * sizeof(T))]] = T;
+
   template <class T> static T read(T& cell) { return cell; }
 
   template <class T> static T add(T& cell, T value) {
@@ -31,6 +37,15 @@ struct PlainCells {
   }
 
   template <class T> static void raise_to(T& cell, T value) { cell = value > cell ? value : cell; }
+
+  // The same for four cells, in one instruction.
+  static void add_all(Quad& cells, const Quad& values) {
+    cells = std::bit_cast<Quad>(std::bit_cast<Four<unsigned>>(cells) + std::bit_cast<Four<unsigned>>(values));
+  }
+  static void raise_all(Quad& cells, const Quad& values) {
+    const auto a = std::bit_cast<Four<int>>(cells), b = std::bit_cast<Four<int>>(values);
+    cells = std::bit_cast<Quad>(a > b ? a : b);
+  }
 
   /// Adds eight bytes to eight bytes, none of which may overflow.
   static void add_bytes(std::uint8_t* cells, std::uint64_t bytes) {
@@ -60,6 +75,15 @@ struct AtomicCells {
     T old = read(cell);
     while (value > old && !std::atomic_ref(cell).compare_exchange_weak(old, value, relaxed, relaxed)) {
     }
+  }
+
+  static void add_all(Quad& cells, const Quad& values) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (values[i] != 0) add(cells[i], values[i]);
+    }
+  }
+  static void raise_all(Quad& cells, const Quad& values) {
+    for (std::size_t i = 0; i < cells.size(); ++i) raise_to(cells[i], values[i]);
   }
 
   /// It adds to the two aligned words that hold the eight bytes.

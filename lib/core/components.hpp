@@ -35,12 +35,29 @@ inline void unite(View<int> parents, Int a, Int b, Mask mask) {
       a, b);
 }
 
-/// Each lane's root, once all unions are done.
-inline Int root_of(View<const int> parents, Int element) {
-  for (Int parent = gather(parents, element); any(parent != element); parent = gather(parents, element)) {
-    element = parent;
+/// The same for consecutive elements and a lower one each, or themselves. Elements are linked in rising order, and
+/// until then only their own lanes unite them. `parents` has a margin.
+inline void link(View<int> parents, Lanes at, Int lower) {
+  if constexpr (std::same_as<Team::Cells, PlainCells>) {
+    at.whole().store(parents, lower);
+  } else {
+    unite(parents, at.index(), lower, at.active());
   }
-  return element;
+}
+
+/// A phase that hands each root's label, which is negative and has replaced its parent, to its whole component.
+inline void spread_labels(const Team& team, View<int> parents, int begin, int end) {
+  team.for_many_lanes(begin, end, [&](Lanes at) {
+    Int next = at.load(parents);
+    // Each round halves the chains within the batch.
+    const Int first = at.index() - Lane::iota();
+    for (int span = 1; span < Lane::width; span *= 2)
+      next = select(next < first, next, Lane::permute(next, next - first));
+    // One thread has labelled all earlier batches, so it needs a single step.
+    const auto step = [&] { next = select(next < 0 || !at.active(), next, gather(parents, max(next, begin))); };
+    for (step(); any(at.active() && next >= 0);) step();
+    at.store(parents, next);
+  });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

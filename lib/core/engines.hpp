@@ -48,9 +48,9 @@ public:
 
 class CascadeEngine : public Engine {
 public:
-  virtual Cascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) = 0;
-  virtual Cascades run(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-                       const tpc::Conditions& conditions) = 0;
+  virtual FoundCascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) = 0;
+  virtual FoundCascades run(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                            const tpc::Conditions& conditions) = 0;
 };
 
 class ProngEngine : public Engine {
@@ -62,6 +62,10 @@ public:
 class HitEngine : public Engine {
 public:
   virtual pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) = 0;
+  virtual pixel::FoundDigis unpack(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) = 0;
+  virtual pixel::FoundDigis calibrate(const pixel::Digis& digis, const pixel::Conditions& conditions) = 0;
+  virtual pixel::FoundDigis cluster(const pixel::Digis& digis, const pixel::Conditions& conditions) = 0;
+  virtual pixel::FoundHits build_hits(const pixel::Digis& digis, const pixel::Conditions& conditions) = 0;
 };
 
 /// Makes the stages of one device. The public stages have checked settings, conditions and the shape of tables.

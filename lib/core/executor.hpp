@@ -116,17 +116,15 @@ public:
     return View(static_cast<const T*>(copy_in(std::array{std::as_bytes(values)}, values.size_bytes())));
   }
 
-  /// The same for many pieces, which share their transfers.
-  [[nodiscard]] std::vector<View<const std::uint8_t>> input_pieces(std::span<const Bytes> pieces) {
+  /// The same for many pieces, which share their transfers. Each goes to `take(View<const std::uint8_t>)` in turn.
+  template <class Take> void input_pieces(std::span<const Bytes> pieces, const Take& take) {
     std::size_t size = 0;
     for (const Bytes piece : pieces) size += piece.size();
     const auto* copy = static_cast<const std::byte*>(pool_->memory().device() ? copy_in(pieces, size) : nullptr);
-    std::vector<View<const std::uint8_t>> views;
     for (const Bytes piece : pieces) {
       const std::byte* const first = copy != nullptr ? std::exchange(copy, copy + piece.size()) : piece.data();
-      views.emplace_back(reinterpret_cast<const std::uint8_t*>(first));
+      take(View(reinterpret_cast<const std::uint8_t*>(first)));
     }
-    return views;
   }
 
   /// A column that is on this device already is not copied.
@@ -187,6 +185,27 @@ public:
   template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
     if (n > 0)
       back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
+  }
+
+  /// A team's scratch memory, where its size is not a constant: so many words that start as zeros, then others.
+  struct ScratchWords {
+    int blank, undefined;
+  };
+
+  /// Calls `kernel(warp, View<int> scratch, tile)`.
+  template <class Kernel> void for_warps(int n, ScratchWords size, const Kernel& kernel) {
+    if (n <= 0) return;
+    const int n_words = size.blank + size.undefined;
+    const int n_teams = back_end_.n_teams(n, TeamSize::warp, sizeof(int) * n_words);
+    const auto words = allocate<int>(checked_count(std::size_t{1} * n_teams * n_words, "words of scratch memory"));
+    back_end_.for_tiles(
+        n, n_teams, TeamSize::warp,
+        [n_words, size, scratch = words.view()](const BackEnd::Team& threads, int team) {
+          Team(threads).for_each(size.blank, [own = scratch + team * n_words](int i) { own[i] = 0; });
+        },
+        [kernel, n_words, scratch = words.view()](const BackEnd::Team& threads, int team, int tile) {
+          kernel(Warp(threads), scratch + team * n_words, tile);
+        });
   }
 
   /// The threads that would take whole portions of so many; 0 if all would work on one after the other.

@@ -12,6 +12,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <limits>
 #include <tuple>
 #include <type_traits>
 
@@ -82,7 +83,7 @@ public:
   /// `index()`, with 0 in idle lanes: safe to gather with.
   [[nodiscard]] Int safe_index() const { return select(active(), index(), 0); }
 
-  /// The same batch with no lane idle, for loads from memory that has a margin.
+  /// The same batch with no lane idle, for memory that has a margin.
   [[nodiscard]] Lanes whole() const { return {first_, Lane::width}; }
 
   /// The same lanes, this many elements further on.
@@ -115,8 +116,11 @@ inline Float clamp(Float x, Float low, Float high) { return min(max(x, low), hig
 inline Int clamp(Int x, Int low, Int high) { return min(max(x, low), high); }
 inline Float square(Float x) { return x * x; }
 inline Mask is_finite(Float x) { return abs(x) <= 0x1.fffffeP127F; }
-/// Whether an index is one of `n`.
-inline Mask is_below(Int index, int n) { return index >= 0 && index < n; }
+/// Whether an index is one of `n`. With the sign bits flipped, that is a single comparison.
+inline Mask is_below(Int index, int n) {
+  constexpr int sign = std::numeric_limits<int>::min();
+  return (index ^ sign) < (n ^ sign);
+}
 inline Int ones_where(Mask mask) { return select(mask, 1, 0); }
 
 /// Towards zero. It saturates, and NaN gives the lowest int.
@@ -248,6 +252,14 @@ template <class Cells> struct Scatters {
 
   template <class T> static void set_bits(View<T> to, Int index, Int bits, Mask mask) {
     Lane::each_lane(mask, [to](int i, int x) { Cells::set_bits(to[i], static_cast<T>(x)); }, index, bits);
+  }
+
+  static void add_all(View<Quad> to, Int index, const std::array<Int, 4>& values, Mask mask) {
+    Lane::each_quad(mask, [to](int i, const Quad& quad) { Cells::add_all(to[i], quad); }, index, values);
+  }
+
+  static void raise_all(View<Quad> to, Int index, const std::array<Int, 4>& values, Mask mask) {
+    Lane::each_quad(mask, [to](int i, const Quad& quad) { Cells::raise_all(to[i], quad); }, index, values);
   }
 
   /// Sets `bit`. Of all the lanes that aim at an element that lacked it, exactly one is told so.

@@ -70,10 +70,10 @@ Block Pool::take(std::size_t bytes) {
   block.capacity_ = rounded_capacity(bytes + Block::padding);
   {
     const std::scoped_lock lock(mutex_);
-    const auto fit = idle_.lower_bound(block.capacity_);
-    if (fit != idle_.end() && fit->first < 2 * block.capacity_) {
-      block.capacity_ = fit->first;
-      block.address_ = fit->second.address;
+    const auto fit = std::ranges::lower_bound(idle_, block.capacity_, {}, &IdleBlock::capacity);
+    if (fit != idle_.end() && fit->capacity < 2 * block.capacity_) {
+      block.capacity_ = fit->capacity;
+      block.address_ = fit->address;
       idle_.erase(fit);
     }
   }
@@ -88,7 +88,7 @@ void* Pool::allocate(std::size_t capacity) {
   } catch (const std::exception&) {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) throw;
-    free_idle_before(call_ + 1);
+    free_idle_before();
     return memory_->allocate(capacity);
   }
 }
@@ -98,7 +98,9 @@ void Pool::give_back(void* address, std::size_t capacity) noexcept {
   if (is_closed_) {
     memory_->release(address);
   } else {
-    idle_.emplace(capacity, IdleBlock{address, call_});
+    constexpr std::size_t small = 1U << 20U, grace = 256;
+    idle_.insert(std::ranges::lower_bound(idle_, capacity, {}, &IdleBlock::capacity),
+                 {capacity, address, call_ + (capacity <= small ? grace : 0)});
   }
 }
 
@@ -113,14 +115,14 @@ void Pool::close() {
   for (Pool* pool = this; pool != nullptr; pool = pool->on_host_.get()) {
     const std::scoped_lock lock(pool->mutex_);
     pool->is_closed_ = true;
-    pool->free_idle_before(pool->call_ + 1);
+    pool->free_idle_before();
   }
 }
 
 void Pool::free_idle_before(std::size_t call) {
-  std::erase_if(idle_, [&](const auto& entry) {
-    const bool is_stale = entry.second.last_call < call;
-    if (is_stale) memory_->release(entry.second.address);
+  std::erase_if(idle_, [&](const IdleBlock& entry) {
+    const bool is_stale = entry.last_call < call;
+    if (is_stale) memory_->release(entry.address);
     return is_stale;
   });
 }

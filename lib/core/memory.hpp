@@ -3,11 +3,12 @@
 #include <driftlane/column.hpp>
 
 #include <cstddef>
-#include <map>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace driftlane::lib {
 
@@ -69,7 +70,8 @@ public:
   /// Where there is no room, it frees the idle blocks and tries once more.
   [[nodiscard]] Block take(std::size_t bytes);
 
-  /// Frees the blocks that lay idle through the whole of the last call.
+  /// Frees the blocks that lay idle through the whole of the last call. Small ones are kept for longer, so that a
+  /// stream of small events of varying size allocates nothing.
   void begin_call();
   /// Frees all idle blocks, and from now on each block as it comes back.
   void close();
@@ -78,18 +80,19 @@ private:
   friend Block;
 
   struct IdleBlock {
+    std::size_t capacity;
     void* address;
-    std::size_t last_call;
+    std::size_t last_call; ///< That it is kept for.
   };
 
   [[nodiscard]] void* allocate(std::size_t capacity);
   void give_back(void* address, std::size_t capacity) noexcept;
-  void free_idle_before(std::size_t call);
+  void free_idle_before(std::size_t call = std::numeric_limits<std::size_t>::max());
 
   std::unique_ptr<const Memory> memory_;
   std::shared_ptr<Pool> on_host_;
   std::mutex mutex_;
-  std::multimap<std::size_t, IdleBlock> idle_; // By capacity.
+  std::vector<IdleBlock> idle_; // By capacity.
   std::size_t call_ = 0;
   bool is_closed_ = false;
 };

@@ -58,6 +58,9 @@ struct OneLane {
 
   template <class T> static Of<T> gather(const T* from, Int index) { return from[index]; }
 
+  /// For each lane, the value in the lane that it names. Only the low bits of that number count.
+  static Int permute(Int values, Int /*lanes*/) { return values; }
+
   /// For each lane, the `N` elements at `index * Stride`. Batches read whole 32-bit words.
   template <int N, int Stride, class T> static std::array<Of<T>, N> gather_row(const T* from, Int index) {
     std::array<Of<T>, N> row;
@@ -68,6 +71,12 @@ struct OneLane {
   /// Calls `visit` with the plain values of each chosen lane in turn.
   template <class Visitor, class... Values> static void each_lane(Mask mask, Visitor visit, Values... values) {
     if (mask) visit(values...);
+  }
+
+  /// Calls `visit(index, quad)` with the four values of each chosen lane side by side.
+  template <class Visitor>
+  static void each_quad(Mask mask, Visitor visit, Int index, const std::array<Int, 4>& values) {
+    if (mask) visit(index, values);
   }
 
   /// A hint, which may do nothing, and never faults.

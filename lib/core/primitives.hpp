@@ -43,17 +43,8 @@ Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
   const auto loose = executor.allocate<int>(n);
   const auto offsets = executor.allocate<int>(chunks.count() + 1);
   executor.for_warps(chunks.count(), [=, loose = loose.view(), counts = offsets.view()](const Warp& warp, int chunk) {
-    const int end = chunks.end(chunk);
-    int size = chunks.begin(chunk);
-    for (int step = chunks.begin(chunk); step < end; step += warp.n_threads() * Lane::width) {
-      const int first = step + warp.thread() * Lane::width;
-      const Lanes at(first, min(Lane::width, end - first));
-      const Mask mask = first < end ? at.active() && chosen(at) : Mask(false);
-      const auto [before, total] = warp.tally(count(mask));
-      if (AreRare && total == 0) continue;
-      Slots(size + before, mask).store(loose, at.index());
-      size += total;
-    }
+    const int size = warp.list<AreRare>(chunks.begin(chunk), chunks.end(chunk), chunks.begin(chunk), chosen,
+                                        [&](const Slots& slots, Lanes at) { slots.store(loose, at.index()); });
     warp.once([&] { counts[chunk] = size - chunks.begin(chunk); });
   });
   auto indices = executor.allocate<int>(scan_few(executor, offsets.view(), chunks.count()));
@@ -154,8 +145,9 @@ struct Runs {
 };
 
 /// The runs of `key(value)`, below 2^`bits`, over the `n` values of a buffer.
-template <class Key> Runs find_runs(Executor& executor, View<const int> values, int n, int bits, const Key& key) {
-  const auto lasts = compact<true>(executor, max(n - 1, 0), [=](Lanes at) {
+template <bool AreLong = true, class Key>
+Runs find_runs(Executor& executor, View<const int> values, int n, int bits, const Key& key) {
+  const auto lasts = compact<AreLong>(executor, max(n - 1, 0), [=](Lanes at) {
     return key(at.whole().load(values)) != key(at.whole().load(values + 1));
   });
   const int n_runs = n > 0 ? lasts.size() + 1 : 0;

@@ -16,6 +16,12 @@ public:
     Lane::store_compressed(list.data() + first_, value, mask_);
   }
 
+  /// Calls `visit(slot, value)` for each chosen lane, for a list that has no margin.
+  template <class Visitor> void for_each(const Visitor& visit, Int values) const {
+    int slot = first_;
+    Lane::each_lane(mask_, [&](int value) { visit(slot++, value); }, values);
+  }
+
 private:
   int first_;
   Mask mask_;

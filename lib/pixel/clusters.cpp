@@ -1,156 +1,194 @@
 #include "pixel/clusters.hpp"
 
 #include "core/components.hpp"
+#include "pixel/cluster_sums.hpp"
+
+#include <limits>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
-/// What a cluster must exceed, in electrons.
-constexpr int layer1_charge_cut = 2000;
-constexpr int charge_cut = 4000;
+/// Labels a tile's modules one by one, through a map from each pixel of a module to its position. The map is never
+/// cleared: what other modules left in it is outside this one's range of positions.
+struct LabelTile {
+  static constexpr int repeated = -1;
 
-/// The digis of each module in each event, in however many runs they came.
-struct Groups {
-  Runs::Views runs;
-  View<const int> first_run;
-  int no_place;
+  Summations::Views summations;
+  int stride;     ///< Of the map, which has a border all round.
+  int spare_cell; ///< Beyond that, for idle lanes.
+  bool drops_repeats;
+  View<std::int32_t> numbers; ///< Null if they are not wanted.
 
-  [[nodiscard]] int place(int group) const { return runs.key[first_run[group]]; }
+  [[nodiscard]] int map_size() const { return (spare_cell + 2 * stride + 4 + 15) / 16 * 16; }
 
-  template <class Body> void for_digis(const Team& team, int group, const Body& body) const {
-    if (place(group) != no_place) runs.for_lanes(team, first_run[group], first_run[group + 1], body);
+  /// The cell one row and one column below the pixel's.
+  [[nodiscard]] Int corner_of(const Spot& spot, Lanes at) const {
+    return select(at.active(), spot.row() * stride + spot.column(), spare_cell);
   }
-};
 
-/// A tile is one module in one event. It gives each digi its cluster's earliest digi as its root, and
-/// each root its cluster's charge.
-struct LabelModule {
-  static constexpr int stride = pixel::module_rows + 2;
-
-  struct Scratch {
-    /// For each pixel, one more than a digi that is there. It has a border of empty pixels.
-    std::array<int, (pixel::module_columns + 2) * stride> blank;
-  };
-
-  Groups groups;
-  DigiViews digis;
-  View<int> roots, charges;
-
-  void operator()(const Team& team, Scratch& scratch, int group) const {
-    const View map(scratch.blank);
-    // The pixel one column and one row below the digi's.
-    const auto corner_of = [&](Lanes at) { return at.load(digis.col) * stride + at.load(digis.row); };
-    constexpr int centre = stride + 1;
-
-    groups.for_digis(team, group,
-                     [&](Lanes at) { Team::raise_to(map + centre, corner_of(at), at.index() + 1, at.active()); });
-    groups.for_digis(team, group, [&](Lanes at) {
-      const auto before = gather_row<4>(map, corner_of(at));
-      const auto own = gather_row<2>(map + stride, corner_of(at));
-      // Of neighbours that touch each other one will do, so two unions cover all; the second is rare.
-      const auto either = [](Int a, Int b) { return select(a != 0, a, b); };
-      const Int repeat = select(own[1] != at.index() + 1, own[1], 0);
-      const Int first = either(either(repeat, before[1]), either(own[0], before[0]));
-      unite(roots, at.index(), first - 1, at.active() && first != 0);
-      unite(roots, at.index(), before[2] - 1, at.active() && before[1] == 0 && before[2] != 0);
-    });
-    groups.for_digis(team, group, [&](Lanes at) {
-      scatter(map + centre, corner_of(at), 0, at.active());
-      const Int root = root_of(roots, select(at.active(), at.index(), groups.runs.begin[groups.first_run[group]]));
-      at.store(roots, root);
-      // A whole module at the largest charge would wrap the sum, so it stops growing far above any real one.
-      const auto add_charge = [sums = charges](int i, int charge) {
-        constexpr int most = 1 << 30;
-        if (Team::Cells::add(sums[i], charge) + charge > most) Team::Cells::lower_to(sums[i], most);
-      };
-      Lane::each_lane(at.active(), add_charge, root, at.load(digis.adc));
-    });
-  }
-};
-
-/// A tile is one module in one event.
-struct MeasureModule {
-  Groups groups;
-  DigiViews digis;
-  View<const int> roots, cluster_of_root, first_cluster;
-  View<Extents<int>> extents;
-
-  void operator()(const Team& team, int group) const {
-    using Cells = Team::Cells;
-    const auto cluster_of = [&](Lanes at) { return select(at.active(), gather(cluster_of_root, at.load(roots)), -1); };
-    groups.for_digis(team, group, [&](Lanes at) {
-      const Int cluster = cluster_of(at);
-      at.store(digis.cluster, select(cluster >= 0, cluster - first_cluster[groups.place(group)], -1));
-      scatter(digis.module, at.index(), int{pixel::no_module}, at.active() && cluster < 0);
-      const auto widen = [to = extents](int number, int row, int column) {
-        Cells::lower_to(to[number][0].first, row);
-        Cells::raise_to(to[number][0].last, row);
-        Cells::lower_to(to[number][1].first, column);
-        Cells::raise_to(to[number][1].last, column);
-      };
-      Lane::each_lane(cluster >= 0, widen, cluster, at.load(digis.row), at.load(digis.col));
-    });
-    groups.for_digis(team, group, [&](Lanes at) {
-      const auto add_to_edges = [to = extents](int number, int row, int column, int charge) {
-        unroll<2>([&](auto axis) {
-          Extent<int>& extent = to[number][axis];
-          const int line = axis == 0 ? row : column;
-          Cells::add(extent.first_charge, charge & -static_cast<int>(line == extent.first));
-          Cells::add(extent.last_charge, charge & -static_cast<int>(line == extent.last));
+  void operator()(const Warp& warp, View<int> map, int number) const {
+    const Summation to = summations.open(number, map + map_size());
+    const ModuleTiles::Tile& tile = to.tile;
+    const View<int> centres = map + stride + 1;
+    for (int group = tile.first_group; group < tile.end_group; ++group) {
+      const int place = tile.place(group), pixmx = to.limits[to.pixels.places.module(place)][most_per_pixel];
+      const int begin = tile.begin(group), end = tile.begin(group + 1);
+      tile.for_pixels(warp, group, [&](Lanes row, Lanes at) {
+        // Of a repeated pixel, any one copy stays.
+        scatter(centres, corner_of(to.fetch(row, at, pixmx), at), at.index(), true);
+        at.whole().store(to.labels, at.index());
+        at.whole().store(to.places, place);
+      });
+      if (drops_repeats) {
+        warp.for_lanes(begin, end, [&](Lanes at) {
+          const Int cell = corner_of({at.whole().load(to.spots)}, at);
+          const Mask is_repeat = at.active() && gather(centres, cell) != at.index();
+          if (any(is_repeat)) scatter(centres, cell, repeated, is_repeat);
         });
-      };
-      const Int cluster = cluster_of(at);
-      Lane::each_lane(cluster >= 0, add_to_edges, cluster, at.load(digis.row), at.load(digis.col), at.load(digis.adc));
+      }
+      int n_with_repeats = 0;
+      warp.for_lanes(begin, end, [&](Lanes at) { n_with_repeats += join_neighbours(to, map, begin, at) ? 1 : 0; });
+      if (warp.tally(n_with_repeats)[1] > 0)
+        warp.for_lanes(begin, end, [&](Lanes at) { settle_repeats(to, centres, at); });
+    }
+
+    // A cluster's root is its earliest pixel.
+    const int end_label = warp.list(
+        tile.begin(), tile.end(), tile.begin(), [&](Lanes at) { return at.whole().load(to.labels) == at.index(); },
+        [&](const Slots& slots, Lanes at) {
+          slots.store(to.kept, at.index());
+          slots.store(to.place, at.whole().load(to.places));
+        });
+    warp.for_lanes(tile.begin(), end_label,
+                   [&](Lanes at) { scatter(to.labels, at.whole().load(to.kept), -1 - at.index(), at.active()); });
+    spread_labels(warp, to.labels, tile.begin(), tile.end());
+
+    const int end_kept = to.finish(warp, end_label, [&](Lanes at) {
+      const Int module = to.pixels.places.module(at.whole().load(to.place));
+      return at.whole().load(to.charge) >= gather(to.limits, module, at.active())[least_charge];
+    });
+    if (numbers.data() != nullptr) number_pixels(warp, to, end_label, end_kept);
+  }
+
+  /// Gives each pixel its cluster's number in its place, or takes its place away.
+  void number_pixels(const Warp& warp, const Summation& to, int end_label, int end_kept) const {
+    const ModuleTiles::Tile& tile = to.tile;
+    const View<int> hit_of_label = to.charge, place_of_hit = to.places;
+    warp.for_lanes(tile.begin(), end_label, [&](Lanes at) { at.store(hit_of_label, -1); });
+    warp.for_lanes(tile.begin(), end_kept, [&](Lanes at) {
+      scatter(hit_of_label, at.load(to.kept), at.index() - tile.begin(), at.active());
+      at.store(place_of_hit, gather(to.place, select(at.active(), at.load(to.kept), tile.begin())));
+    });
+    for (int group = tile.first_group; group < tile.end_group; ++group) {
+      const int first = lower_bound(place_of_hit + tile.begin(), end_kept - tile.begin(), tile.place(group));
+      tile.for_pixels(warp, group, [&](Lanes row, Lanes at) {
+        const Int hit = gather(hit_of_label, to.label_of(at));
+        row.store(numbers, select(hit < 0, -1, hit - first));
+        scatter(to.pixels.place, row.index(), to.pixels.places.none(), at.active() && hit < 0);
+      });
+    }
+  }
+
+  /// Each pixel joins its earlier neighbours. Those that touch each other are joined already, so one will do for each
+  /// stretch of them around the ring; it is rare that there are two.
+  /// It tells whether any pixel is repeated.
+  [[nodiscard]] bool join_neighbours(const Summation& to, View<int> map, int begin, Lanes at) const {
+    const Int corner = corner_of({at.whole().load(to.spots)}, at);
+    const auto below = gather_row<4>(map, corner), level = gather_row<4>(map + stride, corner),
+               above = gather_row<4>(map + 2 * stride, corner);
+    // Shifted so that `begin` is the lowest int, any cell but an earlier pixel of this module is at least `own`.
+    const int shift = std::numeric_limits<int>::max() - (begin - 1);
+    const Int own = at.index() + shift;
+    const auto earlier = [&](Int cell) { return min(cell + shift, own); };
+    const std::array sides{earlier(below[1]), earlier(level[2]), earlier(above[1]), earlier(level[0])};
+    const std::array corners{below[0], below[2], above[2], above[0]}; // Each comes before its side.
+    std::array<Int, 4> starts;
+    unroll<4>([&](auto i) { starts[i] = select(sides[(i + 3) % 4] == own, min(corners[i] + shift, sides[i]), own); });
+    Int lowest = min(min(starts[0], starts[1]), min(starts[2], starts[3]));
+    lowest = select(lowest == own, sides[0], lowest); // A closed ring has no start.
+
+    const Mask is_repeat = at.active() && level[1] != at.index(), is_dropped = is_repeat && Mask(drops_repeats);
+    link(to.labels, at, select(is_dropped, own, lowest) - shift);
+    const auto has = [&](int i) { return starts[i] < own; };
+    const Mask has_more = (has(0) && has(1)) || (has(2) && has(3)) || ((has(0) || has(1)) && (has(2) || has(3)));
+    if (const Mask goes_on = at.active() && has_more; any(goes_on)) {
+      unroll<4>([&](auto i) {
+        unite(to.labels, at.index(), starts[i] - shift, goes_on && !is_dropped && has(i) && starts[i] != lowest);
+      });
+    }
+    return any(is_repeat);
+  }
+
+  /// The copies join the one in the map. Or else each is alone and without charge, and so fails every cut.
+  void settle_repeats(const Summation& to, View<int> centres, Lanes at) const {
+    const Int in_map = gather(centres, corner_of({at.whole().load(to.spots)}, at));
+    const Mask is_repeat = at.active() && in_map != at.index();
+    if (drops_repeats) {
+      scatter(to.charges, at.index(), 0, is_repeat);
+    } else {
+      unite(to.labels, at.index(), in_map, is_repeat);
+    }
+  }
+};
+
+struct SumTile {
+  Summations::Views summations;
+  View<const std::int32_t> numbers;
+  View<int> first_stray; ///< The row of a number that is too large.
+
+  void operator()(const Warp& warp, View<int> scratch, int number) const {
+    const Summation to = summations.open(number, scratch);
+    const ModuleTiles::Tile& tile = to.tile;
+    int end_label = tile.begin();
+    for (int group = tile.first_group; group < tile.end_group; ++group) {
+      const int place = tile.place(group), pixmx = to.limits[to.pixels.places.module(place)][most_per_pixel];
+      const int size = tile.begin(group + 1) - tile.begin(group);
+      Int highest = 0;
+      tile.for_pixels(warp, group, [&](Lanes row, Lanes at) {
+        const Int own = row.load(numbers);
+        if (any(own >= size)) Shared::lower_to(first_stray, 0, row.index(), own >= size);
+        highest = max(highest, own);
+        std::ignore = to.fetch(row, at, pixmx);
+        at.whole().store(to.labels, -1 - (end_label + min(own, size - 1)));
+      });
+      const int n = min(warp.highest(highest), size - 1) + 1;
+      warp.for_lanes(end_label, end_label + n, [&](Lanes at) { at.whole().store(to.place, place); });
+      end_label += n;
+    }
+    std::ignore = to.finish(warp, end_label, [&](Lanes at) {
+      return gather(to.bounds, select(at.active(), at.index(), tile.begin()))[1] >= 0;
     });
   }
 };
 
 } // namespace
 
-PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, const Places& places,
-                            const pixel::Modules& modules) {
-  const int n = digis.place.size();
-  const auto place = digis.place.view();
-  const int place_bits = bits_below(places.count + 1);
-  const Runs runs = find_runs(executor, place, n, place_bits, [](Int key) { return key; });
-  const auto first_run = stretches_of(executor, runs.key);
-  const Groups groups{runs.views(), first_run.view(), places.count};
-  const int n_groups = first_run.size() - 1;
+PixelClusters find_clusters(Executor& executor, const Pixels& pixels, const pixel::Topology& topology,
+                            View<const ModuleLimits> limits, bool drops_repeats, Column<std::int32_t>* column) {
+  Summations summations(executor, pixels, limits);
+  View<std::int32_t> numbers;
+  if (column != nullptr) {
+    numbers = executor.output(*column, pixels.size());
+    executor.for_lanes(pixels.size(), [numbers](Lanes at) { at.store(numbers, -1); });
+  }
+  const int stride = topology.n_cols + 2, spare_cell = (topology.n_rows + 2) * stride;
+  const LabelTile kernel{summations.views(), stride, spare_cell, drops_repeats, numbers};
+  executor.for_warps(summations.size(), {kernel.map_size(), Summations::scratch_words}, kernel);
+  return std::move(summations).clusters(executor);
+}
 
-  const auto roots = count_to(executor, n);
-  const auto charges = executor.filled(n, 0);
-  executor.for_tiles(n_groups, TeamSize::warp, LabelModule{groups, digis.views, roots.view(), charges.view()});
-
-  // Only roots have a charge.
-  auto survivors =
-      compact(executor, n,
-              [=, charges = charges.view(), module = digis.views.module, is_barrel = executor.input(modules.is_barrel),
-               layer = executor.input(modules.layer)](Lanes at) {
-                const Int charge = at.load(charges);
-                const Mask is_doubtful = charge > layer1_charge_cut && charge <= charge_cut;
-                if (!any(is_doubtful)) return charge > charge_cut;
-                const Int number = select(is_doubtful, at.load(module), 0);
-                return charge > select(gather(is_barrel, number) != 0 && gather(layer, number) == 1, layer1_charge_cut,
-                                       charge_cut);
-              });
-  const int n_clusters = survivors.size();
-  auto sorted_places = sort_by(executor, survivors, place_bits, [place](Int root) { return gather(place, root); });
-  PixelClusters clusters{std::move(sorted_places), std::move(survivors), executor.allocate<int>(n_clusters),
-                         executor.allocate<Record<Extents<Int>>>(n_clusters)};
-
-  const auto cluster_of_root = executor.filled(n, -1);
-  const View extents(reinterpret_cast<Extents<int>*>(clusters.extents.view().data()));
-  executor.for_lanes(n_clusters, [extents, survivors = clusters.root.view(), cluster_of_root = cluster_of_root.view(),
-                                  charges = charges.view(), charge = clusters.charge.view()](Lanes at) {
-    scatter(cluster_of_root, at.load(survivors), at.index(), at.active());
-    at.store(charge, gather(charges, at.load(survivors)));
-    constexpr Extent<int> empty{pixel::module_columns, 0, 0, 0};
-    Lane::each_lane(at.active(), [&](int number) { extents[number] = {empty, empty}; }, at.index());
-  });
-  const auto first_cluster = offsets_of(executor, clusters.place, places.count);
-  executor.for_warps(n_groups, MeasureModule{groups, digis.views, roots.view(), cluster_of_root.view(),
-                                             first_cluster.view(), extents});
-  return clusters;
+PixelClusters sum_clusters(Executor& executor, const Pixels& pixels, View<const std::int32_t> numbers,
+                           View<const ModuleLimits> limits) {
+  Summations summations(executor, pixels, limits);
+  const auto first_stray = executor.filled(1, pixels.size());
+  executor.for_warps(summations.size(), {0, Summations::scratch_words},
+                     SumTile{summations.views(), numbers, first_stray.view()});
+  if (const int row = executor.read(first_stray.view()); row < pixels.size()) {
+    throw InputError("digis row " + std::to_string(row) + " has cluster " +
+                     std::to_string(executor.read(numbers + row)) +
+                     ", but its module has too few pixels for that; number the clusters from 0 in each module");
+  }
+  return std::move(summations).clusters(executor);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

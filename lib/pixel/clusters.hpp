@@ -1,27 +1,34 @@
 #pragma once
 
-#include "pixel/unpack.hpp"
+#include "pixel/pixels.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// A cluster along one axis: its first and last line of pixels, and the charge in each of those.
-template <class I> struct Extent {
-  I first, last, first_charge, last_charge;
+/// For each module: the least charge of a cluster, and the most that a pixel adds to an edge.
+using ModuleLimits = std::array<int, 2>;
+inline constexpr int least_charge = 0, most_per_pixel = 1;
+
+/// The sums over a cluster's pixels.
+struct PixelCluster {
+  /// Minus the first row, the last row, minus the first column, the last column: so each only ever rises.
+  std::array<Int, 4> bounds;
+  std::array<Int, 4> edge_charges; ///< In those four lines.
+  Int charge, place;
 };
 
-/// Along rows, then along columns.
-template <class I> using Extents = std::array<Extent<I>, 2>;
-
-/// The clusters that pass the charge cut, by place, then by their earliest digi.
 struct PixelClusters {
-  Buffer<int> place;
-  Buffer<int> root; ///< The earliest digi.
-  Buffer<int> charge;
-  Buffer<Record<Extents<Int>>> extents;
+  Buffer<Record<PixelCluster>> records; ///< In no defined order.
+  Buffer<int> order;                    ///< By place, then by cluster number.
 };
 
-/// Also gives each digi its cluster's number, or takes its module away if the cluster is cut.
-PixelClusters find_clusters(Executor& executor, const UnpackedDigis& digis, const Places& places,
-                            const pixel::Modules& modules);
+/// Pixels that touch, corners included, form a cluster. In each place they are numbered by their earliest pixel.
+/// If `column` is given, it gets each pixel's number, and pixels that are cut lose their place.
+PixelClusters find_clusters(Executor& executor, const Pixels& pixels, const pixel::Topology& topology,
+                            View<const ModuleLimits> limits, bool drops_repeats,
+                            Column<std::int32_t>* column = nullptr);
+
+/// For clusters whose numbers are given. Throws `InputError` if one is not below the count of its place's pixels.
+PixelClusters sum_clusters(Executor& executor, const Pixels& pixels, View<const std::int32_t> numbers,
+                           View<const ModuleLimits> limits);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

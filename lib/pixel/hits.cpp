@@ -1,72 +1,13 @@
-// Every expression keeps the standalone's order of operations, and none is fused: its bits depend on that.
+// Every expression keeps CMS's order of operations, and none is fused: its bits depend on that.
 
 #include "pixel/hits.hpp"
+
+#include "pixel/hit_errors.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
 using namespace pixel;
-
-/// One local axis of a module. Each chip's pixels at its inner edges are big: twice the pitch.
-struct RowAxis {
-  static constexpr int index = 0;
-  static constexpr int n_pixels = module_rows;
-  static constexpr float half_width = 81; ///< In pitches.
-  static constexpr float edge_sigma = 0.0050F;
-
-  /// A pixel's lower edge, in pitches.
-  static Int edge(Int row) { return row + ones_where(row >= chip_rows) + ones_where(row > chip_rows); }
-};
-
-struct ColumnAxis {
-  static constexpr int index = 1;
-  static constexpr int n_pixels = module_columns;
-  static constexpr float half_width = 216;
-  static constexpr float edge_sigma = 0.0085F;
-
-  static Int edge(Int column) {
-    const Int chip = quotient<chip_columns>(column);
-    return column + chip * 2 + ones_where(column > chip * chip_columns);
-  }
-};
-
-struct ModuleFrame {
-  Float thickness;
-  std::array<Float, 2> shift, charge_width;
-  std::array<Float, 3> origin;
-};
-
-struct Coordinate {
-  Float position, variance;
-  Int size;
-};
-
-template <class Axis>
-Coordinate measure(const Extent<Int>& extent, float pitch, const ModuleFrame& module,
-                   const std::array<Float, 3>& sigmas) {
-  const Int first_low = Axis::edge(extent.first), first_high = Axis::edge(extent.first + 1);
-  const Int last_low = Axis::edge(extent.last), last_high = Axis::edge(extent.last + 1);
-  const Int n_spanned = extent.last - extent.first + 1;
-  const Mask is_at_edge = extent.first == 0 || extent.last == Axis::n_pixels - 1;
-  const Int charge = extent.last_charge + extent.first_charge;
-  const Float edge_charge = to_float(select(charge == 0, 1, charge));
-  const Float excess = to_float(extent.last_charge - extent.first_charge);
-
-  const Float centre = module.shift[Axis::index] + pitch * (to_float(first_high + last_low) * 0.5F - Axis::half_width);
-  // The track is taken to come straight from the detector's centre.
-  const Float slope = (centre - module.origin[Axis::index]) * (-1.0F / module.origin[2]);
-  const Float projected = abs(module.thickness * slope - module.charge_width[Axis::index]);
-  const Float edge_widths = (pitch * 0.5F) * to_float(first_high - first_low + last_high - last_low);
-  const Float width =
-      select(n_spanned == 1, 0.0F, select(n_spanned == 2 && projected <= pitch, projected, edge_widths));
-
-  const Float sigma_inside =
-      select(n_spanned > 1, sigmas[0], select(first_high - first_low == 1, sigmas[1], sigmas[2]));
-  constexpr int largest_size = 1023;
-  const Int size = min((last_high - first_low) * 8 - to_int(8.0F * abs(excess) / edge_charge), largest_size);
-  return {centre + (0.5F * (excess / edge_charge)) * width, square(select(is_at_edge, Axis::edge_sigma, sigma_inside)),
-          select(is_at_edge, -size, size)};
-}
 
 /// CMS's integer azimuth. Its own polynomial must be followed to get the same integers.
 Int iphi_of(Float x, Float y) {
@@ -81,16 +22,53 @@ Int iphi_of(Float x, Float y) {
 
 Float radius_of(Float x, Float y) { return sqrt(x * x + y * y); }
 
-struct BuildHit {
-  View<const int> roots, charges;
-  View<const Record<Extents<Int>>> extents;
-  DigiViews digis;
+/// A module, as the hits need it.
+struct Sensor {
+  std::array<SensorAxis, 2> axes;
+  Float thickness, per_depth; ///< The latter is -1 over the local z of the detector's centre.
+  Int is_barrel;
+  std::array<Float, 3> centre, u, v;
+  std::array<SensorErrors, 2> errors;
+};
 
-  View<const std::uint8_t> is_barrel;
-  View<const Vector2> shift, charge_width;
-  View<const Vector3> origin, sigma_x, sigma_y, centre, u, v;
-  float barrel_thickness, endcap_thickness, pitch_x, pitch_y;
+Buffer<Record<Sensor>> describe_sensors(Executor& executor, const Conditions& conditions, const HitErrors& errors) {
+  const Modules& modules = conditions.modules;
+  const auto in = [&](const auto& column) { return executor.input(column); };
+  auto sensors = executor.allocate<Record<Sensor>>(static_cast<int>(modules.size()));
+  executor.for_lanes(sensors.size(),
+                     [errors, to = sensors.view(), is_barrel = in(modules.is_barrel), shifts = in(modules.shift),
+                      widths = in(modules.charge_width), origins = in(modules.origin), centre = in(modules.centre),
+                      u = in(modules.u), v = in(modules.v),
+                      n_rows = OptionalInput(executor, modules.n_rows, conditions.topology.n_rows),
+                      n_cols = OptionalInput(executor, modules.n_cols, conditions.topology.n_cols),
+                      barrel = conditions.barrel_thickness, endcap = conditions.endcap_thickness](Lanes at) {
+                       const Int module = at.safe_index();
+                       const auto shift = gather(shifts, module), width = gather(widths, module);
+                       const auto origin = gather(origins, module);
+                       scatter_record(to, at.index(),
+                                      Sensor{{SensorAxis{shift[0], width[0], origin[0], n_rows.load(at)},
+                                              SensorAxis{shift[1], width[1], origin[1], n_cols.load(at)}},
+                                             select(at.load(is_barrel) != 0, Float(barrel), endcap),
+                                             -1.0F / origin[2],
+                                             at.load(is_barrel),
+                                             gather(centre, module),
+                                             gather(u, module),
+                                             gather(v, module),
+                                             errors.of_module(at)},
+                                      at.active());
+                     });
+  return sensors;
+}
+
+struct BuildHit {
+  View<const int> order;
+  View<const Record<PixelCluster>> clusters;
+  Places all;
+  View<const Record<Sensor>> sensors;
+  PixelAxis rows, columns;
+  HitErrors errors;
   BeamSpot beam_spot;
+  bool is_cmssw;
 
   struct {
     View<std::uint32_t> event;
@@ -98,70 +76,72 @@ struct BuildHit {
     View<std::int32_t> charge;
     View<std::int16_t> size_x, size_y, iphi;
     View<float> x_local, y_local, xerr_local, yerr_local, x, y, z, r;
+    View<std::uint8_t> status;
+    View<int> place;
   } to;
 
   void operator()(Lanes at) const {
-    const Int module = select(at.active(), gather(digis.module, at.load(roots)), 0);
-    const auto extent = gather_record<Extents<Int>>(extents, at.safe_index());
-    const ModuleFrame frame{select(gather(is_barrel, module) != 0, barrel_thickness, endcap_thickness),
-                            gather(shift, module), gather(charge_width, module), gather(origin, module)};
-    const Coordinate local_x = measure<RowAxis>(extent[0], pitch_x, frame, gather(sigma_x, module));
-    const Coordinate local_y = measure<ColumnAxis>(extent[1], pitch_y, frame, gather(sigma_y, module));
+    const auto [lines, edges, charge, place] = gather_record<PixelCluster>(clusters, at.load(order));
+    const Int module = all.module(place);
+    const auto sensor = gather_record<Sensor>(sensors, module);
+    const Coordinate local_x =
+        rows.measure({-lines[0], lines[1], edges[0], edges[1]}, sensor.axes[0], sensor.thickness, sensor.per_depth);
+    const Coordinate local_y =
+        columns.measure({-lines[2], lines[3], edges[2], edges[3]}, sensor.axes[1], sensor.thickness, sensor.per_depth);
+    const auto verdict = errors.of_hit(module, sensor.is_barrel != 0, sensor.errors, local_x, local_y, charge);
 
-    const auto along_x = gather(u, module), along_y = gather(v, module), middle = gather(centre, module);
     const auto global = [&](int i) {
-      return along_x[i] * local_x.position + along_y[i] * local_y.position + middle[i];
+      return sensor.u[i] * local_x.position + sensor.v[i] * local_y.position + sensor.centre[i];
     };
     const Float x = global(0) - beam_spot.x, y = global(1) - beam_spot.y;
 
-    at.store(to.event, gather(digis.event, at.load(roots)));
+    at.store(to.place, place);
+    at.store(to.event, all.event(place));
     at.store(to.module, module);
-    at.store(to.charge, at.load(charges));
+    at.store(to.charge, is_cmssw ? field(charge, 0, 24) : charge); // CMSSW keeps the status in the same word.
     at.store(to.size_x, local_x.size);
     at.store(to.size_y, local_y.size);
     at.store(to.x_local, local_x.position);
     at.store(to.y_local, local_y.position);
-    at.store(to.xerr_local, local_x.variance);
-    at.store(to.yerr_local, local_y.variance);
+    at.store(to.xerr_local, verdict.variance_x);
+    at.store(to.yerr_local, verdict.variance_y);
     at.store(to.x, x);
     at.store(to.y, y);
     at.store(to.z, global(2) - beam_spot.z);
     at.store(to.r, radius_of(x, y));
     at.store(to.iphi, iphi_of(x, y));
+    if (is_cmssw) at.store(to.status, verdict.status);
   }
 };
 
 } // namespace
 
-void build_hits(Executor& executor, const PixelClusters& clusters, const DigiViews& digis, const Conditions& conditions,
-                Hits& hits) {
-  const int n = clusters.root.size();
-  const Modules& modules = conditions.modules;
-  const auto in = [&](const auto& column) { return executor.input(column); };
+Buffer<int> make_hits(Executor& executor, const PixelClusters& clusters, const Places& places,
+                      const Conditions& conditions, Rules rules, Hits& hits) {
+  const int n = clusters.order.size();
+  const Topology& topology = conditions.topology;
+  const bool is_cmssw = rules == Rules::cmssw;
+  const HitErrors errors(executor, conditions, rules);
+  const auto sensors = describe_sensors(executor, conditions, errors);
+  auto place = executor.allocate<int>(n);
   const auto out = [&](auto& column) { return executor.output(column, n); };
-  executor.for_lanes(n,
-                     BuildHit{clusters.root.view(),
-                              clusters.charge.view(),
-                              clusters.extents.view(),
-                              digis,
-                              in(modules.is_barrel),
-                              in(modules.shift),
-                              in(modules.charge_width),
-                              in(modules.origin),
-                              in(modules.sigma_x),
-                              in(modules.sigma_y),
-                              in(modules.centre),
-                              in(modules.u),
-                              in(modules.v),
-                              conditions.barrel_thickness,
-                              conditions.endcap_thickness,
-                              conditions.pitch_x,
-                              conditions.pitch_y,
-                              conditions.beam_spot,
-                              {out(hits.event), out(hits.module), out(hits.charge), out(hits.size_x), out(hits.size_y),
-                               out(hits.iphi), out(hits.x_local), out(hits.y_local), out(hits.xerr_local),
-                               out(hits.yerr_local), out(hits.x), out(hits.y), out(hits.z), out(hits.r)}},
-                     Work::medium);
+  executor.for_lanes(
+      n,
+      BuildHit{
+          clusters.order.view(),
+          clusters.records.view(),
+          places,
+          sensors.view(),
+          {conditions.pitch_x, topology.rows_per_chip, topology.outer_rows_are_big, topology.largest_size, is_cmssw},
+          {conditions.pitch_y, topology.cols_per_chip, topology.outer_cols_are_big, topology.largest_size, is_cmssw},
+          errors,
+          conditions.beam_spot,
+          is_cmssw,
+          {out(hits.event), out(hits.module), out(hits.charge), out(hits.size_x), out(hits.size_y), out(hits.iphi),
+           out(hits.x_local), out(hits.y_local), out(hits.xerr_local), out(hits.yerr_local), out(hits.x), out(hits.y),
+           out(hits.z), out(hits.r), is_cmssw ? out(hits.status) : View<std::uint8_t>{}, place.view()}},
+      Work::medium);
+  return place;
 }
 
 void shift_average_geometry(Executor& executor, const Conditions& conditions, Ladders& ladders, Endcaps& endcaps) {

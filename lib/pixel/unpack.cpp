@@ -14,11 +14,11 @@ struct Word {
   [[nodiscard]] Int link() const { return field(bits, 26, 6); }
   [[nodiscard]] Int roc() const { return field(bits, 21, 5); }
   [[nodiscard]] Int adc() const { return field(bits, 0, 8); }
-  [[nodiscard]] Int chip_row(Mask is_layer1) const {
-    return select(is_layer1, field(bits, 8, 7), chip_rows - field(bits, 9, 7));
+  [[nodiscard]] Int chip_row(Mask is_other_layer) const {
+    return select(is_other_layer, chip_rows - field(bits, 9, 7), field(bits, 8, 7));
   }
-  [[nodiscard]] Int chip_column(Mask is_layer1) const {
-    return select(is_layer1, field(bits, 15, 6), field(bits, 16, 5) * 2 + field(bits, 8, 1));
+  [[nodiscard]] Int chip_column(Mask is_other_layer) const {
+    return select(is_other_layer, field(bits, 16, 5) * 2 + field(bits, 8, 1), field(bits, 15, 6));
   }
 };
 
@@ -36,172 +36,94 @@ struct Chip {
     const Mask is_barrel = field(raw_id, 25, 3) == 1;
     const Mask is_layer1 = is_barrel && field(raw_id, 20, 4) == 1;
     const Mask is_turned = is_layer1 || (is_barrel && field(raw_id, 2, 10) >= 5);
-    return {module << 6 | select(is_layer1, 32, 0) | 16 | (chip ^ select(is_turned, 8, 0))};
+    const Int place = chip ^ select(is_turned, 8, 0);
+    const Mask is_upper = place >= 8;
+    const Int offset = field(place, 0, 3) * chip_columns;
+    return {select(is_upper, offset | std::numeric_limits<int>::min(), module_columns - 1 - offset) |
+            select(is_layer1, layer1_bit, 0) | (module + 1) << 10};
   }
 
-  [[nodiscard]] Mask is_in_use() const { return bits != 0; }
-  [[nodiscard]] Int module() const { return bits >> 6; }
-  [[nodiscard]] Mask is_layer1() const { return has_bits(bits, 32); }
-  [[nodiscard]] Int row(Int chip_row) const { return select(has_bits(bits, 8), module_rows - 1 - chip_row, chip_row); }
-  [[nodiscard]] Int column(Int chip_column) const {
-    const Int column = field(bits, 0, 3) * chip_columns + chip_column;
-    return select(has_bits(bits, 8), column, module_columns - 1 - column);
+  [[nodiscard]] Mask is_in_use() const { return module() > -1; }
+  [[nodiscard]] Int module() const { return field(bits, 10, 14) - 1; }
+  [[nodiscard]] Mask is_other_layer() const { return (bits & layer1_bit) == 0; }
+  /// The upper half's chips count rows downwards, and the lower half's columns.
+  [[nodiscard]] Spot spot(Int chip_row, Int chip_column) const {
+    const Int mirrored = (chip_row << 16) - chip_column;
+    return {field(bits, 0, 9) + select(bits < 0, ((module_rows - 1) << 16) - mirrored, mirrored)};
   }
+
+  static constexpr int layer1_bit = 1 << 9;
 };
 
-/// For each module: the byte at which its codes begin, or -1 if they lie outside `codes`; and their bytes per column.
-using GainBlocks = std::array<int, 2>;
-
-Buffer<GainBlocks> locate_gains(Executor& executor, const Gains& gains, int n_modules) {
-  if (gains.rows_per_block == 0 || gains.rows_per_block > module_rows)
-    throw InputError("gains: rows per block must be from 1 to 160");
-  auto blocks = executor.allocate<GainBlocks>(n_modules);
-  executor.for_lanes(n_modules, [begins = executor.input(gains.begin), ends = executor.input(gains.end),
-                                 n_columns = executor.input(gains.n_columns), n = static_cast<int>(gains.size()),
-                                 n_codes = checked_count(gains.codes.size(), "gain codes"),
-                                 used = 2 * static_cast<int>((module_rows - 1) / gains.rows_per_block + 1),
-                                 to = blocks.view()](Lanes at) {
-    const Mask is_listed = at.index() < n;
-    const Int begin = gather(begins, at.index(), is_listed), end = gather(ends, at.index(), is_listed);
-    const Int columns = gather(n_columns, at.index(), is_listed);
-    const Int stride = to_int(to_float(end - begin) / to_float(columns));
-    const Mask is_sound = is_listed && begin >= 0 && end >= begin && end <= n_codes && end - begin < 1 << 22 &&
-                          columns >= module_columns && stride >= used;
-    scatter(to, at.index(), {select(is_sound, begin, -1), stride}, at.active());
-  });
-  return blocks;
-}
-
-Buffer<int> list_chips(Executor& executor, const Cabling& cabling, View<const GainBlocks> gains, int n_modules) {
+Buffer<int> list_chips(Executor& executor, const Cabling& cabling, const Modules& all) {
   const int n = static_cast<int>(cabling.size());
   auto chips = executor.allocate<int>(n);
   const auto first_unsound = executor.filled(1, n);
-  executor.for_lanes(n, [=, modules = executor.input(cabling.module), numbers = executor.input(cabling.chip),
-                         raw_ids = executor.input(cabling.raw_id), is_bad = executor.input(cabling.is_bad),
-                         is_skipped = executor.input(cabling.is_skipped), to = chips.view(),
-                         first_unsound = first_unsound.view()](Lanes at) {
-    const Int module = at.load(modules), chip = at.load(numbers);
-    const Mask is_used = at.active() && (at.load(is_bad) | at.load(is_skipped)) == 0 && module != int{no_module};
-    const Mask exists = is_used && module >= 0 && module < n_modules && chip >= 0 && chip < 16;
-    Shared::lower_to(first_unsound, 0, at.index(), is_used && !(exists && gather(gains, module, exists)[0] >= 0));
-    at.store(to, select(is_used, Chip::of(module, chip, at.load(raw_ids)).bits, 0));
-  });
+  executor.for_lanes(
+      n, [=, n_modules = static_cast<int>(all.size()), n_rows = OptionalInput(executor, all.n_rows, module_rows),
+          n_cols = OptionalInput(executor, all.n_cols, module_columns), modules = executor.input(cabling.module),
+          numbers = executor.input(cabling.chip), raw_ids = executor.input(cabling.raw_id),
+          is_bad = executor.input(cabling.is_bad), is_skipped = executor.input(cabling.is_skipped), to = chips.view(),
+          first_unsound = first_unsound.view()](Lanes at) {
+        const Int module = at.load(modules), chip = at.load(numbers);
+        const Mask is_used = at.active() && (at.load(is_bad) | at.load(is_skipped)) == 0 && module != int{no_module};
+        const Mask exists = is_below(module, n_modules) && is_below(chip, 16);
+        const Int known = select(exists, module, 0);
+        const Mask is_unsound =
+            is_used && !(exists && n_rows.gather(known) == module_rows && n_cols.gather(known) == module_columns);
+        if (any(is_unsound)) Shared::lower_to(first_unsound, 0, at.index(), is_unsound);
+        at.store(to, select(is_used, Chip::of(module, chip, at.load(raw_ids)).bits, 0));
+      });
   if (const int slot = executor.read(first_unsound.view()); slot < n) {
     throw InputError("cabling slot " + std::to_string(slot) + " names chip " + std::to_string(cabling.chip[slot]) +
                      " of module " + std::to_string(cabling.module[slot]) +
-                     ", which does not exist, or whose gain codes are incomplete");
+                     ", which does not exist, or has not 160 by 416 pixels");
   }
   return chips;
 }
 
-struct Calibration {
-  View<const GainBlocks> blocks;
-  View<const std::uint8_t> codes;
-  float gain_min, gain_step, pedestal_min, pedestal_step;
-  float rows_per_block;
-  int dead_code, noisy_code;
-
-  struct Charge {
-    Int electrons;
-    Mask is_alive;
-  };
-
-  /// In the standalone's order of operations, and wrapping at 16 bits as it does.
-  [[nodiscard]] Charge operator()(const Chip& chip, Int row, Int column, Int adc, Mask mask) const {
-    const auto [begin, stride] = gather(blocks, chip.module());
-    const Int pair = select(mask, begin + column * stride + truncate(to_float(row) / rows_per_block) * 2, 0);
-    const Int pedestal_code = gather(codes, pair + ones_where(mask));
-    const Float gain = to_float(gather(codes, pair)) * gain_step + gain_min;
-    const Float pedestal = to_float(pedestal_code) * pedestal_step + pedestal_min;
-    const Float vcal = to_float(adc) * gain - pedestal * gain;
-    const Float electrons = vcal * select(chip.is_layer1(), 50.0F, 47.0F) + select(chip.is_layer1(), -670.0F, -60.0F);
-    return {max(to_int(electrons), 100) & 0xFFFF, mask && pedestal_code != dead_code && pedestal_code != noisy_code};
-  }
-};
-
-/// Every word of the batch, with its fragment's event and FED.
-struct Words {
-  Buffer<int> bits;
-  Buffer<int> origin; ///< 256 * event + FED.
-};
-
-Words join(Executor& executor, std::span<const FragmentWords> fragments) {
-  struct Stretch {
-    int begin, end, origin;
-  };
-  std::vector<Stretch> stretches;
-  std::vector<Bytes> pieces;
-  int n = 0;
-  for (const auto& [bytes, event, fed] : fragments) {
-    const int begin = std::exchange(n, checked_count(n + bytes.size() / 4, "digis"));
-    stretches.push_back({begin, n, checked_count(std::size_t{256} * event + fed, "fragments")});
-    pieces.push_back(bytes);
-  }
-  Words words{executor.allocate<int>(n), executor.allocate<int>(n)};
-  executor.upload_joined(pieces, words.bits);
-  const auto buffer = executor.upload(stretches);
-  executor.for_warps(buffer.size(),
-                     [stretches = buffer.view(), to = words.origin.view()](const Team& team, int fragment) {
-                       const Stretch stretch = stretches[fragment];
-                       team.for_lanes(stretch.begin, stretch.end, [&](Lanes at) { at.store(to, stretch.origin); });
-                     });
-  return words;
-}
-
-struct UnpackWord {
-  View<const int> words, origins, chips;
+/// Where a word comes from.
+struct Addressing {
+  View<const int> chips;
   int n_slots;
-  Calibration calibrate;
-  Places places;
-  DigiViews digis;
-  View<int> place;
-  View<std::uint8_t> error; ///< The error that a word would be, or 0.
 
-  void operator()(Lanes at) const {
-    const Word word{at.load(words)};
-    const Int event = at.load(origins) >> 8;
-    const Mask has_link = word.link() >= 1 && word.link() <= links_per_fed;
-    const Mask has_roc = word.roc() >= 1 && word.roc() <= rocs_per_link;
-    const Int slot = slot_of(field(at.load(origins), 0, 8), word.link(), word.roc());
+  struct Address {
+    Mask has_link, has_roc;
+    Chip chip;
+    Int chip_row, chip_column;
+
+    [[nodiscard]] Mask is_pixel() const {
+      return chip.is_in_use() && is_below(chip_row, chip_rows) && chip_column < chip_columns;
+    }
+  };
+
+  [[nodiscard]] Address of(const Word& word, Int fed) const {
+    const Mask has_link = is_below(word.link() - 1, links_per_fed), has_roc = is_below(word.roc() - 1, rocs_per_link);
+    const Int slot = slot_of(fed, word.link(), word.roc());
     const Mask has_slot = has_link && has_roc && slot < n_slots;
     const Chip chip{select(has_slot, gather(chips, slot, has_slot), 0)};
-
-    const Int chip_row = word.chip_row(chip.is_layer1()), chip_column = word.chip_column(chip.is_layer1());
-    const Mask is_pixel = chip.is_in_use() && chip_row >= 0 && chip_row < chip_rows && chip_column < chip_columns;
-    const Int row = select(is_pixel, chip.row(chip_row), 0), column = select(is_pixel, chip.column(chip_column), 0);
-    const auto charge = calibrate(chip, row, column, word.adc(), is_pixel);
-
-    at.store(digis.event, event);
-    at.store(digis.module, select(charge.is_alive, chip.module(), int{no_module}));
-    at.store(digis.row, row);
-    at.store(digis.col, column);
-    at.store(digis.adc, select(charge.is_alive, charge.electrons, 0));
-    at.store(digis.cluster, -1);
-    at.store(place, select(charge.is_alive, event * places.n_modules + chip.module(), places.count));
-
-    Int type = select(chip.is_in_use() && !is_pixel, invalid_pixel, 0);
-    type = select(has_link, select(has_roc, type, invalid_roc), invalid_link);
-    type = select(word.roc() >= invalid_chip, word.roc(), type);
-    at.store(error, select(word.bits == 0, 0, type));
+    return {has_link, has_roc, chip, word.chip_row(chip.is_other_layer()), word.chip_column(chip.is_other_layer())};
   }
 };
 
-/// The rules that only error words need.
+/// The rules that only the few words which are no pixels need.
 struct ErrorRules {
-  View<const int> words, origins;
-  View<const std::uint8_t> error;
+  Addressing addressing;
   View<const std::uint32_t> links, rocs, raw_ids;
   int n_slots, highest_slot;
 
-  /// An invalid-chip word is no error if the first slot of its link is listed as something else.
-  [[nodiscard]] Mask is_error(Lanes at) const {
-    const Mask is_doubtful = at.load(error) == invalid_chip;
-    if (!any(is_doubtful)) return at.load(error) != 0;
-    const Word word{at.load(words)};
-    const Int slot = slot_of(field(at.load(origins), 0, 8), word.link(), 1);
-    const Mask is_listed = is_doubtful && slot >= 2 && slot <= highest_slot && slot < n_slots;
-    return at.load(error) != 0 &&
-           !(is_listed && (gather(links, slot, is_listed) != word.link() || gather(rocs, slot, is_listed) != 1));
+  /// 0 if the word is no error.
+  [[nodiscard]] Int type_of(const Word& word, Int fed) const {
+    const auto address = addressing.of(word, fed);
+    Int type = select(address.chip.is_in_use(), invalid_pixel, Int(0));
+    type = select(address.has_link, select(address.has_roc, type, invalid_roc), invalid_link);
+    type = select(word.roc() >= invalid_chip, word.roc(), type);
+    // An invalid-chip word is no error if the first slot of its link is listed as something else.
+    const Int slot = slot_of(fed, word.link(), 1);
+    const Mask is_listed = type == invalid_chip && slot >= 2 && slot <= highest_slot && slot < n_slots;
+    const Mask is_excused =
+        is_listed && (gather(links, slot, is_listed) != word.link() || gather(rocs, slot, is_listed) != 1);
+    return select(is_excused, 0, type);
   }
 
   [[nodiscard]] Int raw_id(const Word& word, Int fed, Int type) const {
@@ -218,62 +140,111 @@ struct ErrorRules {
   }
 };
 
-void list_errors(Executor& executor, const Words& words, View<const std::uint8_t> error, const Cabling& cabling,
-                 Errors& errors) {
-  const int n_slots = static_cast<int>(cabling.size());
-  const ErrorRules rules{words.bits.view(),
-                         words.origin.view(),
-                         error,
-                         executor.input(cabling.link),
-                         executor.input(cabling.roc),
-                         executor.input(cabling.raw_id),
-                         n_slots,
-                         static_cast<int>(std::min<std::size_t>(cabling.highest_slot, n_slots))};
-  const auto rows = compact(executor, words.bits.size(), [rules](Lanes at) { return rules.is_error(at); });
-  const int n = rows.size();
-  executor.for_lanes(n, [rules, rows = rows.view(), events = executor.output(errors.event, n),
-                         raw_ids = executor.output(errors.raw_id, n), bits = executor.output(errors.word, n),
-                         types = executor.output(errors.type, n), feds = executor.output(errors.fed, n)](Lanes at) {
-    const Word word{gather(rules.words, at.load(rows))};
-    const Int origin = gather(rules.origins, at.load(rows)), type = gather(rules.error, at.load(rows));
-    at.store(events, origin >> 8);
-    at.store(raw_ids, rules.raw_id(word, field(origin, 0, 8), type));
-    at.store(bits, word.bits);
-    at.store(types, select(type == trailer_error && field(word.bits, 8, 4) == 1, overflow, type));
-    at.store(feds, field(origin, 0, 8));
+/// A word that is neither a pixel nor padding, with its fragment's event and FED.
+struct Stray {
+  Word word;
+  Int event, fed;
+};
+
+/// `first_stray` comes with each fragment's number of them.
+Errors list_errors(Executor& executor, const Buffer<Unpacker::Stretch>& stretches, View<int> first_stray,
+                   const ErrorRules& rules) {
+  const int n_strays = scan(executor, first_stray, stretches.size());
+  const auto strays = executor.allocate<Record<Stray>>(n_strays);
+  executor.for_warps(stretches.size(), [rules, first_stray, stretches = stretches.view(),
+                                        to = strays.view()](const Warp& warp, int fragment) {
+    if (first_stray[fragment] == first_stray[fragment + 1]) return;
+    const Unpacker::Stretch stretch = stretches[fragment];
+    const auto is_stray = [&](Lanes at) {
+      const Word word{at.load(stretch.words)};
+      return word.bits != 0 && !rules.addressing.of(word, stretch.origin.fed).is_pixel();
+    };
+    std::ignore = warp.list<true>(
+        0, stretch.end - stretch.begin, first_stray[fragment], is_stray, [&](const Slots& slots, Lanes at) {
+          slots.for_each([&](int slot, int word) { to[slot] = {word, stretch.origin.event, stretch.origin.fed}; },
+                         at.load(stretch.words));
+        });
   });
+  const auto faulty = compact(executor, n_strays, [rules, strays = strays.view()](Lanes at) {
+    const auto stray = gather_record<Stray>(strays, at.safe_index());
+    return rules.type_of(stray.word, stray.fed) != 0;
+  });
+
+  Errors errors;
+  const int n = faulty.size();
+  executor.for_lanes(n,
+                     [rules, strays = strays.view(), faulty = faulty.view(), events = executor.output(errors.event, n),
+                      raw_ids = executor.output(errors.raw_id, n), bits = executor.output(errors.word, n),
+                      types = executor.output(errors.type, n), feds = executor.output(errors.fed, n)](Lanes at) {
+                       const auto [word, event, fed] = gather_record<Stray>(strays, at.load(faulty));
+                       const Int type = rules.type_of(word, fed);
+                       at.store(events, event);
+                       at.store(raw_ids, rules.raw_id(word, fed, type));
+                       at.store(bits, word.bits);
+                       at.store(types, select(type == trailer_error && field(word.bits, 8, 4) == 1, overflow, type));
+                       at.store(feds, fed);
+                     });
+  return errors;
 }
 
 } // namespace
 
-UnpackedDigis unpack(Executor& executor, std::span<const FragmentWords> fragments, const Conditions& conditions,
-                     const Places& places, Digis& digis, Errors& errors) {
-  const Gains& gains = conditions.gains;
-  const auto blocks = locate_gains(executor, gains, places.n_modules);
-  const auto chips = list_chips(executor, conditions.cabling, blocks.view(), places.n_modules);
-  const Calibration calibration{blocks.view(),
-                                executor.input(gains.codes),
-                                gains.gain_min,
-                                gains.gain_step,
-                                gains.pedestal_min,
-                                gains.pedestal_step,
-                                static_cast<float>(gains.rows_per_block),
-                                static_cast<int>(gains.dead_code),
-                                static_cast<int>(gains.noisy_code)};
+Pixels Unpacker::operator()(Executor& executor, std::span<const RawEvent> events, const Conditions& conditions,
+                            Damage& damage, const Calibration* calibration, Column<std::uint32_t>* event_column) {
+  if (conditions.topology.n_rows != module_rows || conditions.topology.n_cols != module_columns)
+    throw InputError("FED words address modules of 160 by 416 pixels, but the topology has others; start from digis");
+  if (conditions.feds.empty() || conditions.cabling.size() == 0)
+    throw InputError("FED words need the conditions feds and cabling");
+  const Places places(events.size(), conditions.modules.size());
+  damage.fragment_errors = index_.read(events, conditions.feds);
+  stretches_.clear();
+  int n = 0;
+  executor.input_pieces(index_.words(), [&](View<const std::uint8_t> bytes) {
+    const std::size_t i = stretches_.size();
+    const int begin = std::exchange(n, checked_count(n + index_.words()[i].size() / sizeof(int), "digis"));
+    stretches_.push_back({View(reinterpret_cast<const int*>(bytes.data())), begin, n, index_.origins()[i]});
+  });
+  const auto stretches = executor.upload(stretches_);
 
-  const Words words = join(executor, fragments);
-  const int n = words.bits.size();
-  UnpackedDigis unpacked{{executor.output(digis.event, n), executor.output(digis.module, n),
-                          executor.output(digis.row, n), executor.output(digis.col, n), executor.output(digis.adc, n),
-                          executor.output(digis.cluster, n)},
-                         executor.allocate<int>(n)};
-  const auto error = executor.allocate<std::uint8_t>(n);
-  executor.for_lanes(n,
-                     UnpackWord{words.bits.view(), words.origin.view(), chips.view(), chips.size(), calibration, places,
-                                unpacked.views, unpacked.place.view(), error.view()},
-                     Work::medium);
-  list_errors(executor, words, error.view(), conditions.cabling, errors);
-  return unpacked;
+  const Cabling& cabling = conditions.cabling;
+  const int n_slots = static_cast<int>(cabling.size());
+  const auto chips = list_chips(executor, cabling, conditions.modules);
+  const Addressing addressing{chips.view(), n_slots};
+  Pixels pixels(executor, n, places);
+  const auto first_stray = executor.allocate<int>(stretches.size() + 1);
+  executor.for_warps(stretches.size(), [addressing, stretches = stretches.view(), counts = first_stray.view(),
+                                        to = pixels.views(), calibrates = calibration != nullptr,
+                                        calibrate = calibration != nullptr ? calibration->kernel() : CalibratePixels{}](
+                                           const Warp& warp, int fragment) {
+    const Stretch stretch = stretches[fragment];
+    int n_strays = 0;
+    warp.for_many_lanes(stretch.begin, stretch.end, [&](Lanes at) {
+      const Word word{at.shifted(-stretch.begin).load(stretch.words)};
+      const auto address = addressing.of(word, stretch.origin.fed);
+      const Chip& chip = address.chip;
+      const Mask is_pixel = address.is_pixel();
+      n_strays += count(!is_pixel && word.bits != 0);
+      at.store(to.place, select(is_pixel, to.places.of(stretch.origin.event, chip.module()), to.places.none()));
+      at.store(to.spot, select(is_pixel, chip.spot(address.chip_row, address.chip_column).bits, 0));
+      at.store(to.charge, select(is_pixel, word.adc(), 0));
+    });
+    const int total = warp.tally(n_strays)[1];
+    warp.once([&] { counts[fragment] = total; });
+    if (calibrates) calibrate(warp, to, stretch.begin, stretch.end);
+  });
+  if (calibration != nullptr) calibration->check(executor);
+  if (event_column != nullptr) {
+    executor.for_warps(stretches.size(), [stretches = stretches.view(),
+                                          to = executor.output(*event_column, n)](const Team& team, int fragment) {
+      const Stretch stretch = stretches[fragment];
+      team.for_lanes(stretch.begin, stretch.end, [&](Lanes at) { at.store(to, stretch.origin.event); });
+    });
+  }
+  damage.errors = list_errors(executor, stretches, first_stray.view(),
+                              {addressing, executor.input(cabling.link), executor.input(cabling.roc),
+                               executor.input(cabling.raw_id), n_slots,
+                               static_cast<int>(std::min<std::size_t>(cabling.highest_slot, n_slots))});
+  return pixels;
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -1,31 +1,28 @@
 #pragma once
 
-#include "core/primitives.hpp"
+#include "pixel/calibration.hpp"
 #include "pixel/fragments.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// The columns of `pixel::Digis`, while the steps still write to them.
-struct DigiViews {
-  View<std::uint32_t> event;
-  View<std::uint16_t> module, row, col, adc;
-  View<std::int32_t> cluster;
-};
+/// Turns each data word into a pixel with its ADC count. It keeps its memory from call to call.
+class Unpacker {
+public:
+  /// A fragment's words, and their rows among the pixels.
+  struct Stretch {
+    View<const int> words;
+    int begin, end;
+    FragmentIndex::Origin origin;
+  };
 
-/// Digis and hits are grouped by *place*: event * number of modules + module.
-struct Places {
-  int n_modules;
-  int count; ///< Also the place of a word that is no pixel.
-};
+  /// It lists the errors in `damage`. If they are given, it applies `calibration` while a fragment is in the cache, and
+  /// fills `event_column`. Throws `InputError` if the cabling leads outside the detector.
+  Pixels operator()(Executor& executor, std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions,
+                    pixel::Damage& damage, const Calibration* calibration, Column<std::uint32_t>* event_column);
 
-struct UnpackedDigis {
-  DigiViews views;
-  Buffer<int> place;
+private:
+  FragmentIndex index_;
+  std::vector<Stretch> stretches_;
 };
-
-/// Turns each word into a calibrated digi, without a cluster, and lists the error words.
-/// Throws `InputError` if the cabling or the gains lead outside their tables.
-UnpackedDigis unpack(Executor& executor, std::span<const FragmentWords> fragments, const pixel::Conditions& conditions,
-                     const Places& places, pixel::Digis& digis, pixel::Errors& errors);
 
 } // namespace driftlane::DRIFTLANE_BACK_END

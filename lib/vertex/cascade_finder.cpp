@@ -55,14 +55,14 @@ public:
   CascadeFinder(const DeviceContext& device, const CascadeSettings& settings)
       : executor_(device), settings_(settings) {}
 
-  Cascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) override {
+  FoundCascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) override {
     const Executor::Call call(executor_);
     const V0Reader reader = read(v0s, tracks.size(), collisions.size());
     return find(reader, select_daughters(executor_, tracks, collisions, bachelor_cuts()), tracks.size());
   }
 
-  Cascades run(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-               const tpc::Conditions& conditions) override {
+  FoundCascades run(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
+                    const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
     const V0Reader reader = read(v0s, tracks.size(), collisions.size());
     return find(reader, select_daughters(executor_, tracks, collisions, conditions, bachelor_cuts()), tracks.size());
@@ -96,7 +96,7 @@ private:
     return reader;
   }
 
-  Cascades find(const V0Reader& v0s, const Daughters& bachelors, std::size_t n_tracks) {
+  FoundCascades find(const V0Reader& v0s, const Daughters& bachelors, std::size_t n_tracks) {
     // Twice a V0's row as a Lambda, and one more as an anti-Lambda.
     const auto all = bachelors.views();
     const auto hypotheses = compact(executor_, 2 * v0s.size, [v0s, all, cuts = settings_](Lanes at) {
@@ -126,7 +126,7 @@ private:
     sort_by(executor_, order, bits_below(v0s.size),
             [=, hypotheses = hypotheses.view()](Int i) { return gather(hypotheses, pair_of(i).first) >> 1; });
 
-    Cascades cascades;
+    FoundCascades cascades{{}, bachelors.unused(executor_)};
     executor_.for_lanes(
         found.size(),
         [fit, found = found.view(), order = order.view(), out = CascadeOutput::of(executor_, cascades, found.size())](

@@ -4,8 +4,7 @@
 #include "helix/aligned_track.hpp"
 #include "vertex/columns.hpp"
 
-#include <driftlane/tpc/conditions.hpp>
-#include <driftlane/tpc/tracks.hpp>
+#include <driftlane/v0.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
@@ -37,6 +36,12 @@ struct Daughters {
     [[nodiscard]] Int charge(Int daughter) const { return (gather(groups, daughter) & 1) * 2 - 1; }
     [[nodiscard]] std::array<Int, 2> members_of(Int group) const { return gather_row<2>(group_begin, group); }
   };
+
+  [[nodiscard]] UnusedTracks unused(Executor& executor) const {
+    UnusedTracks result{.n_unassigned_tracks = static_cast<std::size_t>(n_unassigned)};
+    output_rows(executor, result.skipped_tracks, skipped_rows);
+    return result;
+  }
 
   [[nodiscard]] int size() const { return row.size(); }
   [[nodiscard]] Views views() const {

@@ -91,11 +91,9 @@ private:
                               return std::array{is_like ? i + 1 : select(has_bits(group, 1), end, begin), end};
                             });
     const int row_bits = bits_below(static_cast<int>(n_tracks));
-    FoundV0s v0s{is_aliroot() ? find<AliRootV0s>(daughters, partners, row_bits)
-                              : find<DcaFitterV0s>(daughters, partners, row_bits)};
-    output_rows(executor_, v0s.skipped_tracks, daughters.skipped_rows);
-    v0s.n_unassigned_tracks = daughters.n_unassigned;
-    return v0s;
+    return {is_aliroot() ? find<AliRootV0s>(daughters, partners, row_bits)
+                         : find<DcaFitterV0s>(daughters, partners, row_bits),
+            daughters.unused(executor_)};
   }
 
   template <class Method> V0s find(const Daughters& daughters, const Partners& partners, int row_bits) {

@@ -1,5 +1,4 @@
 #include "app/tool.hpp"
-#include "io/pixel_folder.hpp"
 #include "io/raw_files.hpp"
 #include "sim/tracks.hpp"
 
@@ -217,22 +216,6 @@ TEST_CASE_METHOD(Tool, "Unusable or missing collisions are blamed on their own f
 TEST_CASE_METHOD(Tool, "An input given twice, and output that cannot be written, are errors") {
   CHECK(refusal("reco samples/tpc.raw samples/tpc.raw -o out.h5", 2).ends_with("is given twice\n"));
   CHECK(refusal("devices >/dev/full").ends_with("cannot be written\n"));
-}
-
-TEST_CASE_METHOD(Tool, "A pixel folder gives the library's hits, or its digis") {
-  const io::PixelEvents raw(folder / "samples/pixel");
-  const pixel::FoundHits expected =
-      pixel::HitFinder(Device::cpu())(raw.events(), io::read_pixel_conditions(folder / "samples/pixel"));
-  REQUIRE(expected.size() > 0);
-
-  make("reco samples/pixel --set pixel.rules=standalone -o hits.h5");
-  CHECK(open("hits.h5").tables() == Names{"endcaps", "errors", "hits", "ladders"});
-  CHECK_SAME_TABLE(open("hits.h5").read<pixel::Hits>(), pixel::Hits(expected));
-  CHECK_SAME_TABLE(open("hits.h5").read<pixel::Ladders>(), expected.ladders);
-
-  make("reco samples/pixel --set pixel.rules=standalone --until digis -o digis.h5");
-  CHECK(open("digis.h5").tables() == Names{"digis", "endcaps", "errors", "ladders"});
-  CHECK_SAME_TABLE(open("digis.h5").read<pixel::Digis>(), expected.digis);
 }
 
 } // namespace

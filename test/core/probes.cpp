@@ -266,7 +266,9 @@ void components(Bench& bench) {
   bench.executor.for_warps(1, [a = bench.in(0), b = bench.in(1), n = bench.n, parents = parents.view(),
                                roots = bench.out(bench.n)](const Team& team, int /*tile*/) {
     team.for_lanes(n, [&](Lanes at) { unite(parents, at.load(a), at.load(b), at.active()); });
-    team.for_lanes(n, [&](Lanes at) { at.store(roots, root_of(parents, at.safe_index())); });
+    team.for_each(n, [&](int i) { parents[i] = parents[i] == i ? -1 - i : parents[i]; });
+    spread_labels(team, parents, 0, n);
+    team.for_lanes(n, [&](Lanes at) { at.store(roots, -1 - at.load(parents)); });
   });
 }
 

@@ -3,6 +3,7 @@
 // For tests that work with files.
 
 #include "io/tables.hpp"
+#include "support/devices.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -77,17 +78,6 @@ inline std::vector<double> column_of(const io::Hdf5Reader& file, std::string_vie
   std::vector<double> values(file.rows(name));
   file.read_column(name, {0, values.size()}, io::row_type<double>(), values.data());
   return values;
-}
-
-/// The names of the columns in which two tables differ by so much as a bit.
-template <Table T> std::string differences(const T& a, const T& b) {
-  std::string names;
-  for_each_column(a, [&](const auto& info, const auto& column) {
-    if (!std::ranges::equal(std::as_bytes(std::span(column)), std::as_bytes(std::span(b.*info.member)))) {
-      names.append(info.name).append(" ");
-    }
-  });
-  return names;
 }
 
 } // namespace driftlane::test

@@ -96,12 +96,11 @@ TEST_CASE("a batch of pixel events takes no more launches than one event") {
   pixel::HitFinder find_hits(device);
   const Cost none = cost_of(device, [&] { find_hits({}, batch.conditions); });
   for (const std::size_t n_events : {1, 20}) {
-    std::size_t n_words = 0;
-    const Cost cost =
-        cost_of(device, [&] { n_words = find_hits(std::span(events).first(n_events), batch.conditions).digis.size(); });
+    const std::size_t n_words = find_hits.unpack(std::span(events).first(n_events), batch.conditions).size();
+    const Cost cost = cost_of(device, [&] { find_hits(std::span(events).first(n_events), batch.conditions); });
     CHECK(cost.launches <= 85);
     const std::size_t n_fragments = n_events * batch.conditions.feds.size();
-    CHECK(cost.bytes_to_device <= none.bytes_to_device + 4 * n_words + 12 * n_fragments);
+    CHECK(cost.bytes_to_device <= none.bytes_to_device + 4 * n_words + 24 * n_fragments);
     CHECK(cost.bytes_to_host <= few_words);
   }
 }

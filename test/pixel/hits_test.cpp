@@ -1,85 +1,13 @@
-#include "sim/pixel.hpp"
-#include "support/devices.hpp"
-
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/matchers/catch_matchers_floating_point.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
+#include "pixel/detector.hpp"
 
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 using namespace driftlane;
 using namespace driftlane::test;
-using Catch::Matchers::WithinAbs;
-using Words = std::vector<std::uint32_t>;
-
-namespace {
-
-constexpr std::uint32_t disk_id = 0x14000000;
-
-/// Two disk modules on links 1-2 and 3-4 of FED 1200, at x = 10 and z = 30, with their axes along x and y.
-/// A count of ADC gives 47 * ADC - 60 electrons. Column 100 of module 1 is dead.
-pixel::Conditions two_modules() {
-  constexpr std::size_t n_slots = 385, codes_per_module = 4 * 416;
-  Words link(n_slots), roc(n_slots), raw_id(n_slots, pixel::no_module), chip(n_slots), module = raw_id;
-  for (std::uint32_t i = 0; i < 32; ++i) {
-    link[i + 1] = i / 8 + 1;
-    roc[i + 1] = i % 8 + 1;
-    chip[i + 1] = i % 16;
-    module[i + 1] = i / 16;
-    raw_id[i + 1] = disk_id + i / 16;
-  }
-  std::vector<std::uint8_t> codes(2 * codes_per_module);
-  codes[codes_per_module + 4 * 100 + 1] = 255;
-  const auto both = []<class T>(T value) { return Column<T>{value, value}; };
-  using pixel::Vector2, pixel::Vector3;
-  return {.feds = {1200},
-          .cabling = {std::move(link), std::move(roc), std::move(raw_id), std::move(chip), std::move(module),
-                      std::vector<std::uint8_t>(n_slots), std::vector<std::uint8_t>(n_slots), 32},
-          .gains = {{0, codes_per_module}, {codes_per_module, 2 * codes_per_module}, {416, 416}, std::move(codes), 1},
-          .modules = {{disk_id, disk_id + 1},
-                      {0, 0},
-                      {1, 1},
-                      both(Vector2{0.001F, 0}),
-                      both(Vector2{0.004F, 0}),
-                      both(Vector3{0, 0, -1e6F}),
-                      both(Vector3{1, 2, 3}),
-                      both(Vector3{4, 5, 6}),
-                      both(Vector3{10, 0, 30}),
-                      both(Vector3{1, 0, 0}),
-                      both(Vector3{0, 1, 0})},
-          .ladders = {{4}, {4}, {1}, {9}, {-20}, {20}},
-          .endcaps = {{30, -30}},
-          .beam_spot = {1, 0, 2}};
-}
-
-std::uint32_t word(std::uint32_t link, std::uint32_t roc, std::uint32_t rest) {
-  return link << 26U | roc << 21U | rest;
-}
-
-std::uint32_t pixel_word(std::uint32_t module, std::uint32_t row, std::uint32_t column, std::uint32_t adc) {
-  const bool is_upper = row >= 80;
-  const std::uint32_t chip = is_upper ? 8 + column / 52 : 7 - column / 52;
-  const std::uint32_t r = is_upper ? 159 - row : row, c = is_upper ? column % 52 : 51 - column % 52;
-  return word(1 + 2 * module + chip / 8, 1 + chip % 8, c / 2 << 16U | (2 * (80 - r) + c % 2) << 8U | adc);
-}
-
-Words framed(Words words) {
-  words.resize(words.size() + words.size() % 2);
-  words.insert(words.begin(), {1200U << 8U, 0x50000000});
-  words.insert(words.end(), {0, 0xA0000000});
-  return words;
-}
-
-pixel::FoundHits find_in(const Device& device, const Words& fragment,
-                         const pixel::Conditions& conditions = two_modules()) {
-  const std::vector<pixel::RawEvent> events{{{1200, std::as_bytes(std::span(fragment))}}};
-  return pixel::HitFinder(device)(events, conditions);
-}
-
-} // namespace
 
 TEST_CASE("a hit worked by hand") {
   ON_EVERY_DEVICE();
@@ -148,6 +76,7 @@ TEST_CASE("random pixels form the clusters that a flood fill finds", "[teams]") 
   }
   const auto hits = find_in(device, framed(words));
   CHECK(std::cmp_equal(hits.size(), n_clusters));
+  CHECK(std::reduce(hits.charge.begin(), hits.charge.end()) == 4640 * std::ssize(pixels));
   CHECK(std::ranges::equal(std::span(hits.digis.cluster.data(), expected.size()), expected));
 }
 
@@ -174,12 +103,27 @@ TEST_CASE("a fragment with a CRC fault or broken framing is dropped and listed")
                                   Words{8, 0x50000000, 0, 0xA0000000}, Words{0});
   const auto hits = find_in(Device::cpu(), fragment);
   CHECK(hits.digis.size() == 0);
-  CHECK(differences(hits.dropped_fragments, {{0}, {0}}).empty());
+  CHECK(differences(hits.fragment_errors, {{0}, {0}, {static_cast<std::uint8_t>(fragment.size() == 6 ? 39 : 34)}, {1}})
+            .empty());
 }
 
-TEST_CASE("no events give empty tables, and still the geometry") {
+TEST_CASE("a fragment with a wrong source, trailer or length is listed, and still read") {
+  const auto hits = find_in(Device::cpu(), Words{1201U << 8U, 0x50000000, pixel_word(0, 5, 5, 200), 0, 0, 0xB0000009});
+  CHECK(hits.size() == 1);
+  CHECK(values(hits.fragment_errors.type) == std::vector<std::uint8_t>{32, 33, 34});
+  CHECK(values(hits.fragment_errors.is_dropped) == std::vector<std::uint8_t>{0, 0, 0});
+}
+
+TEST_CASE("no events, no FEDs and no digis give empty tables and offsets of 0, and still the geometry") {
   ON_EVERY_DEVICE();
-  const auto hits = pixel::HitFinder(device)({}, two_modules());
+  const Words empty = framed({});
+  const std::vector<pixel::RawEvent> events{{}, {{1200, std::as_bytes(std::span(empty))}}};
+  const std::size_t n = GENERATE(0, 1, 2);
+  const auto hits = find_in(device, std::span(events).first(n), two_modules());
+  CHECK(values(hits.index.events) == Words(n + 1));
+  CHECK(values(hits.index.modules) == Words(3 * n));
+  CHECK(values(hits.index.layers) == Words(3 * n));
+  CHECK(values(hits.index.phi_bins) == Words((2 * 128 + 1) * n));
   CHECK(hits.size() + hits.digis.size() + hits.errors.size() == 0);
   CHECK(hits.ladders.size() == 1);
 }
@@ -187,17 +131,33 @@ TEST_CASE("no events give empty tables, and still the geometry") {
 TEST_CASE("conditions that lead outside their tables are refused") {
   ON_EVERY_DEVICE();
   auto conditions = two_modules();
+  std::string cause = "cabling slot 17";
   SECTION("a module") { set(conditions.cabling.module, 17, 2); }
   SECTION("a chip") { set(conditions.cabling.chip, 17, 16); }
-  SECTION("gain codes") { set(conditions.gains.end, 1, 100000); }
-  CHECK_THROWS_WITH(find_in(device, framed({}), conditions), Catch::Matchers::ContainsSubstring("cabling slot 17"));
+  SECTION("gain codes") {
+    set(conditions.gains.end, 1, 100000), cause = "module 1 has pixels, but its codes are incomplete";
+  }
+  SECTION("a small module") { conditions.modules.n_cols = {416, 52}; }
+  SECTION("FEDs") { conditions.feds = {}, cause = "need the conditions feds and cabling"; }
+  SECTION("layers") { conditions.topology = pixel::Topology::phase1(), cause = "2 modules and their layers 1856"; }
+  SECTION("a module's size") { conditions.modules.n_rows = {160, 240}, cause = "module 1 has n_rows = 240"; }
+  SECTION("error bins") {
+    conditions.error_bins = {{1}, {1}, {1}}, cause = "error_bins has 1 rows, but 2 modules need 32";
+  }
+  SECTION("errors") {
+    conditions.modules.sigma_x = conditions.modules.sigma_y = {}, cause = "the standalone rules need";
+  }
+  CHECK_THROWS_WITH(find_in(device, framed({pixel_word(1, 5, 5, 200)}), conditions), ContainsSubstring(cause));
 }
 
-TEST_CASE("simulated hits are found where they were, with the same bits everywhere") {
+TEST_CASE("simulated hits are found where they were, with the same bits everywhere", "[teams]") {
   ON_EVERY_DEVICE();
   static const auto batch = sim::simulate_pixels({.events = 3, .pile_up = 20});
-  const auto hits = pixel::HitFinder(device)(batch.views(), batch.conditions);
-  const auto plain = pixel::HitFinder(Device::named("scalar"))(batch.views(), batch.conditions);
+  const auto rules = GENERATE(pixel::Rules::standalone, pixel::Rules::cmssw);
+  const pixel::Conditions conditions = with_error_tables(batch.conditions);
+  const auto hits = find_in(device, batch.views(), conditions, rules);
+  const auto plain = find_in(Device::named(available_devices().front()), batch.views(), conditions, rules);
+  CHECK(hits.errors.size() + hits.fragment_errors.size() == 0);
   CHECK(differences<pixel::Hits>(hits, plain).empty());
   CHECK(differences(hits.digis, plain.digis).empty());
 
@@ -218,4 +178,53 @@ TEST_CASE("simulated hits are found where they were, with the same bits everywhe
   }
   REQUIRE(truth.size() > 5000);
   CHECK(n_near > 0.97 * static_cast<double>(truth.size()));
+}
+
+TEST_CASE("the index finds each event's hits by module, by layer and by phi", "[teams]") {
+  ON_EVERY_DEVICE();
+  const auto batch = sim::simulate_pixels({.events = 2, .pile_up = 10});
+  auto events = batch.views();
+  events.insert(events.begin() + 1, pixel::RawEvent{});
+  const auto [rules, bin_bits] = GENERATE(std::pair{pixel::Rules::standalone, 7}, std::pair{pixel::Rules::cmssw, 8});
+  const auto hits = pixel::HitFinder(device, {rules})(events, with_error_tables(batch.conditions));
+  const Words starts{0, 96, 320, 672, 1184, 1296, 1408, 1520, 1632, 1744, 1856};
+
+  Words first_hits{0}, modules, layers, by_phi, phi_bins;
+  for (std::uint32_t event = 0; event < events.size(); ++event) {
+    const std::size_t first = first_hits.back(), n = std::ranges::count(hits.event, event);
+    first_hits.push_back(first + n);
+    const std::span own(hits.module.data() + first, n);
+    for (std::uint32_t module = 0; module <= starts.back(); ++module)
+      modules.push_back(std::ranges::lower_bound(own, module) - own.begin());
+    for (const std::uint32_t module : starts) layers.push_back(std::ranges::lower_bound(own, module) - own.begin());
+    const auto key = [&, bits = bin_bits](std::uint32_t hit) {
+      const auto layer = std::ranges::upper_bound(starts, own[hit]) - starts.begin() - 1;
+      return layer << bits | static_cast<std::uint16_t>(hits.iphi[first + hit]) >> (16 - bits);
+    };
+    Words order(n);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, key);
+    by_phi.insert(by_phi.end(), order.begin(), order.end());
+    for (int bin = 0; bin <= 10 << bin_bits; ++bin)
+      phi_bins.push_back(std::ranges::lower_bound(order, bin, {}, key) - order.begin());
+  }
+  REQUIRE(hits.size() > 2000);
+  CHECK(hits.index.bins_per_layer == 1 << bin_bits);
+  CHECK(values(hits.index.events) == first_hits);
+  CHECK(values(hits.index.layers) == layers);
+  CHECK((values(hits.index.modules) == modules));
+  CHECK((values(hits.index.by_phi) == by_phi));
+  CHECK((values(hits.index.phi_bins) == phi_bins));
+}
+
+TEST_CASE("the beam spot may move between calls") {
+  const Words fragment = framed({pixel_word(0, 5, 5, 200)});
+  const std::vector<pixel::RawEvent> events{{{1200, std::as_bytes(std::span(fragment))}}};
+  pixel::HitFinder find(Device::cpu());
+  auto conditions = two_modules();
+  const auto before = find(events, conditions);
+  conditions.beam_spot.z += 1;
+  const auto after = find(events, conditions);
+  CHECK(after.z[0] == before.z[0] - 1);
+  CHECK(after.ladders.max_z[0] == before.ladders.max_z[0] - 1);
 }

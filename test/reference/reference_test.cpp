@@ -1,7 +1,7 @@
-// Comparisons with what O2, AliRoot, DCAFitterN and pixeltrack-standalone gave.
+// Comparisons with what O2, AliRoot, DCAFitterN, CMSSW and pixeltrack-standalone gave.
 
 #include "io/pixel_folder.hpp"
-#include "io/tables.hpp"
+#include "io/pixel_tables.hpp"
 #include "sim/score.hpp"
 #include "support/devices.hpp"
 #include "support/digits.hpp"
@@ -197,10 +197,49 @@ TEST_CASE("the CMS events give the standalone's tables") {
   const auto folder = reference("pixel/input");
   ON_EVERY_DEVICE();
   const io::PixelEvents raw(folder);
-  const auto hits = pixel::HitFinder(device)(raw.events(), io::read_pixel_conditions(folder));
+  const pixel::Conditions conditions = io::read_pixel_conditions(folder);
+  pixel::HitFinder find(device);
+  const auto hits = find(raw.events(), conditions);
+  const auto digis = find.cluster(find.calibrate(find.unpack(raw.events(), conditions), conditions), conditions);
   CHECK(differences<pixel::Hits>(hits, read<pixel::Hits>("pixel/expected.h5")).empty());
-  CHECK(differences(hits.digis, read<pixel::Digis>("pixel/expected.h5")).empty());
+  CHECK(differences<pixel::Digis>(digis, read<pixel::Digis>("pixel/expected.h5")).empty());
   CHECK(differences(hits.errors, read<pixel::Errors>("pixel/expected.h5")).empty());
   CHECK(differences(hits.ladders, read<pixel::Ladders>("pixel/expected.h5")).empty());
   CHECK(differences(hits.endcaps, read<pixel::Endcaps>("pixel/expected.h5")).empty());
+}
+
+TEST_CASE("the standalone's clusters give CMSSW's Phase-1 hits") {
+  pixel::Conditions conditions = io::read_pixel_conditions(reference("pixel/input"));
+  ON_EVERY_DEVICE();
+  REQUIRE(io::read_pixel_tables(io::TableReader(reference("pixel/templated_phase1.h5")), conditions));
+  const pixel::Hits hits =
+      pixel::HitFinder(device, {pixel::Rules::cmssw}).build_hits(read<pixel::Digis>("pixel/expected.h5"), conditions);
+  std::vector<std::size_t> rows;
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    if (hits.event[i] == 0 || hits.event[i] >= 10) rows.push_back(i);
+  }
+  CHECK(differences(rows_of(hits, rows), read<pixel::Hits>("pixel/templated_phase1.h5")).empty());
+}
+
+TEST_CASE("Phase-2 digis give CMSSW's hits") {
+  const io::TableReader file(reference("pixel/templated_phase2.h5"));
+  ON_EVERY_DEVICE();
+  pixel::Conditions conditions{.topology = pixel::Topology::phase2()};
+  REQUIRE(io::read_pixel_tables(file, conditions));
+  pixel::HitFinder find(device, {pixel::Rules::cmssw});
+  const auto digis = find.cluster(find.calibrate(file.read<io::InputDigis>(), conditions), conditions);
+  CHECK(differences<pixel::Digis>(digis, file.read<pixel::Digis>()) == "event "); // The input has none.
+  CHECK(differences<pixel::Hits>(find.build_hits(digis, conditions), file.read<pixel::Hits>()).empty());
+}
+
+TEST_CASE("the modules' centres give CMS's average geometry") {
+  const pixel::Conditions stated = io::read_pixel_conditions(reference("pixel/input"));
+  pixel::Conditions derived = stated;
+  pixel::derive_average_geometry(derived);
+  const auto is_near = [](float a, float b) { return std::abs(a - b) < 1e-4F; };
+  for_each_column(stated.ladders, [&](const auto& info, const auto& column) {
+    CAPTURE(info.name);
+    CHECK(std::ranges::equal(column, derived.ladders.*info.member, is_near));
+  });
+  CHECK(std::ranges::equal(stated.endcaps.z, derived.endcaps.z, is_near));
 }

@@ -70,7 +70,7 @@ TEST_CASE("simulated Xi and Omega peak at their masses, with the same bits every
   const auto event = sim::simulate_tracks({.collisions = 3000, .multiplicity = 0.5, .strangeness = 200, .sigma = 0.02});
   const V0s v0s = V0Finder(Device::cpu())(event.tracks, event.collisions);
   const Cascades cascades = CascadeFinder(device)(v0s, event.tracks, event.collisions);
-  CHECK(differences(cascades, CascadeFinder(Device::cpu())(v0s, event.tracks, event.collisions)).empty());
+  CHECK(differences<Cascades>(cascades, CascadeFinder(Device::cpu())(v0s, event.tracks, event.collisions)).empty());
   std::vector<float> xis, omegas;
   for (std::size_t i = 0; i < cascades.size(); ++i) {
     const auto &bachelor = event.truth[cascades.bachelor[i]], &neg = event.truth[cascades.neg[i]];
@@ -115,7 +115,8 @@ TEST_CASE("no value of a track gives a cascade that is not finite") {
                                  .lambda_window = 0.05F,
                                  .dca_max = 20,
                                  .cos_pa_min = -1};
-  const Cascades cascades = CascadeFinder(device, settings)(v0s, event.tracks, event.collisions);
+  const auto cascades = CascadeFinder(device, settings)(v0s, event.tracks, event.collisions);
+  CHECK(cascades.skipped_tracks.size() > 30);
   CHECK(cascades.size() > 1000);
   CHECK(all_finite(cascades));
 }

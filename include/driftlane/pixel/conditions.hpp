@@ -1,15 +1,14 @@
 #pragma once
 
-#include <driftlane/table.hpp>
+#include <driftlane/pixel/topology.hpp>
 
 #include <array>
 #include <cstdint>
 #include <vector>
 
-/// The CMS Phase-1 pixel detector. Lengths are in cm and charges in electrons. A module's rows count
-/// along its local x, its columns along local y.
 namespace driftlane::pixel {
 
+// The readout that FED words address: that of CMS's Phase-1 detector.
 inline constexpr std::uint32_t first_fed = 1200;
 inline constexpr int links_per_fed = 48;
 inline constexpr int rocs_per_link = 8;
@@ -61,6 +60,10 @@ struct Gains {
   std::uint32_t rows_per_block = chip_rows;
   std::uint32_t dead_code = 255; ///< As a pedestal code.
   std::uint32_t noisy_code = 254;
+  float electrons_per_vcal = 47; ///< A charge is (ADC - pedestal) * gain * this, plus the offset.
+  float offset = -60;
+  float layer1_electrons_per_vcal = 50;
+  float layer1_offset = -670;
 
   [[nodiscard]] std::size_t size() const { return begin.size(); }
   static constexpr std::string_view name = "gains";
@@ -68,6 +71,23 @@ struct Gains {
     using T = Gains;
     return std::tuple{ColumnInfo{"begin", &T::begin}, ColumnInfo{"end", &T::end},
                       ColumnInfo{"n_columns", &T::n_columns}};
+  }
+};
+
+/// One calibration for all pixels, as in CMS's Phase-2 detector.
+struct UniformGain {
+  float electrons_per_count = 1500;
+  int baseline = 1000; ///< Electrons.
+  int kink = 8;        ///< From this count on, each is worth more.
+  int mode = 3;        ///< CMSSW's: from 2 on, the slope after the kink is (mode - 1)^2; below 0 there is no baseline.
+
+  static constexpr std::string_view section = "uniform_gain";
+  static constexpr auto settings() {
+    using T = UniformGain;
+    return std::tuple{SettingInfo{"electrons_per_count", &T::electrons_per_count, 0, 65535, "Of the ADC"},
+                      SettingInfo{"baseline", &T::baseline, 0, 65535, "Electrons"},
+                      SettingInfo{"kink", &T::kink, 0, 65535, "ADC counts"},
+                      SettingInfo{"mode", &T::mode, -100, 100, "CMSSW's readout mode"}};
   }
 };
 
@@ -82,27 +102,72 @@ struct Modules {
   Column<Vector2> shift;        ///< Lorentz shift in local x and y.
   Column<Vector2> charge_width; ///< In local x and y.
   Column<Vector3> origin;       ///< The detector's centre in local coordinates.
-  Column<Vector3> sigma_x;      ///< The error in local x for several pixels, one pixel and one big pixel.
+  Column<Vector3> sigma_x; ///< For the standalone rules: the error for several pixels, one pixel and one big pixel.
   Column<Vector3> sigma_y;
   Column<Vector3> centre; ///< In global coordinates, as are the local axes u (x) and v (y).
   Column<Vector3> u;
   Column<Vector3> v;
+  Column<std::uint16_t> n_rows, n_cols; ///< If they differ from the topology's; 0 for a module that is absent.
 
-  [[nodiscard]] std::size_t size() const { return raw_id.size(); }
+  // For the cmssw rules.
+  Column<std::uint16_t> pixmx;        ///< The most that one pixel adds to the charge of a cluster's edge.
+  Column<float> ape_xx, ape_yy;       ///< The alignment's variances.
+  Column<std::uint8_t> sx2, sy1, sy2; ///< With `ErrorBins`: microns for one big pixel (2) or one plain one (1).
+
+  [[nodiscard]] std::size_t size() const { return is_barrel.size(); }
   static constexpr std::string_view name = "modules";
   static constexpr auto columns() {
     using T = Modules;
-    return std::tuple{ColumnInfo{"raw_id", &T::raw_id},
+    return std::tuple{ColumnInfo{"raw_id", &T::raw_id}.optional(),
                       ColumnInfo{"is_barrel", &T::is_barrel},
                       ColumnInfo{"layer", &T::layer},
                       ColumnInfo{"shift", &T::shift},
                       ColumnInfo{"charge_width", &T::charge_width},
                       ColumnInfo{"origin", &T::origin},
-                      ColumnInfo{"sigma_x", &T::sigma_x},
-                      ColumnInfo{"sigma_y", &T::sigma_y},
+                      ColumnInfo{"sigma_x", &T::sigma_x}.optional(),
+                      ColumnInfo{"sigma_y", &T::sigma_y}.optional(),
                       ColumnInfo{"centre", &T::centre},
                       ColumnInfo{"u", &T::u},
-                      ColumnInfo{"v", &T::v}};
+                      ColumnInfo{"v", &T::v},
+                      ColumnInfo{"n_rows", &T::n_rows}.optional(),
+                      ColumnInfo{"n_cols", &T::n_cols}.optional(),
+                      ColumnInfo{"pixmx", &T::pixmx}.optional(),
+                      ColumnInfo{"ape_xx", &T::ape_xx}.optional(),
+                      ColumnInfo{"ape_yy", &T::ape_yy}.optional(),
+                      ColumnInfo{"sx2", &T::sx2}.optional(),
+                      ColumnInfo{"sy1", &T::sy1}.optional(),
+                      ColumnInfo{"sy2", &T::sy2}.optional()};
+  }
+};
+
+/// CMSSW's errors in microns, 16 rows for each module: in x by position, and in y by size.
+struct ErrorBins {
+  static constexpr int per_module = 16;
+
+  Column<std::uint8_t> sigma_x, sigma_x1, sigma_y; ///< `sigma_x1` is for one pixel.
+
+  [[nodiscard]] std::size_t size() const { return sigma_x.size(); }
+  static constexpr std::string_view name = "error_bins";
+  static constexpr auto columns() {
+    using T = ErrorBins;
+    return std::tuple{ColumnInfo{"sigma_x", &T::sigma_x}, ColumnInfo{"sigma_x1", &T::sigma_x1},
+                      ColumnInfo{"sigma_y", &T::sigma_y}};
+  }
+};
+
+/// Factors on those errors by a cluster's charge, 5 rows for each module.
+struct ChargeBins {
+  static constexpr int per_module = 5;
+
+  Column<float> x_fact, y_fact;
+  Column<std::int32_t> min_charge;
+
+  [[nodiscard]] std::size_t size() const { return x_fact.size(); }
+  static constexpr std::string_view name = "charge_bins";
+  static constexpr auto columns() {
+    using T = ChargeBins;
+    return std::tuple{ColumnInfo{"x_fact", &T::x_fact}, ColumnInfo{"y_fact", &T::y_fact},
+                      ColumnInfo{"min_charge", &T::min_charge}};
   }
 };
 
@@ -138,8 +203,12 @@ struct BeamSpot {
 struct Conditions {
   std::vector<std::uint32_t> feds; ///< The FEDs to unpack, in this order; others are ignored.
   Cabling cabling;
-  Gains gains;
+  Gains gains; ///< If there are none, `uniform_gain` holds.
+  UniformGain uniform_gain;
+  Topology topology = Topology::phase1();
   Modules modules;
+  ErrorBins error_bins;
+  ChargeBins charge_bins;
   Ladders ladders;
   Endcaps endcaps;
   float barrel_thickness = 0.0285F;
@@ -148,5 +217,11 @@ struct Conditions {
   float pitch_y = 0.015F;
   BeamSpot beam_spot;
 };
+
+/// Throws `InputError` if the tables do not fit each other. Every call of a `HitFinder` does this.
+DRIFTLANE_API void check_conditions(const Conditions& conditions);
+
+/// Sets the ladders and the endcaps from the modules' centres and the topology.
+DRIFTLANE_API void derive_average_geometry(Conditions& conditions);
 
 } // namespace driftlane::pixel

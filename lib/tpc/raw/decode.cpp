@@ -111,7 +111,8 @@ PageScope scope_of(const zs::PageLayout& page) {
 } // namespace
 
 PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages)
-    : index_(zs::index_pages(pages)), buffers_(executor.input_pieces(pages.buffers)), verdicts_(index_.pages.size()) {
+    : index_(zs::index_pages(pages)), verdicts_(index_.pages.size()) {
+  executor.input_pieces(pages.buffers, [&](View<const std::uint8_t> buffer) { buffers_.push_back(buffer); });
   PortionCutter cutter;
   for (int page = 0, n = checked_count(index_.pages.size(), "pages"); page < n; ++page) {
     const zs::PageLayout& layout = index_.pages[page].layout;

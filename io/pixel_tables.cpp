@@ -1,0 +1,209 @@
+#include "io/pixel_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace driftlane::io {
+namespace {
+
+constexpr std::string_view common = "common";
+
+// The tables `ladders` and `endcaps` of a result are from the beam spot. These are from the origin.
+struct DetectorLadders : pixel::Ladders {
+  static constexpr std::string_view name = "detector_ladders";
+};
+struct DetectorEndcaps : pixel::Endcaps {
+  static constexpr std::string_view name = "detector_endcaps";
+};
+
+/// Calls `visit(name, value)` for each column of the table `common`.
+template <class Conditions, class Visitor> void for_each_common(Conditions& conditions, Visitor visit) {
+  visit("thickness_barrel", conditions.barrel_thickness);
+  visit("thickness_endcap", conditions.endcap_thickness);
+  visit("pitch_x", conditions.pitch_x);
+  visit("pitch_y", conditions.pitch_y);
+  visit("beam_x", conditions.beam_spot.x);
+  visit("beam_y", conditions.beam_spot.y);
+  visit("beam_z", conditions.beam_spot.z);
+  const auto visit_setting = [&](const auto& info, auto& value) { visit(info.name, value); };
+  for_each_setting(conditions.topology, visit_setting);
+  for_each_setting(conditions.uniform_gain, visit_setting);
+}
+
+/// A vector is stored as a column for each of its components.
+template <class Value> auto& component(Value& value, std::size_t i) {
+  if constexpr (std::is_class_v<Value>) {
+    return value[i];
+  } else {
+    return value;
+  }
+}
+
+template <class Value> std::vector<std::string> component_names(std::string_view column) {
+  if (row_type<Value>().width == 1) return {std::string(column)};
+  const auto suffixes = column.starts_with("sigma") ? std::array{"several", "one", "big"} : std::array{"x", "y", "z"};
+  std::vector<std::string> names(row_type<Value>().width);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}_{}", column, suffixes[i]);
+  return names;
+}
+
+/// A column of `n_rows` finite numbers.
+template <class T>
+std::vector<T> read_values(const TableReader& file, std::string_view table, std::string_view column,
+                           std::size_t n_rows) {
+  file.require_column(table, column);
+  const std::string name = column_path(table, column);
+  if (file.rows(name) != n_rows)
+    throw FileError(file.path(), fmt::format("{} has {} rows, but needs {}", name, file.rows(name), n_rows));
+  std::vector<T> values(n_rows);
+  file.read_column(name, {0, n_rows}, row_type<T>(), values.data());
+  const auto bad = std::ranges::find_if(values, [](T value) { return !std::isfinite(value); });
+  if (bad != values.end())
+    throw FileError(file.path(), fmt::format("{} is {} in row {}", name, *bad, bad - values.begin()));
+  return values;
+}
+
+/// Where each row of a table belongs, by its columns `module` and `bin`. Without those, the rows are in order.
+std::vector<std::size_t> places_of_rows(const TableReader& file, std::string_view table, std::size_t n_modules,
+                                        std::size_t per_module) {
+  const std::size_t n_rows = file.table_rows(table);
+  std::vector<std::size_t> places(n_rows);
+  std::iota(places.begin(), places.end(), 0);
+  if (!file.has_column(table, "module")) return places;
+  const auto modules = read_values<std::uint16_t>(file, table, "module", n_rows);
+  const auto bins =
+      per_module > 1 ? read_values<std::uint8_t>(file, table, "bin", n_rows) : std::vector<std::uint8_t>(n_rows);
+  std::vector<bool> is_taken(n_modules * per_module);
+  for (std::size_t row = 0; row < n_rows; ++row) {
+    places[row] = modules[row] * per_module + bins[row];
+    if (modules[row] >= n_modules || bins[row] >= per_module || is_taken[places[row]]) {
+      throw FileError(file.path(),
+                      fmt::format("{} row {} repeats an earlier one, or lies outside the {} modules of the layers",
+                                  table, row, n_modules));
+    }
+    is_taken[places[row]] = true;
+  }
+  return places;
+}
+
+/// Overwrites the columns that the file has. A table that is new needs all that are not optional.
+template <Table T>
+void overlay(const TableReader& file, T& table, const std::vector<std::size_t>& places, std::size_t size) {
+  const bool is_new = table.size() == 0;
+  for_each_column(table, [&]<class Value>(const auto& info, Column<Value>& column) {
+    const auto names = component_names<Value>(info.name);
+    const auto is_stated = [&](const std::string& name) { return file.has_column(T::name, name); };
+    if (std::ranges::none_of(names, is_stated) && (info.is_optional || !is_new)) return;
+    std::vector<Value> values(column.begin(), column.end());
+    values.resize(size);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto stated = read_values<std::remove_reference_t<decltype(component(values[0], 0))>>(
+          file, T::name, names[i], places.size());
+      for (std::size_t row = 0; row < places.size(); ++row) component(values[places[row]], i) = stated[row];
+    }
+    column = std::move(values);
+  });
+}
+
+/// The whole of a table, if the file has it.
+template <Table T> bool replace(const TableReader& file, auto& table) {
+  if (!file.has<T>()) return false;
+  std::vector<std::size_t> places(file.table_rows(T::name));
+  std::iota(places.begin(), places.end(), 0);
+  T fresh;
+  overlay(file, fresh, places, places.size());
+  table = fresh;
+  return true;
+}
+
+/// Only a new table of modules that gives their sizes may leave some out.
+template <Table T>
+void read_by_module(const TableReader& file, T& table, std::size_t n_modules, std::size_t per_module) {
+  if (!file.has<T>()) return;
+  const auto places = places_of_rows(file, T::name, n_modules, per_module);
+  const std::size_t size = n_modules * per_module;
+  const bool may_be_sparse =
+      table.size() == 0 && file.has_column(T::name, "module") && file.has_column(T::name, "n_rows");
+  if (places.size() != size && !may_be_sparse) {
+    throw FileError(file.path(), fmt::format("{} has {} rows, but the {} modules of the layers need {}", T::name,
+                                             places.size(), n_modules, size));
+  }
+  overlay(file, table, places, size);
+}
+
+} // namespace
+
+bool read_pixel_tables(const TableReader& file, pixel::Conditions& conditions) {
+  const std::array tables{common,
+                          pixel::Modules::name,
+                          pixel::Layers::name,
+                          pixel::ErrorsBySize::name,
+                          pixel::ErrorBins::name,
+                          pixel::ChargeBins::name};
+  if (std::ranges::none_of(tables, [&](std::string_view table) { return file.has_table(table); })) return false;
+
+  for_each_common(conditions, [&]<class Value>(std::string_view name, Value& value) {
+    using Stored = std::conditional_t<std::same_as<Value, bool>, std::uint8_t, Value>;
+    if (file.has_column(common, name)) value = static_cast<Value>(read_values<Stored>(file, common, name, 1)[0]);
+  });
+  pixel::Topology& topology = conditions.topology;
+  replace<pixel::Layers>(file, topology.layers);
+  replace<pixel::ErrorsBySize>(file, topology.errors);
+  const auto n_modules =
+      std::reduce(topology.layers.n_modules.begin(), topology.layers.n_modules.end(), std::size_t{0});
+  if (n_modules >= pixel::no_module)
+    throw FileError(file.path(), fmt::format("its layers have {} modules, and at most 9998 are possible", n_modules));
+  read_by_module(file, conditions.modules, n_modules, 1);
+  read_by_module(file, conditions.error_bins, n_modules, pixel::ErrorBins::per_module);
+  read_by_module(file, conditions.charge_bins, n_modules, pixel::ChargeBins::per_module);
+
+  const bool has_ladders = replace<DetectorLadders>(file, conditions.ladders);
+  replace<DetectorEndcaps>(file, conditions.endcaps);
+  if (conditions.modules.size() == 0) return true;
+  const bool moves_ladders = file.has_column(pixel::Modules::name, "centre_x") ||
+                             file.has_column(common, "modules_per_ladder") ||
+                             file.has_column(common, "module_length") || file.has_column(common, "endcap_correction");
+  try {
+    if (moves_ladders && !has_ladders) pixel::derive_average_geometry(conditions);
+    pixel::check_conditions(conditions);
+  } catch (const InputError& error) {
+    throw FileError(file.path(), error.what());
+  } catch (const SettingError& error) {
+    throw FileError(file.path(), error.what());
+  }
+  return true;
+}
+
+void write_pixel_tables(TableWriter& file, const pixel::Conditions& conditions) {
+  for_each_common(conditions, [&]<class Value>(std::string_view name, const Value& value) {
+    file.append(column_path(common, name), row_type<Value>(), &value, 1);
+  });
+  for_each_column(conditions.modules, [&]<class Value>(const auto& info, const Column<Value>& column) {
+    if (column.empty()) return;
+    for (std::size_t i = 0; const std::string& name : component_names<Value>(info.name)) {
+      std::vector<std::remove_cvref_t<decltype(component(column[0], 0))>> values(column.size());
+      std::ranges::transform(column, values.begin(), [&](const Value& value) { return component(value, i); });
+      file.append(column_path(pixel::Modules::name, name), row_type<typename decltype(values)::value_type>(),
+                  values.data(), values.size());
+      ++i;
+    }
+  });
+  const auto write_if_given = [&](const auto&... table) { ((table.size() > 0 ? file.write(table) : void()), ...); };
+  write_if_given(conditions.topology.layers, conditions.topology.errors, conditions.error_bins, conditions.charge_bins);
+  file.write(DetectorLadders{conditions.ladders});
+  file.write(DetectorEndcaps{conditions.endcaps});
+}
+
+void write_hit_index(TableWriter& file, const pixel::HitIndex& index) {
+  const auto append = [&](const std::string& name, const Column<std::uint32_t>& column) {
+    file.append(name, row_type<std::uint32_t>(), column.data(), column.size());
+  };
+  append("module_offsets/first_hit", index.modules);
+  append("layer_offsets/first_hit", index.layers);
+  append("phi_offsets/first_entry", index.phi_bins);
+  append("phi_index/hit", index.by_phi);
+}
+
+} // namespace driftlane::io
