@@ -35,6 +35,7 @@ function(driftlane_add_lane_sources target prefix)
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
       # By default GCC keeps a struct of a few batches in memory, and copies it with string instructions.
       target_compile_options(${objects} PRIVATE -fno-gnu-unique --param=sra-max-scalarization-size-Ospeed=4096)
+      set_target_properties(${objects} PROPERTIES DRIFTLANE_SCHEDULING_FLAGS "-fschedule-insns;-fsched-pressure")
     endif()
     set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

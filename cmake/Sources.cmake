@@ -61,8 +61,10 @@ function(driftlane_compile_by_stage target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS DRIFTLANE_LANE_SOURCES)
     string(REPLACE ${DRIFTLANE_LIB} "" name ${source})
-    string(REGEX MATCH "pixel|track|vertex/v0|vertex" stage ${name})
-    string(REPLACE / _ stage "${stage}")
+    string(REGEX MATCH "pixel|track|vertex" stage ${name})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
   endforeach()
+  # Its long chains of arithmetic gain 5% from GCC's early scheduler; the other stages do not.
+  set_source_files_properties(${DRIFTLANE_LIB}/vertex/v0_finder.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS "$<TARGET_PROPERTY:DRIFTLANE_SCHEDULING_FLAGS>")
 endfunction()

@@ -10,7 +10,7 @@ endif()
 
 list(TRANSFORM DRIFTLANE_OFFLOAD_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE target_flags)
 # A call would move the kernel's arguments and locals from registers to memory.
-list(APPEND target_flags "SHELL:-Xarch_device -mllvm=-inline-threshold=100000")
+list(APPEND target_flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000")
 if(DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   find_program(ptxas ptxas HINTS ${DRIFTLANE_CUDA_TOOLS}/bin PATHS /usr/local/cuda/bin NO_CACHE REQUIRED)
   execute_process(COMMAND ${ptxas} --version OUTPUT_VARIABLE ptxas_version)
