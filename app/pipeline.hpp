@@ -14,7 +14,7 @@ namespace driftlane::app {
 /// The caller's thread does all reading and writing, in order, as HDF5 demands. At most one frame more than there
 /// are workers is in memory.
 template <class Read, class Compute, class Write>
-void run_pipeline(std::size_t n_frames, std::size_t n_workers, Read read, Compute compute, Write write) {
+void run_pipeline(std::size_t n_frames, std::size_t n_workers, const Read& read, Compute compute, Write write) {
   using Output = decltype(compute(0, read(0)));
   std::deque<std::future<Output>> running;
   const auto oldest = [&] {

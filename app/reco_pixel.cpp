@@ -38,11 +38,10 @@ struct PixelChain {
 
   /// What the first step could not use is all that there is to report.
   [[nodiscard]] pixel::FoundDigis digis_of(pixel::HitFinder& finder, const PixelBatch& batch) const {
-    pixel::FoundDigis first = batch.raw       ? finder.unpack(batch.raw->events(), conditions)
-                              : is_calibrated ? finder.cluster(batch.digis, conditions)
-                                              : finder.calibrate(batch.digis, conditions);
-    if (is_calibrated) return first;
-    return {finder.cluster(batch.raw ? finder.calibrate(first, conditions) : first, conditions), first};
+    if (is_calibrated) return finder.cluster(batch.digis, conditions);
+    const pixel::FoundDigis first =
+        batch.raw ? finder.unpack(batch.raw->events(), conditions) : finder.calibrate(batch.digis, conditions);
+    return {finder.cluster(batch.raw ? finder.calibrate(first, conditions) : first, conditions), first.damage};
   }
 
   [[nodiscard]] pixel::FoundHits hits_of(pixel::HitFinder& finder, const PixelBatch& batch) const {
@@ -50,13 +49,13 @@ struct PixelChain {
     if (is_calibrated && !batch.digis.cluster.empty()) return finder.build_hits(batch.digis, conditions);
     const pixel::FoundDigis digis = digis_of(finder, batch);
     pixel::FoundHits hits = finder.build_hits(digis, conditions);
-    hits.skipped_digis = digis.skipped_digis;
+    hits.damage = digis.damage;
     return hits;
   }
 
   void write(const PixelBatch& batch, PixelDamage& tally) const {
     io::FramePlace place{.first_rows = {{"events", batch.first_event}}};
-    const pixel::Damage& damage = ends_at_digis ? static_cast<const pixel::Damage&>(batch.digis) : batch.hits;
+    const pixel::Damage& damage = ends_at_digis ? batch.digis.damage : batch.hits.damage;
     if (ends_at_digis) {
       run.output.write_part<pixel::Digis>(batch.digis, place);
     } else {

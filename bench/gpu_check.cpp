@@ -48,7 +48,7 @@ Columns fetch(const FoundCascades& cascades) { return columns_of(cascades); }
 Columns fetch(const ProngVertices& vertices) { return columns_of(vertices); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
 Columns fetch(const pixel::FoundHits& hits) {
-  Columns columns = columns_of(hits, hits.errors, hits.ladders);
+  Columns columns = columns_of(hits, hits.damage.errors, hits.ladders);
   for (const auto* const index : {&hits.index.modules, &hits.index.layers, &hits.index.by_phi, &hits.index.phi_bins})
     columns.push_back(std::as_bytes(std::span(index->data(), index->size())));
   return columns;

@@ -92,7 +92,7 @@ private:
 class Hdf5Writer {
 public:
   explicit Hdf5Writer(const Path& path);
-  ~Hdf5Writer();
+  virtual ~Hdf5Writer();
 
   /// Adds rows to "table/column", which is made on the first call. Null `values` stand for zeros, which take no space.
   void append(const std::string& column, RowType type, const void* values, std::size_t rows);
@@ -104,7 +104,7 @@ public:
   }
   void set_attribute(const std::string& name, std::string_view text);
 
-  void commit();
+  virtual void commit();
 
 private:
   struct File;

@@ -136,7 +136,7 @@ public:
   void write_conditions(const tpc::Conditions& conditions);
 
   /// A table without rows gets all of its columns.
-  void commit();
+  void commit() override;
 
   /// `write_frame` without a column for the frame.
   template <Table T> void write_part(const T& table, FramePlace& place) {

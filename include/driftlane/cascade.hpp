@@ -44,7 +44,10 @@ struct Cascades {
   }
 };
 
-struct FoundCascades : Cascades, UnusedTracks {};
+struct FoundCascades : Cascades {
+  Column<std::uint32_t> skipped_tracks; ///< As in `FoundV0s`, and so is the next.
+  std::size_t n_unassigned_tracks = 0;
+};
 
 enum class CascadeMethod : std::uint8_t { aliroot, aliroot_legacy };
 

@@ -61,17 +61,14 @@ struct V0s {
   }
 };
 
-/// The tracks that a call could not use.
-struct UnusedTracks {
-  /// Their rows: a value that is not finite or absurdly large, |snp| >= 1, q_pt = 0, a negative variance, or none in
-  /// y or z.
+/// It has every column.
+struct FoundV0s : V0s {
+  /// Rows of the tracks that could not be used: a value that is not finite or absurdly large, |snp| >= 1,
+  /// q_pt = 0, a negative variance, or none in y or z.
   Column<std::uint32_t> skipped_tracks;
   /// The tracks that were left out because they have no collision.
   std::size_t n_unassigned_tracks = 0;
 };
-
-/// It has every column.
-struct FoundV0s : V0s, UnusedTracks {};
 
 enum class V0Method : std::uint8_t { aliroot, aliroot_legacy, dcafitter, dcafitter_weighted };
 

@@ -61,7 +61,7 @@ Calibration::Calibration(Executor& executor, const pixel::Conditions& conditions
 }
 
 void Calibration::check(const Executor& executor) const {
-  if (const int module = executor.read(first_incomplete_.view()); module != pixel::no_module)
+  if (const int module = executor.read(first_incomplete_.view()); module != int{pixel::no_module})
     throw InputError("gains: module " + std::to_string(module) + " has pixels, but its codes are incomplete");
 }
 

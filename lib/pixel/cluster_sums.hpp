@@ -49,7 +49,7 @@ struct Summation {
       const auto copy = [&](int i, int label) {
         const Quad lines = bounds[label], edges = edge_charges[label];
         const std::array rest{charge[label], place[label]};
-        __builtin_memcpy(&own[i][0], &lines, sizeof lines);
+        __builtin_memcpy(own[i].data(), &lines, sizeof lines);
         __builtin_memcpy(&own[i][4], &edges, sizeof edges);
         __builtin_memcpy(&own[i][8], &rest, sizeof rest);
       };

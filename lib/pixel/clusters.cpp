@@ -19,6 +19,7 @@ struct LabelTile {
   bool drops_repeats;
   View<std::int32_t> numbers; ///< Null if they are not wanted.
 
+  /// In whole cache lines, with the rows that an idle lane reads.
   [[nodiscard]] int map_size() const { return (spare_cell + 2 * stride + 4 + 15) / 16 * 16; }
 
   /// The cell one row and one column below the pixel's.
@@ -90,8 +91,7 @@ struct LabelTile {
   }
 
   /// Each pixel joins its earlier neighbours. Those that touch each other are joined already, so one will do for each
-  /// stretch of them around the ring; it is rare that there are two.
-  /// It tells whether any pixel is repeated.
+  /// stretch of them around the ring; it is rare that there are two. It tells whether any pixel is repeated.
   [[nodiscard]] bool join_neighbours(const Summation& to, View<int> map, int begin, Lanes at) const {
     const Int corner = corner_of({at.whole().load(to.spots)}, at);
     const auto below = gather_row<4>(map, corner), level = gather_row<4>(map + stride, corner),

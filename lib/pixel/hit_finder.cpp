@@ -15,7 +15,7 @@ public:
     const Executor::Call call(executor_);
     pixel::FoundHits found;
     const Calibration calibration(executor_, conditions, rules_);
-    const Pixels pixels = unpack_(executor_, events, conditions, found, &calibration, nullptr);
+    const Pixels pixels = unpack_(executor_, events, conditions, found.damage, &calibration, nullptr);
     finish(clusters_of(pixels, conditions), pixels.places, conditions, found);
     return found;
   }
@@ -23,14 +23,14 @@ public:
   pixel::FoundDigis unpack(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found;
-    write_digis(executor_, unpack_(executor_, events, conditions, found, nullptr, &found.event), found);
+    write_digis(executor_, unpack_(executor_, events, conditions, found.damage, nullptr, &found.event), found);
     return found;
   }
 
   pixel::FoundDigis calibrate(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found{{.event = copy_of(digis.event)}};
-    const Pixels pixels = read_digis(executor_, digis, conditions, found);
+    const Pixels pixels = read_digis(executor_, digis, conditions, found.damage);
     Calibration(executor_, conditions, rules_).apply(executor_, pixels);
     write_digis(executor_, pixels, found);
     return found;
@@ -39,7 +39,7 @@ public:
   pixel::FoundDigis cluster(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found{{.event = copy_of(digis.event)}};
-    const Pixels pixels = read_digis(executor_, digis, conditions, found);
+    const Pixels pixels = read_digis(executor_, digis, conditions, found.damage);
     clusters_of(pixels, conditions, &found.cluster);
     write_digis(executor_, pixels, found);
     return found;
@@ -48,7 +48,7 @@ public:
   pixel::FoundHits build_hits(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundHits found;
-    const Pixels pixels = read_digis(executor_, digis, conditions, found, true);
+    const Pixels pixels = read_digis(executor_, digis, conditions, found.damage, true);
     finish(sum_clusters(executor_, pixels, executor_.input(digis.cluster), limits_of(conditions).view()), pixels.places,
            conditions, found);
     return found;
@@ -72,7 +72,7 @@ private:
     for (std::size_t layer = 0; layer < layers.size(); ++layer) {
       // CMSSW keeps a cluster that is just at the cut.
       const int least = std::clamp(layers.charge_cut[layer], 0, 1 << 30) + (is_cmssw() ? 0 : 1);
-      for (int i = 0; i < layers.n_modules[layer]; ++i)
+      for (int left = layers.n_modules[layer]; left > 0; --left)
         limits_.push_back({max(least, 1), is_cmssw() && !pixmx.empty() ? pixmx[limits_.size()] : 0xFFFF});
     }
     return executor_.upload(limits_);

@@ -126,7 +126,8 @@ private:
     sort_by(executor_, order, bits_below(v0s.size),
             [=, hypotheses = hypotheses.view()](Int i) { return gather(hypotheses, pair_of(i).first) >> 1; });
 
-    FoundCascades cascades{{}, bachelors.unused(executor_)};
+    FoundCascades cascades;
+    bachelors.report_unused(executor_, cascades);
     executor_.for_lanes(
         found.size(),
         [fit, found = found.view(), order = order.view(), out = CascadeOutput::of(executor_, cascades, found.size())](

@@ -37,10 +37,10 @@ struct Daughters {
     [[nodiscard]] std::array<Int, 2> members_of(Int group) const { return gather_row<2>(group_begin, group); }
   };
 
-  [[nodiscard]] UnusedTracks unused(Executor& executor) const {
-    UnusedTracks result{.n_unassigned_tracks = static_cast<std::size_t>(n_unassigned)};
-    output_rows(executor, result.skipped_tracks, skipped_rows);
-    return result;
+  /// Tells a result which tracks were left out.
+  template <class Found> void report_unused(Executor& executor, Found& found) const {
+    output_rows(executor, found.skipped_tracks, skipped_rows);
+    found.n_unassigned_tracks = n_unassigned;
   }
 
   [[nodiscard]] int size() const { return row.size(); }

@@ -91,6 +91,7 @@ struct AliRootV0s {
                   fma(a.radius(), a.radius(), (b.radius() - circles.distance()) * (b.radius() + circles.distance())),
               -1.0F, 1.0F);
     const Float grazing = divergence * limit;
+    // The parabola would allow 0.5; the rest is for the higher orders.
     const Float slide2 = square(limit) / max(fma(sine, sine, -2.0F * grazing), 0.4F * grazing);
     const Float z_gap2 = fma(square(fma(-b.tgl, cosine, a.tgl)), slide2,
                              fma(limit * b.tgl, limit * b.tgl, max(first.z_limit2, second.z_limit2)));

@@ -91,9 +91,10 @@ private:
                               return std::array{is_like ? i + 1 : select(has_bits(group, 1), end, begin), end};
                             });
     const int row_bits = bits_below(static_cast<int>(n_tracks));
-    return {is_aliroot() ? find<AliRootV0s>(daughters, partners, row_bits)
-                         : find<DcaFitterV0s>(daughters, partners, row_bits),
-            daughters.unused(executor_)};
+    FoundV0s v0s{is_aliroot() ? find<AliRootV0s>(daughters, partners, row_bits)
+                              : find<DcaFitterV0s>(daughters, partners, row_bits)};
+    daughters.report_unused(executor_, v0s);
+    return v0s;
   }
 
   template <class Method> V0s find(const Daughters& daughters, const Partners& partners, int row_bits) {

@@ -99,7 +99,7 @@ TEST_CASE("another detector is only a value") {
   const pixel::Digis raw{
       {}, {1, 0, 1, 0, 2, 0, 9999}, {99, 10, 100, 200, 0, 150, 0}, {49, 10, 49, 0, 0, 99, 0}, {3, 4, 3, 9, 9, 9, 9}};
   const auto calibrated = find.calibrate(raw, conditions);
-  CHECK(values(calibrated.skipped_digis) == Words{3, 4});
+  CHECK(values(calibrated.damage.skipped_digis) == Words{3, 4});
   const auto hits = find.build_hits(find.cluster(calibrated, conditions), conditions);
   REQUIRE(values(hits.charge) == std::vector{900, 600});
   CHECK_THAT(hits.y_local[0], WithinAbs(0.505, 1e-6)); // The last column is plain, and two before it are big.

@@ -93,9 +93,9 @@ TEST_CASE("error words and impossible addresses go into the error table") {
   const auto hits = find_in(device, framed(words));
   CHECK(hits.size() == 0);
   CHECK(hits.digis.size() == words.size());
-  CHECK(values(hits.errors.type) == std::vector<std::uint8_t>{25, 26, 29, 40, 37, 36, 35, 25});
-  CHECK(values(hits.errors.word) == Words(words.begin(), words.begin() + 8));
-  CHECK(values(hits.errors.raw_id) == Words{disk_id + 1, ~0U, disk_id + 1, disk_id, disk_id, disk_id, ~0U, ~0U});
+  CHECK(values(hits.damage.errors.type) == std::vector<std::uint8_t>{25, 26, 29, 40, 37, 36, 35, 25});
+  CHECK(values(hits.damage.errors.word) == Words(words.begin(), words.begin() + 8));
+  CHECK(values(hits.damage.errors.raw_id) == Words{disk_id + 1, ~0U, disk_id + 1, disk_id, disk_id, disk_id, ~0U, ~0U});
 }
 
 TEST_CASE("a fragment with a CRC fault or broken framing is dropped and listed") {
@@ -103,15 +103,16 @@ TEST_CASE("a fragment with a CRC fault or broken framing is dropped and listed")
                                   Words{8, 0x50000000, 0, 0xA0000000}, Words{0});
   const auto hits = find_in(Device::cpu(), fragment);
   CHECK(hits.digis.size() == 0);
-  CHECK(differences(hits.fragment_errors, {{0}, {0}, {static_cast<std::uint8_t>(fragment.size() == 6 ? 39 : 34)}, {1}})
+  CHECK(differences(hits.damage.fragment_errors,
+                    {{0}, {0}, {static_cast<std::uint8_t>(fragment.size() == 6 ? 39 : 34)}, {1}})
             .empty());
 }
 
 TEST_CASE("a fragment with a wrong source, trailer or length is listed, and still read") {
   const auto hits = find_in(Device::cpu(), Words{1201U << 8U, 0x50000000, pixel_word(0, 5, 5, 200), 0, 0, 0xB0000009});
   CHECK(hits.size() == 1);
-  CHECK(values(hits.fragment_errors.type) == std::vector<std::uint8_t>{32, 33, 34});
-  CHECK(values(hits.fragment_errors.is_dropped) == std::vector<std::uint8_t>{0, 0, 0});
+  CHECK(values(hits.damage.fragment_errors.type) == std::vector<std::uint8_t>{32, 33, 34});
+  CHECK(values(hits.damage.fragment_errors.is_dropped) == std::vector<std::uint8_t>{0, 0, 0});
 }
 
 TEST_CASE("no events, no FEDs and no digis give empty tables and offsets of 0, and still the geometry") {
@@ -124,7 +125,7 @@ TEST_CASE("no events, no FEDs and no digis give empty tables and offsets of 0, a
   CHECK(values(hits.index.modules) == Words(3 * n));
   CHECK(values(hits.index.layers) == Words(3 * n));
   CHECK(values(hits.index.phi_bins) == Words((2 * 128 + 1) * n));
-  CHECK(hits.size() + hits.digis.size() + hits.errors.size() == 0);
+  CHECK(hits.size() + hits.digis.size() + hits.damage.errors.size() == 0);
   CHECK(hits.ladders.size() == 1);
 }
 
@@ -157,7 +158,7 @@ TEST_CASE("simulated hits are found where they were, with the same bits everywhe
   const pixel::Conditions conditions = with_error_tables(batch.conditions);
   const auto hits = find_in(device, batch.views(), conditions, rules);
   const auto plain = find_in(Device::named(available_devices().front()), batch.views(), conditions, rules);
-  CHECK(hits.errors.size() + hits.fragment_errors.size() == 0);
+  CHECK(hits.damage.errors.size() + hits.damage.fragment_errors.size() == 0);
   CHECK(differences<pixel::Hits>(hits, plain).empty());
   CHECK(differences(hits.digis, plain.digis).empty());
 

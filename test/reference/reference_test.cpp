@@ -203,7 +203,7 @@ TEST_CASE("the CMS events give the standalone's tables") {
   const auto digis = find.cluster(find.calibrate(find.unpack(raw.events(), conditions), conditions), conditions);
   CHECK(differences<pixel::Hits>(hits, read<pixel::Hits>("pixel/expected.h5")).empty());
   CHECK(differences<pixel::Digis>(digis, read<pixel::Digis>("pixel/expected.h5")).empty());
-  CHECK(differences(hits.errors, read<pixel::Errors>("pixel/expected.h5")).empty());
+  CHECK(differences(hits.damage.errors, read<pixel::Errors>("pixel/expected.h5")).empty());
   CHECK(differences(hits.ladders, read<pixel::Ladders>("pixel/expected.h5")).empty());
   CHECK(differences(hits.endcaps, read<pixel::Endcaps>("pixel/expected.h5")).empty());
 }

@@ -132,9 +132,12 @@ struct HitIndex {
   int bins_per_layer = 0;         ///< 128 under the standalone rules, and 256 under CMSSW's.
 };
 
-struct FoundDigis : Digis, Damage {};
+struct FoundDigis : Digis {
+  Damage damage;
+};
 
-struct FoundHits : Hits, Damage {
+struct FoundHits : Hits {
+  Damage damage;
   HitIndex index;
   Ladders ladders; ///< From the beam spot.
   Endcaps endcaps; ///< From the beam spot.
