@@ -35,7 +35,12 @@ inline void unite(View<int> parents, Int a, Int b, Mask mask) {
       a, b);
 }
 
-/// The same for consecutive elements and a lower one each, or themselves. Elements are linked in rising order, and
+/// Elements need this a phase before their `link`.
+inline void prepare_link(View<int> parents, Lanes at) {
+  if constexpr (!std::same_as<Team::Cells, PlainCells>) at.store(parents, at.index());
+}
+
+/// `unite` for consecutive elements and a lower one each, or themselves. Elements are linked in rising order, and
 /// until then only their own lanes unite them. `parents` has a margin.
 inline void link(View<int> parents, Lanes at, Int lower) {
   if constexpr (std::same_as<Team::Cells, PlainCells>) {
@@ -50,7 +55,7 @@ inline void spread_labels(const Team& team, View<int> parents, int begin, int en
   team.for_many_lanes(begin, end, [&](Lanes at) {
     Int next = at.load(parents);
     // Each round halves the chains within the batch.
-    const Int first = at.index() - Lane::iota();
+    const Int first = at.first();
     for (int span = 1; span < Lane::width; span *= 2)
       next = select(next < first, next, Lane::permute(next, next - first));
     // One thread has labelled all earlier batches, so it needs a single step.

@@ -78,6 +78,7 @@ class Lanes {
 public:
   Lanes(int first, int n_active) : first_(first), n_active_(n_active) {}
 
+  [[nodiscard]] int first() const { return first_; }
   [[nodiscard]] Int index() const { return Lane::iota() + first_; }
   [[nodiscard]] Mask active() const { return Lane::iota() < n_active_; }
   /// `index()`, with 0 in idle lanes: safe to gather with.

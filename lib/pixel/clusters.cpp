@@ -36,8 +36,9 @@ struct LabelTile {
       const int begin = tile.begin(group), end = tile.begin(group + 1);
       tile.for_pixels(warp, group, [&](Lanes row, Lanes at) {
         // Of a repeated pixel, any one copy stays.
-        scatter(centres, corner_of(to.fetch(row, at, pixmx), at), at.index(), true);
-        at.whole().store(to.labels, at.index());
+        int position = at.first();
+        Lane::each_lane(true, [&](int cell) { centres[cell] = position++; }, corner_of(to.fetch(row, at, pixmx), at));
+        prepare_link(to.labels, at);
         at.whole().store(to.places, place);
       });
       if (drops_repeats) {

@@ -112,7 +112,8 @@ TEST_CASE_METHOD(ThreeFrames, "Several devices share the frames, and give what o
     check_same_tables<tpc::Clusters, tpc::ClusterLabels, tpc::Tracks, V0s>("one.h5", "shared.h5");
   }
   CHECK_THAT(refusal("reco frames.h5 -o out.h5 --device cpu,"), ContainsSubstring("there is no device ''"));
-  CHECK_THAT(refusal("reco samples/pixel -o out.h5 --device cpu,scalar", 2), ContainsSubstring("name one"));
+  write_tables(folder / "assigned.h5", Tracks{}, Collisions{});
+  CHECK_THAT(refusal("reco assigned.h5 -o out.h5 --device cpu,scalar", 2), ContainsSubstring("name one"));
 }
 
 TEST_CASE_METHOD(ThreeFrames, "Pages give the same frames in any order, layout and container") {
