@@ -9,8 +9,8 @@ if(NOT DRIFTLANE_OFFLOAD_TARGETS MATCHES "^((sm_[0-9]+;?)+|(gfx[0-9a-f]+;?)+)$")
 endif()
 
 list(TRANSFORM DRIFTLANE_OFFLOAD_TARGETS PREPEND --offload-arch= OUTPUT_VARIABLE target_flags)
-# A call would move the kernel's arguments and locals from registers to memory.
-list(APPEND target_flags "SHELL:-Xarch_device -mllvm=-inline-threshold=1000000")
+# A call would move the kernel's arguments and locals from registers to memory. No threshold reaches the largest.
+list(APPEND target_flags "SHELL:-Xarch_device -mllvm=-force-attribute=alwaysinline")
 if(DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   find_program(ptxas ptxas HINTS ${DRIFTLANE_CUDA_TOOLS}/bin PATHS /usr/local/cuda/bin NO_CACHE REQUIRED)
   execute_process(COMMAND ${ptxas} --version OUTPUT_VARIABLE ptxas_version)
