@@ -64,7 +64,7 @@ function(driftlane_compile_by_stage target)
     string(REGEX MATCH "pixel|track|vertex" stage ${name})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
   endforeach()
-  # Its long chains of arithmetic gain 5% from GCC's early scheduler; the other stages do not.
+  # Its long chains of arithmetic gain 5% from GCC's early scheduler.
   set_source_files_properties(${DRIFTLANE_LIB}/vertex/v0_finder.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "$<TARGET_PROPERTY:DRIFTLANE_SCHEDULING_FLAGS>")
 endfunction()
