@@ -151,8 +151,7 @@ bool read_pixel_tables(const TableReader& file, pixel::Conditions& conditions) {
   pixel::Topology& topology = conditions.topology;
   replace<pixel::Layers>(file, topology.layers);
   replace<pixel::ErrorsBySize>(file, topology.errors);
-  const auto n_modules =
-      std::reduce(topology.layers.n_modules.begin(), topology.layers.n_modules.end(), std::size_t{0});
+  const auto n_modules = topology.layers.total_modules();
   if (n_modules >= pixel::no_module)
     throw FileError(file.path(), fmt::format("its layers have {} modules, and at most 9998 are possible", n_modules));
   read_by_module(file, conditions.modules, n_modules, 1);

@@ -46,9 +46,9 @@ public:
   ~Column() = default;
 
   /// Takes the values over. To keep a vector, pass `Column::view(vector)` or a copy.
-  Column(std::vector<T>&& values) : size_(values.size()), storage_(std::make_shared<Owned>(std::move(values))) {
-    data_ = static_cast<const T*>(storage_->host());
-  }
+  Column(std::vector<T>&& values)
+      : data_(values.data()), size_(values.size()),
+        storage_(std::make_shared<Held<std::vector<T>>>(std::move(values), data_)) {}
 
   Column(std::initializer_list<T> values) : Column(std::vector<T>(values)) {}
 
@@ -60,6 +60,13 @@ public:
     return column;
   }
   static Column view(std::vector<T>&& temporary) = delete;
+
+  /// The same, and keeps the memory's `owner` alive for as long as the column or a copy lives.
+  [[nodiscard]] static Column view(std::span<const T> values, std::shared_ptr<const void> owner) {
+    Column column = view(values);
+    column.storage_ = std::make_shared<Held<std::shared_ptr<const void>>>(std::move(owner), values.data());
+    return column;
+  }
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -73,13 +80,14 @@ public:
 private:
   friend detail::ColumnAccess;
 
-  class Owned final : public detail::Storage {
+  template <class Owner> class Held final : public detail::Storage {
   public:
-    explicit Owned(std::vector<T>&& values) : values_(std::move(values)) {}
-    [[nodiscard]] const void* host() const override { return values_.data(); }
+    Held(Owner owner, const T* values) : owner_(std::move(owner)), values_(values) {}
+    [[nodiscard]] const void* host() const override { return values_; }
 
   private:
-    std::vector<T> values_;
+    Owner owner_;
+    const T* values_;
   };
 
   const T* data_ = nullptr;

@@ -86,13 +86,8 @@ public:
 
   template <class T> [[nodiscard]] Buffer<T> upload(const std::vector<T>& values) {
     auto buffer = allocate<T>(checked_count(values.size(), "elements"));
-    upload_joined(std::array{std::as_bytes(std::span(values))}, buffer);
+    pool_->memory().from_host(buffer.view().data(), std::array{std::as_bytes(std::span(values))});
     return buffer;
-  }
-
-  /// Fills a buffer with pieces of the caller's memory, end to end.
-  template <class T> void upload_joined(std::span<const Bytes> pieces, const Buffer<T>& to) const {
-    pool_->memory().from_host(to.view().data(), pieces);
   }
 
   template <class T> [[nodiscard]] std::vector<T> download(const Buffer<T>& buffer) const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace driftlane::pixel {
 namespace {
@@ -74,8 +73,7 @@ void check_conditions(const Conditions& conditions) {
   check_settings(conditions.uniform_gain);
 
   const std::size_t n = modules.size();
-  const auto in_layers =
-      std::reduce(topology.layers.n_modules.begin(), topology.layers.n_modules.end(), std::size_t{0});
+  const auto in_layers = topology.layers.total_modules();
   if (n == 0 || n >= no_module || n != in_layers) {
     throw InputError("the conditions have " + std::to_string(n) + " modules and their layers " +
                      std::to_string(in_layers) + "; both must be one number from 1 to 9998");

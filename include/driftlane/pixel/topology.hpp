@@ -4,6 +4,7 @@
 #include <driftlane/table.hpp>
 
 #include <cstdint>
+#include <numeric>
 
 /// Pixel detectors such as CMS's. Lengths are in cm and charges in electrons. A module's rows count along its local
 /// x, its columns along local y.
@@ -15,6 +16,9 @@ struct Layers {
   Column<std::int32_t> charge_cut; ///< On a cluster.
 
   [[nodiscard]] std::size_t size() const { return n_modules.size(); }
+  [[nodiscard]] std::size_t total_modules() const {
+    return std::accumulate(n_modules.begin(), n_modules.end(), std::size_t{0});
+  }
   static constexpr std::string_view name = "layers";
   static constexpr auto columns() {
     return std::tuple{ColumnInfo{"n_modules", &Layers::n_modules}, ColumnInfo{"charge_cut", &Layers::charge_cut}};

@@ -1,5 +1,6 @@
 #include "tpc/raw/page_index.hpp"
 
+#include "core/memory.hpp"
 #include "tpc/pad_map.hpp"
 #include "tpc/raw/format.hpp"
 
@@ -14,7 +15,6 @@
 namespace driftlane::lib::zs {
 namespace {
 
-using Bytes = std::span<const std::byte>;
 using tpc::PageFault;
 
 constexpr std::size_t word_size = 16;
