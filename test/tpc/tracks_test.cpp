@@ -115,6 +115,15 @@ TEST_CASE("tracks have the same bits on every device and any number of threads",
   CHECK(differences(tracks.cluster_classes, expected.cluster_classes).empty());
 }
 
+TEST_CASE("tracks do not depend on the order of the clusters") {
+  ON_EVERY_DEVICE();
+  const tpc::Clusters clusters = simulate({.collisions = 2, .time_bins = 700, .multiplicity = 30}).clusters;
+  auto rows = first_rows(clusters.size());
+  std::ranges::shuffle(rows, std::mt19937(1));
+  tpc::Tracker find(device);
+  CHECK(differences<tpc::Tracks>(find(rows_of(clusters, rows), {}), find(clusters, {})).empty());
+}
+
 TEST_CASE("unusable clusters are skipped and listed, and impossible ones refused") {
   ON_EVERY_DEVICE();
   tpc::Tracker find(device);

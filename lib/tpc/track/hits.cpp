@@ -53,6 +53,23 @@ HitIndex size_cells(Executor& executor, const ClusterReader& reader, int n, floa
           .bins_per_cm = 1 / drift};
 }
 
+/// A pad or a time in the steps of a cluster's record, from 0 up if the cluster is usable.
+Int fine_steps(Float value, int bits) { return min(max(to_int((value + 2.0F) * 64.0F), 0), (1 << bits) - 1); }
+
+/// Orders the hits by cell, time and pad, so that no tie depends on the order in which the clusters came.
+void sort_hits(Executor& executor, const ClusterReader& reader, Buffer<int>& cells, Buffer<int>& order, int cell_bits) {
+  constexpr int pad_bits = 14, time_bits = 24;
+  const auto falls = [pad = reader.pad, time = reader.time, cells = cells.view()](Lanes at) {
+    const Mask falls_in_cell =
+        at.load(time) > at.load(time + 1) || (at.load(time) == at.load(time + 1) && at.load(pad) > at.load(pad + 1));
+    return at.load(cells) > at.load(cells + 1) || (at.load(cells) == at.load(cells + 1) && falls_in_cell);
+  };
+  if (!find_first(executor, max(order.size() - 1, 0), falls)) return; // As from the cluster finder.
+  sort_by(executor, order, pad_bits, [pad = reader.pad](Int i) { return fine_steps(gather(pad, i), pad_bits); });
+  sort_by(executor, order, time_bits, [time = reader.time](Int i) { return fine_steps(gather(time, i), time_bits); });
+  cells = sort_by(executor, order, cell_bits, [cells = cells.view()](Int i) { return gather(cells, i); });
+}
+
 } // namespace
 
 Layout::Layout(Executor& executor) {
@@ -112,11 +129,7 @@ Hits make_hits(Executor& executor, const tpc::Clusters& clusters, float drift_cm
     at.store(keys, select(reader.is_usable(at),
                           index.cell(at.load(reader.sector), at.load(reader.row), at.load(reader.time)), n_keys));
   });
-  // The cluster finder's order needs no sorting.
-  if (find_first(executor, max(n - 1, 0),
-                 [keys = keys.view()](Lanes at) { return at.load(keys) > at.load(keys + 1); })) {
-    sort_by_key(executor, keys, hits.cluster, bits_below(n_keys + 1));
-  }
+  sort_hits(executor, reader, keys, hits.cluster, bits_below(n_keys + 1));
   hits.cell_begin = offsets_of(executor, keys, n_keys);
 
   const int n_hits = n - hits.skipped_clusters.size();
