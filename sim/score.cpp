@@ -9,6 +9,7 @@
 #include <limits>
 #include <map>
 #include <span>
+#include <utility>
 
 namespace driftlane::sim {
 namespace {
@@ -43,6 +44,36 @@ Peak peak_of(std::vector<double> values) {
     return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - std::floor(place));
   };
   return {quantile(0.5), (quantile(0.8413) - quantile(0.1587)) / 2};
+}
+
+/// Throws unless `holds(row)` for each row of the table.
+template <Table T, class Predicate> void require(const T& table, std::string_view fault, Predicate holds) {
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    if (!holds(row)) throw InputError(std::string(T::name) + " row " + std::to_string(row) + " " + std::string(fault));
+  }
+}
+
+void check_input(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
+  const auto& [digits, collisions, particles, labels, conditions] = truth;
+  const auto is_row_of = [](const auto& table, auto index) { return static_cast<std::size_t>(index) < table.size(); };
+  const auto place = [&](std::size_t i) {
+    return std::tuple(digits.sector[i], digits.time[i], digits.row[i], digits.pad[i]);
+  };
+  require(digits, "is outside the TPC, or not in order of sector, time, row and pad",
+          [&](std::size_t i) { return digits.row[i] < tpc::n_rows && (i == 0 || place(i - 1) <= place(i)); });
+  require(particles, "does not come after its mother", [&](std::size_t i) {
+    return particles.mother[i] >= Particles::no_mother && std::cmp_less(particles.mother[i], i);
+  });
+  require(labels, "is out of order, or names a digit or a particle that is not there", [&](std::size_t i) {
+    return is_row_of(digits, labels.digit[i]) && is_row_of(particles, labels.particle[i]) &&
+           (i == 0 || labels.digit[i - 1] <= labels.digit[i]);
+  });
+  require(clusters, "is outside the TPC", [&](std::size_t i) {
+    return clusters.row[i] < tpc::n_rows && std::abs(clusters.time[i]) + std::abs(clusters.pad[i]) < 1e9F;
+  });
+  require(tracks.clusters, "names a track or a cluster that is not there", [&](std::size_t i) {
+    return is_row_of(tracks, tracks.clusters.track[i]) && is_row_of(clusters, tracks.clusters.cluster[i]);
+  });
 }
 
 /// Whether the particle comes from the decay of a charged one, whose track it then continues.
@@ -176,12 +207,10 @@ SpeciesScore score_species(int code, const Particles& p, const TrackScore& track
 } // namespace
 
 TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
+  check_input(truth, clusters, tracks);
   const Particles& p = truth.particles;
   std::vector<std::vector<std::uint32_t>> clusters_of(tracks.size());
   for (std::size_t i = 0; i < tracks.clusters.size(); ++i) {
-    if (tracks.clusters.track[i] >= tracks.size() || tracks.clusters.cluster[i] >= clusters.size()) {
-      throw InputError("track_clusters row " + std::to_string(i) + " names a track or a cluster that is not there");
-    }
     clusters_of[tracks.clusters.track[i]].push_back(tracks.clusters.cluster[i]);
   }
 

@@ -94,6 +94,9 @@ TEST_CASE("The scorer tells matches, clones, fakes and short tracks apart") {
   CHECK(score.fake_rate == 1.0 / 3);
   CHECK_THAT(score.pt_resolution, WithinAbs(0.1 * 0.6826, 1e-6));
   CHECK_THROWS_AS(sim::score_tracks(scene.truth, scene.clusters, make_tracks({{490, 501}})), InputError);
+  sim::TpcFrame without_particles = scene.truth;
+  without_particles.particles = {};
+  CHECK_THROWS_AS(sim::score_tracks(without_particles, scene.clusters, tracks), InputError);
 }
 
 TEST_CASE("A V0 candidate is true if its tracks are the two daughters") {
