@@ -165,9 +165,13 @@ private:
     }
   }
 
+#if XSIMD_WITH_AVX512F
+  template <class T> static RawInts load_some(const T* from, int n) { return shuffles::load_first(from, n); }
+  template <class T> static void store_some(T* to, RawInts raw, int n) { shuffles::store_first(to, raw, n); }
+#else
   template <class T> static RawInts load_some(const T* from, int n) {
     const Mask active = iota() < n;
-#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+#if XSIMD_WITH_AVX2
     if constexpr (sizeof(T) == 4) {
       return _mm256_maskload_epi32(reinterpret_cast<const int*>(from), _mm256_castps_si256(active.raw));
     }
@@ -184,6 +188,7 @@ private:
     // Without a branch: lanes beyond the last write it again.
     for (int lane = 0; lane < width; ++lane) to[std::min(lane, n - 1)] = static_cast<T>(lanes[std::min(lane, n - 1)]);
   }
+#endif
 
   /// `N` words from `address(lane)` for each lane, and not a byte more.
   template <int N, class Address> static std::array<RawInts, N> gather_words(const Address& address) {

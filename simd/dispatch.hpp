@@ -11,7 +11,6 @@ struct CpuBackEnd {
   std::string_view name;
   std::string_view description;
   bool is_supported;               ///< By this processor.
-  bool may_be_default;             ///< Whether `cpu` may pick it.
   detail::EntryPoint* entry_point; ///< Null if this build lacks it.
 };
 

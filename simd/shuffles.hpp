@@ -31,8 +31,33 @@ inline constexpr auto set_bits_of = [] {
   return table;
 }();
 
+#if XSIMD_WITH_AVX512F
+/// The first `n` lanes, widened; the others are 0, and their memory is not touched.
+template <class T> RawInts load_first(const T* from, int n) {
+  const auto mask = static_cast<__mmask16>((1U << n) - 1);
+  if constexpr (sizeof(T) == 1) {
+    const __m128i bytes = _mm_maskz_loadu_epi8(mask, from);
+    return std::is_signed_v<T> ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes);
+  } else if constexpr (sizeof(T) == 2) {
+    const __m256i halves = _mm256_maskz_loadu_epi16(mask, from);
+    return std::is_signed_v<T> ? _mm512_cvtepi16_epi32(halves) : _mm512_cvtepu16_epi32(halves);
+  } else {
+    return _mm512_maskz_loadu_epi32(mask, from);
+  }
+}
+
+template <class T> void store_first(T* to, RawInts values, int n) {
+  const auto mask = static_cast<__mmask16>((1U << n) - 1);
+  if constexpr (sizeof(T) == 1) _mm512_mask_cvtepi32_storeu_epi8(to, mask, values);
+  if constexpr (sizeof(T) == 2) _mm512_mask_cvtepi32_storeu_epi16(to, mask, values);
+  if constexpr (sizeof(T) == 4) _mm512_mask_storeu_epi32(to, mask, values);
+}
+#endif
+
 template <class T> RawInts load_widened(const T* from) {
-#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+#if XSIMD_WITH_AVX512F
+  return load_first(from, width);
+#elif XSIMD_WITH_AVX2
   if constexpr (std::same_as<T, std::uint8_t>) return _mm256_cvtepu8_epi32(_mm_loadu_si64(from));
   if constexpr (std::same_as<T, std::uint16_t>) return _mm256_cvtepu16_epi32(read<__m128i>(from));
 #endif
@@ -40,7 +65,12 @@ template <class T> RawInts load_widened(const T* from) {
 }
 
 template <class T> void store_narrowed(T* to, RawInts values) {
-#if XSIMD_WITH_AVX2 && !XSIMD_WITH_AVX512F
+#if XSIMD_WITH_AVX512F
+  const auto narrow = [&] {
+    if constexpr (sizeof(T) == 1) return _mm512_cvtepi32_epi8(values);
+    if constexpr (sizeof(T) == 2) return _mm512_cvtepi32_epi16(values);
+  }();
+#elif XSIMD_WITH_AVX2
   const __m256i low = _mm256_and_si256(values, _mm256_set1_epi32((1 << (8 * sizeof(T))) - 1));
   __m128i narrow = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
   if constexpr (sizeof(T) == 1) narrow = _mm_packus_epi16(narrow, narrow);

@@ -21,7 +21,7 @@ std::string obstacle(const simd::CpuBackEnd& back_end) {
 std::string_view best_cpu_back_end() {
   std::string_view best = "scalar";
   for (const auto& back_end : simd::cpu_back_ends()) {
-    if (back_end.may_be_default && obstacle(back_end).empty()) best = back_end.name;
+    if (obstacle(back_end).empty()) best = back_end.name;
   }
   return best;
 }

@@ -18,7 +18,9 @@ TEST_CASE("a device is the one that was asked for, or an error") {
     }
   }
   CHECK(Device::named("cpu").name() == Device::cpu().name());
-  CHECK(Device::cpu().name() != "avx512");
+  const auto devices = test::available_devices();
+  const auto is_cpu = [](const std::string& name) { return !name.starts_with("offload"); };
+  CHECK(Device::cpu().name() == *std::find_if(devices.rbegin(), devices.rend(), is_cpu)); // The widest.
   for (const auto* name : {"", "gpu", "offload:", "offload:-1", "offload:0x", "offload:999"}) {
     CHECK_THROWS_AS(Device::named(name), DeviceError);
   }
@@ -38,6 +40,22 @@ TEST_CASE("a column views the caller's memory, or shares its own") {
   std::vector<Column<int>> columns{copy, {}};
   columns[1] = std::move(columns[0]);
   CHECK(columns[0].empty());
+}
+
+TEST_CASE("a view keeps its owner for as long as a copy lives") {
+  auto owner = std::make_shared<std::vector<int>>(3, 7);
+  const std::weak_ptr<void> watch = owner;
+  Column<int> copy;
+  {
+    const auto view = Column<int>::view(*owner, owner);
+    CHECK(view.data() == owner->data());
+    copy = view;
+  }
+  owner.reset();
+  CHECK(copy[2] == 7);
+  CHECK_FALSE(watch.expired());
+  copy = {};
+  CHECK(watch.expired());
 }
 
 TEST_CASE("settings and conditions out of range are refused by name") {

@@ -5,7 +5,7 @@
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
 
-Mask is_number(Float x) { return x < 0.0F || x >= 0.0F; }
+Mask is_number(Float x) { return abs(x) >= 0.0F; }
 
 /// O2 keeps a pad's factor in 16 bits.
 Float stored_factor(Float gain) {
