@@ -14,6 +14,7 @@ add_executable(driftlane_tool
   reco_pixel.cpp
   reco_tpc.cpp
   report.cpp
+  signals.cpp
   simulate.cpp
   timing_file.cpp
   toml_file.cpp

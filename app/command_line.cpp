@@ -5,6 +5,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 
 namespace driftlane::app {
@@ -52,11 +54,13 @@ void add_reco(CLI::App& tool) {
           "TPC page files or time-frame files, an HDF5 file, or a folder of pixel files")
       ->type_name("")
       ->required();
-  add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made")->required();
+  CLI::Option* const output = add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made");
   add_text(command, "--from", options.from, "TABLE", "Where to start; by default, at the input's latest table")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "input_digis", "digis"}));
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
+  command.add_option("--frame", options.frame, "Only this time frame of TPC data")->type_name("N");
+  command.add_flag("--list-frames", options.lists_frames, "Only print the number of each time frame")->excludes(output);
   add_text(command, "--collisions", options.collisions, "FILE.h5",
            "Take the collisions from here; by default from the input, or else from the tracks");
   add_text(command, "--conditions", options.conditions, "FILE.h5",
@@ -128,6 +132,9 @@ void run_command_line(const Words& words) {
   add_queries(tool);
 
   const auto is_named = [&](const CLI::App* command) { return command->check_name(words[1]); };
+  constexpr std::array python_commands{"v0s", "convert", "report", "map"};
+  if (words.size() > 1 && std::ranges::count(python_commands, words[1]) > 0)
+    throw UsageError(words[1] + " is a command of the Python package; try 'python -m driftlane " + words[1] + "'");
   if (words.size() < 2 || (!words[1].starts_with('-') && tool.get_subcommands(is_named).empty())) {
     const std::string mistake = words.size() < 2 ? "no command was given" : words[1] + " is not a command";
     throw UsageError(mistake + "; try 'driftlane demo', or see --help");

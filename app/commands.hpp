@@ -4,6 +4,7 @@
 
 #include "io/files.hpp"
 
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -35,6 +36,8 @@ struct RecoOptions {
   Path output;
   std::optional<std::string> from;
   std::optional<std::string> until;
+  std::optional<std::uint32_t> frame;
+  bool lists_frames = false;
   std::optional<Path> collisions;
   std::optional<Path> conditions;
   SettingOptions settings;

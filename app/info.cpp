@@ -49,9 +49,9 @@ void describe_frame(std::uint32_t number, const tpc::Pages& pages, const tpc::De
 void describe_pages(const Path& path) {
   const TpcSource source = page_source({&path, 1}, Configuration{});
   tpc::Decoder decode(Device::cpu());
-  fmt::print("TPC pages: {}\n", counted(source.n_frames, "time frame"));
-  for (std::size_t count = 0; count < source.n_frames; ++count) {
-    const TpcFrame frame = source.read(count);
+  fmt::print("TPC pages: {}\n", counted(source.frames.size(), "time frame"));
+  for (const auto& entry : source.frames) {
+    const TpcFrame frame = entry.read();
     const tpc::Pages& pages = frame.pages.pages();
     describe_frame(frame.place.number, pages, blaming({&path, 1}, [&] { return decode(pages); }));
   }

@@ -1,15 +1,17 @@
 #include "app/commands.hpp"
 #include "app/report.hpp"
+#include "app/signals.hpp"
+#include "io/hdf5.hpp"
 
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
 
 int main(int argc, char** argv) {
   using namespace driftlane::app;
-  std::signal(SIGXFSZ, SIG_IGN); // A file size limit then fails a write, as a full disk does.
+  driftlane::io::skip_hdf5_clean_up_at_exit();
   try {
+    handle_signals();
     run_command_line(Words(argv, argv + argc));
     if (std::fflush(stdout) != 0) throw driftlane::Error("the standard output cannot be written");
     return 0;

@@ -28,6 +28,9 @@ InputKind kind_of_all(const std::vector<Path>& inputs) {
 }
 
 void check_outputs(const RecoOptions& options, InputKind kind) {
+  if (options.output.empty()) throw UsageError("--output is required; see --help");
+  if (options.output.extension() == ".root" || options.output.extension() == ".parquet")
+    throw UsageError("reco writes HDF5; the Python package's 'driftlane convert' turns that into ROOT or Parquet");
   std::vector<Path> inputs = kind == InputKind::pixel_folder ? io::pixel_files(options.inputs.front()) : options.inputs;
   for (const auto& other : {options.collisions, options.conditions, options.settings.config}) {
     if (other) inputs.push_back(*other);
@@ -55,6 +58,15 @@ void run_chain(Run& run, InputKind kind) {
   case InputKind::tables:
     const io::TableReader input(run.options.inputs.front());
     (holds_pixels(input) ? reco_pixel_tables : reco_tpc_tables)(run, input);
+  }
+}
+
+void list_frames_of(const RecoOptions& options, InputKind kind) {
+  if (kind == InputKind::tables) {
+    const io::TableReader input(options.inputs.front());
+    if (!holds_pixels(input)) list_frames(options, &input);
+  } else if (kind != InputKind::pixel_folder) {
+    list_frames(options, nullptr);
   }
 }
 
@@ -97,6 +109,10 @@ std::string Run::activity(std::string_view stage, std::optional<std::uint32_t> f
 void reco(const RecoOptions& options) {
   const InputKind kind = kind_of_all(options.inputs);
   if (options.from && kind != InputKind::tables) throw UsageError("--from names a table, so it needs an HDF5 input");
+  if (options.lists_frames) {
+    blaming(options.inputs, [&] { list_frames_of(options, kind); });
+    return;
+  }
   check_outputs(options, kind);
 
   const int threads = options.device.threads.value_or(tbb::info::default_concurrency());

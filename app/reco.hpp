@@ -67,6 +67,8 @@ struct Run {
 
 void reco_pages(Run& run);
 void reco_tpc_tables(Run& run, const io::TableReader& input);
+/// Prints the numbers that --frame takes. `input` is null for pages.
+void list_frames(const RecoOptions& options, const io::TableReader* input);
 void reco_pixel_folder(Run& run);
 void reco_pixel_tables(Run& run, const io::TableReader& input);
 [[nodiscard]] bool holds_pixels(const io::TableReader& file);

@@ -15,6 +15,7 @@ bool wants_digis(const RecoOptions& options) {
   if (until != pixel::Digis::name && until != pixel::Hits::name)
     throw UsageError("for pixel data, --until is digis or hits");
   if (options.collisions) throw UsageError("--collisions is for TPC data");
+  if (options.frame) throw UsageError("--frame is for TPC data");
   return until == pixel::Digis::name;
 }
 

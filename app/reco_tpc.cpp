@@ -55,12 +55,23 @@ std::optional<io::TableReader> find_collisions(const RecoOptions& options, const
   return std::nullopt;
 }
 
+TpcSource source_of(const RecoOptions& options, const Configuration& configuration, Level start,
+                    const io::TableReader* input) {
+  TpcSource source = input != nullptr ? table_source(*input, start) : page_source(options.inputs, configuration);
+  if (options.frame) source.keep_only(*options.frame);
+  return source;
+}
+
+bool has_assigned_tracks(const io::TableReader& input, Level start) {
+  return start >= Level::tracks && input.has_column(Tracks::name, "collision");
+}
+
 /// `input` is null for pages.
 void reco_frames(Run& run, Level start, const io::TableReader* input) {
   const RecoOptions& options = run.options;
   const Configuration configuration = configure(options, input);
   TpcChain chain(run, configuration, {start, asked_end(options)}, find_collisions(options, input));
-  chain.process(input != nullptr ? table_source(*input, start) : page_source(options.inputs, configuration));
+  chain.process(source_of(options, configuration, start, input));
 }
 
 std::string describe_fields(const Column<float>& bz_tesla) {
@@ -73,6 +84,7 @@ std::string describe_fields(const Column<float>& bz_tesla) {
 /// Tracks that know their collision have no time frame, and each collision has its own field.
 void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels) {
   if (run.options.conditions) throw UsageError("--conditions is for TPC data; these tracks take collisions/bz_tesla");
+  if (run.options.frame) throw UsageError("--frame is for TPC data; these tracks have no time frames");
   const Configuration configuration = configure(run.options, nullptr);
   const auto file = find_collisions(run.options, &input);
   if (!file)
@@ -113,13 +125,20 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels)
 
 } // namespace
 
+void list_frames(const RecoOptions& options, const io::TableReader* input) {
+  const Level start = input != nullptr ? choose_start(options, *input) : Level::pages;
+  if (input != nullptr && has_assigned_tracks(*input, start)) return;
+  const TpcSource source = source_of(options, configure(options, input), start, input);
+  for (const auto& frame : source.frames) fmt::print("{}\n", frame.number);
+}
+
 void reco_pages(Run& run) { reco_frames(run, Level::pages, nullptr); }
 
 void reco_tpc_tables(Run& run, const io::TableReader& input) {
   const Level start = choose_start(run.options, input);
   if (start == Level::v0s && run.options.collisions)
     throw UsageError("the input's V0s belong to its own collisions; with --collisions, add --from tracks");
-  if (start >= Level::tracks && input.has_column(Tracks::name, "collision")) {
+  if (has_assigned_tracks(input, start)) {
     reco_assigned_tracks(run, input, {start, asked_end(run.options)});
     return;
   }

@@ -33,6 +33,7 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
   if (!collision_file_) return;
 
   collision_frames_ = collision_file_->frames<Collisions>();
+  if (const auto only = run.options.frame) collision_frames_ = {{*only, io::rows_of_frame(collision_frames_, *only)}};
   if (needs_collisions()) collision_file_->require_column(Collisions::name, "time");
   // Those of frames without data too, so that a collision keeps its row from file to file.
   for (const auto& [number, rows] : collision_frames_) {
@@ -44,14 +45,16 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
 }
 
 void TpcChain::process(const TpcSource& source) {
+  const std::size_t n_frames = source.frames.size();
+  const auto first_orbit = source.frames.front().first_orbit;
   run_.print_heading(fmt::format("{}{}field {} T, drift velocity {} cm per time bin{}",
-                                 source.n_frames > 1 ? counted(source.n_frames, "time frame") + "; " : "",
-                                 source.first_orbit ? fmt::format("first orbit {}; ", *source.first_orbit) : "",
-                                 conditions_.bz_tesla, conditions_.drift_cm_per_bin, tables_in(conditions_)));
+                                 n_frames > 1 ? counted(n_frames, "time frame") + "; " : "",
+                                 first_orbit ? fmt::format("first orbit {}; ", *first_orbit) : "", conditions_.bz_tesla,
+                                 conditions_.drift_cm_per_bin, tables_in(conditions_)));
   run_pipeline(
-      source.n_frames, workers_.size(),
+      n_frames, workers_.size(),
       [&](std::size_t count) {
-        TpcFrame frame = source.read(count);
+        TpcFrame frame = source.frames[count].read();
         read_collisions(frame);
         return frame;
       },
@@ -77,7 +80,7 @@ void TpcChain::read_collisions(TpcFrame& frame) const {
   if (!collision_file_ || !needs_collisions()) return;
   const io::RowRange rows = io::rows_of_frame(collision_frames_, frame.place.number);
   frame.collisions = collision_file_->read_frame<Collisions>(rows);
-  frame.place.first_rows[Collisions::name] = rows.first;
+  frame.place.first_rows[Collisions::name] = run_.options.frame ? 0 : rows.first;
 }
 
 void TpcChain::write(TpcFrame& frame) {

@@ -2,21 +2,27 @@
 
 #include "app/report.hpp"
 #include "io/page_files.hpp"
-#include "io/tf_files.hpp"
 
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
 
 namespace driftlane::app {
 namespace {
 
 /// `fill(frame, rows)` reads what the rows of table T hold.
 template <Table T, class Fill> TpcSource source_of(const io::FrameRows& frames, const Fill& fill) {
-  return {frames.size(), [fill, listed = std::vector(frames.begin(), frames.end())](std::size_t count) {
-            const auto& [number, rows] = listed[count];
-            TpcFrame frame{.place = {number, {{T::name, rows.first}}}};
-            fill(frame, rows);
-            return frame;
-          }};
+  const auto shared_fill = std::make_shared<Fill>(fill);
+  TpcSource source;
+  for (const auto& [number, rows] : frames) {
+    source.frames.push_back({number, std::nullopt, [shared_fill, number, rows] {
+                               TpcFrame frame{.place = {number, {{T::name, rows.first}}}};
+                               (*shared_fill)(frame, rows);
+                               return frame;
+                             }});
+  }
+  return source;
 }
 
 /// Digits or clusters, with their labels if the file has any.
@@ -39,19 +45,25 @@ TpcSource labelled_source(const io::TableReader& file, T TpcFrame::* table,
 
 } // namespace
 
+void TpcSource::keep_only(std::uint32_t number) {
+  const auto found = std::ranges::find(frames, number, &Entry::number);
+  if (found == frames.end()) {
+    throw InputError(fmt::format("there is no data in frame {}; the first frame with any is {}, and the last {}",
+                                 number, frames.front().number, frames.back().number));
+  }
+  frames = {*found};
+}
+
 TpcSource page_source(std::span<const Path> files, const Configuration& configuration) {
   const Progress progress("looking for time frames");
-  std::vector<io::PageFrame> frames =
-      io::has_o2_signature(files.front())
-          ? io::frames_of_tf_files(files)
-          : io::frames_of_page_files(files, configuration.get<tpc::ClusterSettings>().orbits,
-                                     configuration.get<PageSettings>().given_first_orbit());
-  const auto first_orbit = frames.empty() ? std::nullopt : std::optional<std::uint32_t>(frames.front().first_orbit);
-  return {frames.size(),
-          [files, frames = std::move(frames)](std::size_t count) {
-            return TpcFrame{.place = {frames[count].number}, .pages = io::LoadedPages(files, frames[count])};
-          },
-          first_orbit};
+  TpcSource source;
+  for (const io::PageFrame& frame : io::frames_of_files(files, configuration.get<tpc::ClusterSettings>().orbits,
+                                                        configuration.get<PageSettings>().given_first_orbit())) {
+    source.frames.push_back({frame.number, frame.first_orbit, [files, frame] {
+                               return TpcFrame{.place = {frame.number}, .pages = io::LoadedPages(files, frame)};
+                             }});
+  }
+  return source;
 }
 
 TpcSource table_source(const io::TableReader& file, Level level) {

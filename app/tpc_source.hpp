@@ -5,15 +5,22 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 namespace driftlane::app {
 
 /// TPC input that has been surveyed, and can now be read one time frame at a time.
 struct TpcSource {
-  std::size_t n_frames; ///< At least one.
-  /// Takes a count from 0, which is not the frame's number if frames are missing.
-  std::function<TpcFrame(std::size_t)> read;
-  std::optional<std::uint32_t> first_orbit; ///< Of the first frame of pages.
+  struct Entry {
+    std::uint32_t number;
+    std::optional<std::uint32_t> first_orbit; ///< Of pages.
+    std::function<TpcFrame()> read;
+  };
+
+  std::vector<Entry> frames; ///< At least one. Those with no data are missing.
+
+  /// Throws if there is no such frame.
+  void keep_only(std::uint32_t number);
 };
 
 /// Page files or time-frame files, but no mixture.

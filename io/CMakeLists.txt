@@ -10,6 +10,6 @@ add_library(driftlane_io STATIC
   tf_files.cpp)
 add_library(driftlane::io ALIAS driftlane_io)
 target_include_directories(driftlane_io PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(driftlane_io PUBLIC driftlane PRIVATE driftlane_options HighFive::HighFive fmt::fmt)
+target_link_libraries(driftlane_io PUBLIC driftlane PRIVATE driftlane_options HighFive::Include HDF5::HDF5 fmt::fmt)
 # Errors are thrown; above its highest level, HighFive does not also print them.
 target_compile_definitions(driftlane_io PRIVATE HIGHFIVE_LOG_LEVEL=100)

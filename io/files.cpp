@@ -6,6 +6,8 @@
 
 #include <cerrno>
 #include <fstream>
+#include <mutex>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -23,6 +25,17 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 
 [[noreturn]] void cannot_write(const Path& path, std::error_code error) {
   throw FileError(path, "cannot be written: " + error.message());
+}
+
+/// The temporaries of all pending files. It is never destroyed, since a signal may come during the program's exit.
+struct Temporaries {
+  std::mutex mutex;
+  std::set<Path> paths;
+};
+
+Temporaries& temporaries() {
+  static auto* const all = new Temporaries;
+  return *all;
 }
 
 } // namespace
@@ -88,13 +101,23 @@ PendingFile::PendingFile(Path target) : target_(std::move(target)) {
     throw FileError(target_, "cannot be written: it is not a regular file");
   }
   temporary_ = destination_.string() + "." + std::to_string(getpid()) + ".partial";
+  const std::scoped_lock lock(temporaries().mutex);
   // An unwritable place shows now, before the work is done.
   if (!std::ofstream(temporary_)) cannot_write(target_, last_error());
+  temporaries().paths.insert(temporary_);
 }
 
 PendingFile::~PendingFile() {
+  const std::scoped_lock lock(temporaries().mutex);
   std::error_code ignored;
   fs::remove(temporary_, ignored);
+  temporaries().paths.erase(temporary_);
+}
+
+void PendingFile::abandon_all() {
+  temporaries().mutex.lock(); // For good: no file may be begun or committed any more.
+  std::error_code ignored;
+  for (const Path& path : temporaries().paths) fs::remove(path, ignored);
 }
 
 void PendingFile::write(std::span<const std::byte> bytes) const {
@@ -105,6 +128,7 @@ void PendingFile::write(std::span<const std::byte> bytes) const {
 }
 
 void PendingFile::commit() const {
+  const std::scoped_lock lock(temporaries().mutex);
   std::error_code error;
   fs::rename(temporary_, destination_, error);
   if (error) cannot_write(target_, error);

@@ -67,6 +67,9 @@ public:
   void write(std::span<const std::byte> bytes) const;
   void commit() const;
 
+  /// Removes every temporary, for a program that is about to end.
+  static void abandon_all();
+
 private:
   Path target_;
   Path destination_; ///< The target with its links resolved.

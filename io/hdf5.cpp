@@ -140,6 +140,10 @@ bool Hdf5Reader::has_table(std::string_view table) const {
   return guarded(path_, damaged, [&] { return has_child(file_->root, std::string(table), h5::ObjectType::Group); });
 }
 
+bool Hdf5Reader::has_dataset(std::string_view name) const {
+  return guarded(path_, damaged, [&] { return has_child(file_->root, std::string(name), h5::ObjectType::Dataset); });
+}
+
 bool Hdf5Reader::has_column(std::string_view table, std::string_view column) const {
   return has_table(table) && guarded(path_, damaged, [&] {
            return has_child(file_->root.getGroup(std::string(table)), std::string(column), h5::ObjectType::Dataset);

@@ -59,6 +59,10 @@ template <class Visitor> void for_each_block(RowRange rows, Visitor visit) {
 /// Whether a file starts as HDF5 files do, be it whole or not.
 [[nodiscard]] bool has_hdf5_signature(const Path& path);
 
+/// At exit HDF5 would close again a file that failed to close on a full disk, and crash. A program that closes its own
+/// files calls this before it uses HDF5.
+void skip_hdf5_clean_up_at_exit();
+
 /// Columns are named "table/column". Every failure is a `FileError`.
 class Hdf5Reader {
 public:
@@ -66,6 +70,7 @@ public:
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] bool has_table(std::string_view table) const;
+  [[nodiscard]] bool has_dataset(std::string_view name) const; ///< At the root.
   [[nodiscard]] bool has_column(std::string_view table, std::string_view column) const;
   [[nodiscard]] std::vector<std::string> tables() const;
   [[nodiscard]] std::vector<std::string> columns(std::string_view table) const;

@@ -1,12 +1,11 @@
 #include "io/hdf5_errors.hpp"
 
+#include "io/hdf5.hpp"
+
 #include <string_view>
 
 namespace driftlane::io {
 namespace {
-
-/// At exit HDF5 would close again a file that failed to close on a full disk, and crash. All others are closed by then.
-[[maybe_unused]] const herr_t no_clean_up_at_exit = H5dont_atexit();
 
 /// A failed system call comes with a dump of its arguments, of which only the system's message helps.
 std::string_view gist(std::string_view description) {
@@ -27,6 +26,8 @@ herr_t keep_first(unsigned /*depth*/, const H5E_error2_t* error, void* data) {
 herr_t keep_innermost(hid_t stack, void* cause) { return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_first, cause); }
 
 } // namespace
+
+void skip_hdf5_clean_up_at_exit() { H5dont_atexit(); }
 
 Hdf5ErrorTrap::Hdf5ErrorTrap() {
   H5Eget_auto2(H5E_DEFAULT, &previous_handler_, &previous_data_);

@@ -1,5 +1,7 @@
 #include "io/page_files.hpp"
 
+#include "io/tf_files.hpp"
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -116,6 +118,11 @@ std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::ui
     frames.push_back({number, grid.first_orbit_of(number), std::move(its_ranges)});
   }
   return frames;
+}
+
+std::vector<PageFrame> frames_of_files(std::span<const Path> files, std::uint32_t orbits,
+                                       std::optional<std::uint32_t> first_orbit) {
+  return has_o2_signature(files.front()) ? frames_of_tf_files(files) : frames_of_page_files(files, orbits, first_orbit);
 }
 
 } // namespace driftlane::io

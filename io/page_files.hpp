@@ -14,4 +14,8 @@ namespace driftlane::io {
 [[nodiscard]] std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::uint32_t orbits,
                                                           std::optional<std::uint32_t> first_orbit = std::nullopt);
 
+/// The same, or the frames of time-frame files if the first file is one.
+[[nodiscard]] std::vector<PageFrame> frames_of_files(std::span<const Path> files, std::uint32_t orbits,
+                                                     std::optional<std::uint32_t> first_orbit);
+
 } // namespace driftlane::io

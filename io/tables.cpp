@@ -28,6 +28,14 @@ TableReader::TableReader(Path path) : Hdf5Reader(std::move(path)) {
                     fmt::format("its format version is {}, and this driftlane reads up to {}; use a newer one", stated,
                                 format_version));
   }
+  constexpr std::string_view advice =
+      "a table must be a group with a dataset for each column, as driftlane.write makes";
+  for (const std::string_view table : {tpc::Digits::name, tpc::Clusters::name, Tracks::name, Collisions::name,
+                                       V0s::name, pixel::Digis::name, std::string_view("input_digis")}) {
+    if (has_dataset(table)) throw FileError(this->path(), fmt::format("{} is a single dataset; {}", table, advice));
+    if (has_column(table, "block0_values") || has_column(table, "table"))
+      throw FileError(this->path(), fmt::format("{} is in the layout of pandas' to_hdf; {}", table, advice));
+  }
 }
 
 std::size_t TableReader::table_rows(std::string_view table) const {

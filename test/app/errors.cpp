@@ -94,6 +94,13 @@ TEST_CASE_METHOD(Tool, "Wrong usage exits with 2") {
   CHECK_THAT(refusal(arguments, 2), ContainsSubstring(hint));
 }
 
+TEST_CASE_METHOD(Tool, "What only the Python package does is referred to it") {
+  write_text(folder / "AO2D.root", "root");
+  CHECK_THAT(refusal("reco AO2D.root -o out.h5"), ContainsSubstring("driftlane v0s"));
+  CHECK_THAT(refusal("reco samples/tpc.h5 -o out.root", 2), ContainsSubstring("driftlane convert"));
+  CHECK_THAT(refusal("report samples/tpc.h5", 2), ContainsSubstring("python -m driftlane report"));
+}
+
 TEST_CASE_METHOD(Tool, "Output never replaces an input") {
   copy(folder / "samples/tpc.h5", folder / "in.h5");
   copy(folder / "samples/pixel", folder / "pixel");

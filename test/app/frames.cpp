@@ -101,6 +101,20 @@ TEST_CASE_METHOD(ThreeFrames, "A run of several frames in steps equals one run")
   check_same_tables<tpc::Clusters, V0s>("direct.h5", "whole.h5");
 }
 
+TEST_CASE_METHOD(ThreeFrames, "The frames can be listed, and one of them reconstructed") {
+  make("encode frames.h5 -o frames.raw");
+  make("reco 3.h5 -o alone.h5");
+  for (const std::string input : {"frames.h5", "frames.raw"}) {
+    CHECK(output_of("reco --list-frames " + input) == "0\n1\n3\n");
+    make("reco " + input + " --collisions frames.h5 --frame 3 -o picked.h5");
+    CHECK_SAME_TABLE(open("picked.h5").read<V0s>(), open("alone.h5").read<V0s>());
+    CHECK(column_of(open("picked.h5"), "collisions", "frame") == std::vector<double>{3});
+    CHECK_THAT(refusal("reco " + input + " --frame 2 -o none.h5"), ContainsSubstring("no data in frame 2"));
+  }
+  CHECK(output_of("reco samples/pixel --list-frames").empty());
+  CHECK_THAT(refusal("reco samples/pixel --frame 0 -o none.h5", 2), ContainsSubstring("for TPC data"));
+}
+
 TEST_CASE_METHOD(ThreeFrames, "Several devices share the frames, and give what one gives") {
   std::string names = "scalar,cpu";
   for (const DeviceStatus& device : Device::list()) {
