@@ -3,6 +3,8 @@ project(driftlane VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DRIFTLANE_BUILD_TOOL "Build the driftlane tool, with io/ and sim/" ${PROJECT_IS_TOP_LEVEL})
 option(DRIFTLANE_BUILD_TESTS "Build the tests and benchmarks; they need the tool" ${PROJECT_IS_TOP_LEVEL})
+option(DRIFTLANE_BUILD_PYTHON "Build the Python package; it needs the tool" OFF)
+option(DRIFTLANE_BUILD_FUZZER "Let driftlane_fuzz link libFuzzer; the preset fuzz has the flags" OFF)
 option(DRIFTLANE_WERROR "Treat compiler warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -19,6 +21,12 @@ if(DRIFTLANE_BUILD_TOOL)
   add_subdirectory(sim)
   add_subdirectory(app)
 endif()
+
+if(DRIFTLANE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
+include(Install)
 
 if(DRIFTLANE_BUILD_TESTS)
   enable_testing()

@@ -16,9 +16,25 @@ dependencies:
   - fmt
   - catch2>=3
   - benchmark
-  - clang-22 # Only for its built-in headers, which clang-tidy needs.
+  - clangxx=22 # For the sanitizers and the fuzzer.
+  - compiler-rt=22
   - clang-format=22
   - clang-tools=22
-  - python
+  - python>=3.12
   - numpy
   - h5py
+  - nanobind>=2.9
+  - scikit-build-core
+  - pip
+  - auditwheel
+  - patchelf
+  - uproot
+  - pandas
+  - pyarrow-core
+  - libparquet
+  - matplotlib-base
+  - distributed
+  - tqdm
+  - pytest
+  - ruff
+  - mypy

@@ -26,8 +26,10 @@ endfunction()
 
 # driftlane_add_lane_sources(TARGET PREFIX SOURCE...) compiles the sources for each CPU back end NAME, and links
 # them into the target with PREFIX_NAME as their only visible symbol. Namespaces alone would leave the linker free
-# to pick, say, the AVX-512 copy of a std::vector method for all callers.
+# to pick, say, the AVX-512 copy of a std::vector method for all callers. AddressSanitizer's one flag must stay shared.
 function(driftlane_add_lane_sources target prefix)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-prog-name=ld.bfd OUTPUT_VARIABLE gnu_linker
+                  OUTPUT_STRIP_TRAILING_WHITESPACE) # With Clang, CMAKE_LINKER may be an LLD that cannot do this.
   foreach(back_end IN LISTS DRIFTLANE_CPU_BACK_ENDS)
     set(objects ${prefix}_${back_end})
     driftlane_add_lane_objects(${objects} ${back_end} ${ARGN})
@@ -42,8 +44,8 @@ function(driftlane_add_lane_sources target prefix)
     set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${objects}.o)
     add_custom_command(
       OUTPUT ${sealed}
-      COMMAND ${CMAKE_LINKER} -r --force-group-allocation $<TARGET_OBJECTS:${objects}> -o ${sealed}
-      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${objects} ${sealed}
+      COMMAND ${gnu_linker} -r --force-group-allocation $<TARGET_OBJECTS:${objects}> -o ${sealed}
+      COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=${objects} -G ___asan_globals_registered ${sealed}
       DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
       COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${sealed})

@@ -34,6 +34,7 @@ driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test
                    vertex/rejection_test.cpp vertex/v0_test.cpp LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp
                    LIBRARIES driftlane::sim TBB::tbb)
+driftlane_add_test(chain SOURCES chain/hosting_test.cpp chain/properties_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(offload SOURCES offload/traffic_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 target_include_directories(test_offload PRIVATE ${DRIFTLANE_LIB})
 
@@ -58,3 +59,8 @@ endif()
 add_subdirectory(sim)
 add_subdirectory(io)
 add_subdirectory(app)
+add_subdirectory(fuzz)
+add_subdirectory(package)
+if(DRIFTLANE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -4,6 +4,10 @@
 #include <bit>
 #include <utility>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace driftlane::lib {
 namespace {
 
@@ -11,6 +15,15 @@ namespace {
 std::size_t rounded_capacity(std::size_t bytes) {
   const std::size_t step = std::bit_floor(bytes) / 8;
   return (bytes + step - 1) / step * step;
+}
+
+/// Without this, AddressSanitizer would take all of a pooled block for usable, in use or not.
+void mark_usable([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes,
+                 [[maybe_unused]] std::size_t capacity) {
+#ifdef __SANITIZE_ADDRESS__
+  ASAN_POISON_MEMORY_REGION(block, capacity);
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+#endif
 }
 
 class BlockStorage final : public detail::Storage {
@@ -79,6 +92,7 @@ Block Pool::take(std::size_t bytes) {
   }
   if (block.address_ == nullptr) block.address_ = allocate(block.capacity_);
   block.pool_ = shared_from_this();
+  mark_usable(block.address_, bytes + Block::padding, block.capacity_);
   return block;
 }
 
@@ -99,6 +113,7 @@ void Pool::give_back(void* address, std::size_t capacity) noexcept {
     memory_->release(address);
   } else {
     constexpr std::size_t small = 1U << 20U, grace = 256;
+    mark_usable(address, 0, capacity);
     idle_.insert(std::ranges::lower_bound(idle_, capacity, {}, &IdleBlock::capacity),
                  {capacity, address, call_ + (capacity <= small ? grace : 0)});
   }

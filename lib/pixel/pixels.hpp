@@ -13,7 +13,11 @@ class Places {
 public:
   Places(std::size_t n_events, std::size_t n_modules)
       : n_modules_(static_cast<int>(n_modules)), module_bits_(bits_below(n_modules_ + 1)),
-        none_(checked_count(n_events << module_bits_, "modules over all events")) {}
+        none_(static_cast<int>(n_events << module_bits_)) {
+    if (n_events <= pixel::max_events) return;
+    throw InputError("a call takes at most " + std::to_string(pixel::max_events) +
+                     " pixel events, numbered from 0; pass them in parts");
+  }
 
   [[nodiscard]] int n_events() const { return none_ >> module_bits_; }
   [[nodiscard]] int n_modules() const { return n_modules_; }

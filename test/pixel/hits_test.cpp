@@ -129,6 +129,13 @@ TEST_CASE("no events, no FEDs and no digis give empty tables and offsets of 0, a
   CHECK(hits.ladders.size() == 1);
 }
 
+TEST_CASE("more events than a call takes are refused") {
+  pixel::HitFinder find(Device::cpu());
+  const auto in_event = [](std::uint32_t event) { return pixel::Digis{{event}, {0}, {1}, {1}, {9000}}; };
+  CHECK(find.cluster(in_event(pixel::max_events - 1), two_modules()).n_events == pixel::max_events);
+  CHECK_THROWS_WITH(find.cluster(in_event(pixel::max_events), two_modules()), ContainsSubstring("at most 65536"));
+}
+
 TEST_CASE("conditions that lead outside their tables are refused") {
   ON_EVERY_DEVICE();
   auto conditions = two_modules();

@@ -13,6 +13,9 @@
 
 namespace driftlane::pixel {
 
+/// In one call. Each takes its share of the index, empty or not.
+inline constexpr std::size_t max_events = 65536;
+
 /// What one FED sent for one event, headers and trailers included, viewed in the caller's memory. It must
 /// be aligned as a 32-bit word.
 struct Fragment {

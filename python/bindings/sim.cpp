@@ -1,0 +1,90 @@
+#include "modules.hpp"
+#include "sim/pixel.hpp"
+#include "sim/score.hpp"
+#include "stage.hpp"
+
+namespace driftlane::python {
+
+template <>
+inline constexpr auto members<sim::TpcFrame> = [] {
+  using T = sim::TpcFrame;
+  return std::tuple{Member{"digits", &T::digits, "By sector, time, row and pad"},
+                    Member{"collisions", &T::collisions, "By time"},
+                    Member{"particles", &T::particles, "Mothers come before their daughters"},
+                    Member{"digit_labels", &T::digit_labels, "What each particle gave to each digit"},
+                    Member{"conditions", &T::conditions, "With maps of the simulated field and distortions"}};
+}();
+
+template <>
+inline constexpr auto members<sim::TrackScore> = [] {
+  using T = sim::TrackScore;
+  return std::tuple{Member{"particle", &T::particle, "By track: the particle that it matches, or -1"},
+                    Member{"is_findable", &T::is_findable, "By particle"},
+                    Member{"findable", &T::findable, "The findable primaries"},
+                    Member{"found", &T::found, "Those of them that have a track"},
+                    Member{"efficiency", &T::efficiency, "Their share"},
+                    Member{"fake_rate", &T::fake_rate, "Per findable primary"},
+                    Member{"clone_rate", &T::clone_rate, "Per findable primary"},
+                    Member{"pt_resolution", &T::pt_resolution, "Relative"}};
+}();
+
+namespace {
+
+void bind_tpc_simulator(nb::module_& scope) {
+  using Options = sim::TpcSettings;
+  bind_record<Options>(scope, "TpcSettings", "The settings of `simulate_tpc`; the defaults give pp collisions.");
+  bind_record<sim::TpcFrame>(scope, "TpcFrame", "One simulated time frame, with its truth.");
+  const Keywords keywords = Keywords::of<Options>(false);
+  scope.def(
+      "simulate_tpc",
+      [](const std::optional<Options>& given, const std::optional<tpc::Conditions>& conditions,
+         const nb::kwargs& changes) {
+        const Options settings = changed(given.value_or(Options{}), changes);
+        return without_gil([&] { return sim::simulate_tpc(settings, conditions.value_or(tpc::Conditions{})); });
+      },
+      "settings"_a = nb::none(), "conditions"_a = nb::none(), "changes"_a,
+      nb::sig(("def simulate_tpc(" + settings_parameter<Options>() + ", conditions: " +
+               annotation<tpc::Conditions>(true) + " | None = None, *" + keywords.parameters + ") -> TpcFrame")
+                  .c_str()),
+      ("Simulates one time frame." + keywords.description).c_str());
+}
+
+void bind_pixel_simulator(nb::module_& scope) {
+  using Options = sim::PixelSettings;
+  bind_record<Options>(scope, "PixelSettings", "The settings of `simulate_pixels`.");
+  nb::class_<sim::PixelBatch>(scope, "PixelBatch", "Simulated events, with their conditions and truth.")
+      .def_prop_ro("events", [](const sim::PixelBatch& batch) { return events_to_python(batch.views()); })
+      .def_prop_ro("conditions", [](const sim::PixelBatch& batch) { return batch.conditions; })
+      .def_prop_ro("true_hits", [](const sim::PixelBatch& batch) { return TableOut(to_python(batch.true_hits)); });
+  const Keywords keywords = Keywords::of<Options>(false);
+  scope.def(
+      "simulate_pixels",
+      [](const std::optional<Options>& given, const nb::kwargs& changes) {
+        const Options settings = changed(given.value_or(Options{}), changes);
+        return without_gil([&] { return sim::simulate_pixels(settings); });
+      },
+      "settings"_a = nb::none(), "changes"_a,
+      nb::sig(("def simulate_pixels(" + settings_parameter<Options>() + ", *" + keywords.parameters + ") -> PixelBatch")
+                  .c_str()),
+      ("Simulates events in an ideal Phase-1 detector." + keywords.description).c_str());
+}
+
+sim::TrackScore score_tracks(const sim::TpcFrame& truth, const TableIn& its_clusters, const TableIn& its_tracks,
+                             const TableIn& track_clusters) {
+  const auto clusters = table_from<tpc::Clusters>(its_clusters);
+  const tpc::FoundTracks tracks{
+      table_from<tpc::Tracks>(its_tracks), {}, table_from<tpc::TrackClusters>(track_clusters)};
+  return without_gil([&] { return sim::score_tracks(truth, clusters, tracks); });
+}
+
+} // namespace
+
+void bind_sim(nb::module_ scope) {
+  bind_tpc_simulator(scope);
+  bind_pixel_simulator(scope);
+  bind_record<sim::TrackScore>(scope, "TrackScore", "How well tracks match the truth.");
+  scope.def("score_tracks", &score_tracks, "truth"_a, "clusters"_a, "tracks"_a, "track_clusters"_a,
+            "Compares tracks, and the clusters from which they were made, with a simulation's truth.");
+}
+
+} // namespace driftlane::python

@@ -1,0 +1,116 @@
+"""Tracks and vertices in AliESDs.root."""
+
+import datetime
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._columns import Array
+from ._extras import require
+from ._keywords import suggestion
+
+TREE = "esdTree"
+TPC_REFIT = 0x40
+"""The bit of a track's flags that AliV0vertexer asks for."""
+SIGN_CHANGE = datetime.datetime(2009, 6, 8)
+"""Before it, AliRoot stored the field with the opposite sign."""
+VERTICES = ("PrimaryVertex", "SPDVertex", "TPCVertex")
+"""The first that has contributors counts."""
+DOUBLE32_TYPES = (9, 29)
+"""ROOT's codes for a Double32_t and an array of them."""
+FIRST_POINTER_TYPE = 40
+"""The codes below it are of numbers, and arrays of a fixed length."""
+
+
+def _member(branch: Any) -> str:
+    """`fP` of `Tracks.fP[5]`."""
+    return str(branch.name.rpartition(".")[2].partition("[")[0])
+
+
+def _limit(text: str) -> float:
+    """Such as `-2*pi`."""
+    return math.prod(float(factor.replace("pi", str(math.pi))) for factor in text.lower().split("*"))
+
+
+def _double32(branch: Any) -> Any:
+    """uproot loses its way to the range of a Double32_t in ESDs, so look that up from the branch's own class."""
+    uproot = require("uproot")
+    streamer = branch.file.streamer_named(branch.member("fClassName"), branch.member("fClassVersion"))
+    packing = re.match(r"\s*\[([^]]*,[^]]*)\]", streamer.elements[branch.member("fID")].title)
+    if not packing:
+        return uproot.AsDtype(">f4")
+    low, high, bits, *_ = [*map(_limit, packing[1].split(",")), 32]
+    return uproot.AsDouble32(low, high, int(bits))
+
+
+def _read(branch: Any, first: int | None = None, stop: int | None = None) -> Array:
+    """A row for each event, or for each of the events' tracks."""
+    uproot, awkward = require("uproot"), require("awkward")
+    row = [int(length) for length in re.findall(r"\[(\d+)\]", branch.name)]
+    code = branch.member("fStreamerType", none_if_missing=True)
+    if code in DOUBLE32_TYPES:
+        is_of_tracks = branch.name.startswith("Tracks.")
+        interpretation = uproot.AsJagged(_double32(branch)) if is_of_tracks else uproot.AsDtype((">f4", tuple(row)))
+    else:
+        interpretation = branch.interpretation
+    values = branch.array(interpretation, entry_start=first, entry_stop=stop)
+    return np.asarray(awkward.ravel(values).to_numpy()).reshape(-1, *row)
+
+
+class Esd:
+    def __init__(self, file: Any, bz_tesla: float | None, keep: Mapping[str, str]) -> None:
+        self.tree = file[TREE]
+        self.branches = {_member(b): b for b in self.tree["Tracks"].branches if b.name.count(".") == 1}
+        self.keep = {name: member.removeprefix("Tracks.") for name, member in keep.items()}
+        for member in self.keep.values():
+            if member not in self.branches:
+                raise _core.InputError(f"its tracks have no {member}{suggestion(member, self.branches)}")
+            if self.branches[member].member("fStreamerType") >= FIRST_POINTER_TYPE:
+                raise _core.InputError(f"its tracks' {member} is neither a number nor an array of a fixed length")
+
+        n_events = self.tree.num_entries
+        position = np.zeros((n_events, 3), np.float32)
+        self.has_vertex = np.zeros(n_events, bool)
+        for vertex in VERTICES:
+            if members := self._members_of(vertex):
+                counts = (_read(members["fNContributors"]) > 0) & ~self.has_vertex
+                position[counts] = _read(members["fPosition"])[counts]
+                self.has_vertex |= counts
+        if bz_tesla is None:
+            sign = -1 if file.key(TREE).created_on < SIGN_CHANGE else 1
+            kilogauss = _read(self._members_of("AliESDRun")["fMagneticField"])
+            field = sign * kilogauss.astype(np.float64) / 10
+        else:
+            field = np.full(n_events, bz_tesla, np.float64)
+        self.collisions = dict(zip("xyz", position.T, strict=True)) | {"bz_tesla": field}
+
+        self.n_tracks = np.zeros(n_events, np.int64)
+        flags = self.branches["fFlags"]
+        for first, stop in itertools.pairwise(flags.entry_offsets):  # One basket at a time.
+            self.n_tracks[first:stop] = require("awkward").num(flags.array(entry_start=first, entry_stop=stop))
+
+    def _members_of(self, name: str) -> dict[str, Any]:
+        """An object's branch may have a dot at its end."""
+        tops = [branch for branch in self.tree.branches if branch.name.rstrip(".") == name]
+        return {_member(branch): branch for top in tops for branch in top.itervalues()}
+
+    def tracks(self, first: int, stop: int) -> Iterator[dict[str, Array]]:
+        counts = self.n_tracks[first:stop]
+        ends = np.cumsum(counts)
+
+        def flat(member: str) -> Array:
+            return _read(self.branches[member], first, stop)
+
+        columns = {"x": flat("fX"), "alpha": flat("fAlpha")}
+        columns |= zip(("y", "z", "snp", "tgl", "q_pt"), flat("fP").T, strict=True)
+        columns["cov"] = flat("fC")
+        columns["collision"] = np.repeat(np.arange(first, stop), counts)
+        columns["source_index"] = np.arange(counts.sum()) - np.repeat(ends - counts, counts)
+        columns |= {name: flat(member) for name, member in self.keep.items()}
+        is_refitted = flat("fFlags") & TPC_REFIT != 0
+        yield {name: values[is_refitted] for name, values in columns.items()}

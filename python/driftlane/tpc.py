@@ -1,0 +1,41 @@
+"""The ALICE TPC: from pages to digits, clusters, tracks and collisions."""
+
+from ._core.tpc import (
+    ClusterFinder,
+    ClusterSettings,
+    CollisionFinder,
+    CollisionSettings,
+    Conditions,
+    Decoder,
+    EncoderSettings,
+    Frame,
+    LooperFollower,
+    LooperSettings,
+    Tracker,
+    TrackerSettings,
+    encode,
+    find_frames,
+    positions,
+)
+from ._files import read_tpc_conditions as read_conditions
+from ._pages import Pages
+
+__all__ = [
+    "ClusterFinder",
+    "ClusterSettings",
+    "CollisionFinder",
+    "CollisionSettings",
+    "Conditions",
+    "Decoder",
+    "EncoderSettings",
+    "Frame",
+    "LooperFollower",
+    "LooperSettings",
+    "Pages",
+    "Tracker",
+    "TrackerSettings",
+    "encode",
+    "find_frames",
+    "positions",
+    "read_conditions",
+]

@@ -1,0 +1,107 @@
+#pragma once
+
+// Reads an input as edits to valid values. Random bytes would hardly ever get past a stage's first checks.
+
+#include <driftlane/settings.hpp>
+#include <driftlane/table.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <vector>
+
+namespace driftlane::fuzz {
+
+struct Edit {
+  enum class Kind : std::uint8_t { set_row, set_all_rows, add_to_row, copy_row, resize, n_kinds };
+
+  std::uint8_t field; ///< Columns, tables and settings are numbered as they are offered.
+  std::uint8_t kind;
+  std::uint16_t row;
+  std::uint32_t bits;
+
+  [[nodiscard]] bool is(Kind other) const { return kind % static_cast<int>(Kind::n_kinds) == static_cast<int>(other); }
+};
+
+template <class T> std::vector<T> records_in(std::string_view input) {
+  std::vector<T> records(input.size() / sizeof(T));
+  std::copy_n(input.data(), records.size() * sizeof(T), reinterpret_cast<char*>(records.data()));
+  return records;
+}
+
+/// No edit, and one of each field.
+inline std::vector<std::string> edit_seeds() {
+  constexpr std::uint32_t one = 0x3F80'0000;
+  std::vector<std::string> seeds{""};
+  for (std::uint8_t field = 0; field < 160; ++field) {
+    const Edit edit{field, 0, field, field % 2 == 0 ? one : 1};
+    seeds.emplace_back(reinterpret_cast<const char*>(&edit), sizeof edit);
+  }
+  return seeds;
+}
+
+class Editor {
+public:
+  explicit Editor(std::string_view input) : edits_(records_in<Edit>(input)) {}
+
+  template <class... T> void operator()(T&... values) { (edit(values), ...); }
+
+private:
+  template <class T> void edit(T& value) {
+    if constexpr (Table<T>) {
+      for (const Edit& change : next_field())
+        for_each_column(value, [&](const auto& /*info*/, auto& column) {
+          if (change.is(Edit::Kind::copy_row) || change.is(Edit::Kind::resize)) apply(change, column);
+        });
+      for_each_column(value, [&](const auto& /*info*/, auto& column) { this->edit(column); });
+    } else if constexpr (Settings<T>) {
+      for_each_setting(value, [&](const auto& /*info*/, auto& setting) { this->edit(setting); });
+    } else {
+      for (const Edit& change : next_field()) apply(change, value);
+    }
+  }
+
+  std::vector<Edit> next_field() {
+    std::vector<Edit> chosen;
+    std::ranges::copy_if(edits_, std::back_inserter(chosen), [&](const Edit& edit) { return edit.field == field_; });
+    ++field_;
+    return chosen;
+  }
+
+  template <class T> static void apply(const Edit& edit, Column<T>& column) {
+    std::vector<T> values(column.begin(), column.end());
+    if (edit.is(Edit::Kind::resize)) {
+      values.resize(edit.row % (values.size() + 20), values.empty() ? T{} : values.back());
+    } else if (edit.is(Edit::Kind::set_all_rows)) {
+      for (T& value : values) apply(edit, value);
+    } else if (!values.empty() && edit.is(Edit::Kind::copy_row)) {
+      values[edit.row % values.size()] = values[edit.bits % values.size()];
+    } else if (!values.empty()) {
+      apply(edit, values[edit.row % values.size()]);
+    }
+    column = std::move(values);
+  }
+
+  template <class T, std::size_t N> static void apply(const Edit& edit, std::array<T, N>& row) {
+    apply(edit, row[edit.kind / static_cast<int>(Edit::Kind::n_kinds) % N]);
+  }
+
+  template <class T>
+    requires std::is_scalar_v<T>
+  static void apply(const Edit& edit, T& value) {
+    if constexpr (std::same_as<T, bool>) {
+      value = edit.bits % 2 != 0;
+    } else if constexpr (std::floating_point<T>) {
+      const auto step = static_cast<float>(static_cast<std::int16_t>(edit.bits)) / 64;
+      value = edit.is(Edit::Kind::add_to_row) ? value + step : std::bit_cast<float>(edit.bits);
+    } else {
+      value =
+          static_cast<T>(edit.is(Edit::Kind::add_to_row) ? static_cast<std::uint32_t>(value) + edit.bits : edit.bits);
+    }
+  }
+
+  std::vector<Edit> edits_;
+  int field_ = 0;
+};
+
+} // namespace driftlane::fuzz

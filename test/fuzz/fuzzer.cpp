@@ -1,0 +1,34 @@
+// driftlane_fuzz TARGET CORPUS [-OPTION...]: libFuzzer on one target, from its seeds and whatever the corpus holds.
+
+#include "fuzz/targets.hpp"
+#include "io/scratch_folder.hpp"
+
+#include <oneapi/tbb/global_control.h>
+
+#include <cstdint>
+#include <iostream>
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv, int (*run)(const std::uint8_t*, std::size_t));
+
+int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): an exception is a finding.
+  using namespace driftlane;
+  static const std::vector<fuzz::Target> targets = fuzz::all_targets();
+  static const auto target = std::ranges::find(targets, argc > 2 ? argv[1] : "", &fuzz::Target::name);
+  if (target == targets.end()) {
+    for (const fuzz::Target& each : targets) std::cout << each.name << '\n';
+    return argc > 1 ? 2 : 0;
+  }
+  const std::filesystem::path corpus = argv[2];
+  create_directories(corpus);
+  for (int number = 0; const std::string& seed : target->seeds())
+    test::write_text(corpus / ("seed-" + std::to_string(number++)), seed);
+
+  const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
+  argv[1] = argv[0];
+  --argc, ++argv;
+  return LLVMFuzzerRunDriver(&argc, &argv, [](const std::uint8_t* data, std::size_t size) {
+    target->run({reinterpret_cast<const char*>(data), size});
+    return 0;
+  });
+}

@@ -1,0 +1,120 @@
+#include "fuzz/editor.hpp"
+#include "fuzz/targets.hpp"
+#include "fuzz/transcript.hpp"
+#include "pixel/two_modules.hpp"
+#include "sim/tpc.hpp"
+#include "sim/tracks.hpp"
+#include "support/digits.hpp"
+
+namespace driftlane::fuzz {
+namespace {
+
+using namespace test;
+
+void run_digits(std::string_view input) {
+  static const tpc::Digits valid = table_of(random_digits({{0, 0, 2, 0, 8, 25}, {35, 151, 1, 990, 16, 15}}, 1));
+  tpc::Digits digits = valid;
+  tpc::DigitLabels labels{{0, 1, 1, 50, 7, 400}, {1, 2, 3, 1, 1, 9}};
+  tpc::ClusterSettings settings;
+  tpc::EncoderSettings encoding;
+  Editor{input}(digits, labels, settings, encoding);
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    out.attempt([&] {
+      const auto clusters = tpc::ClusterFinder(device, settings)(digits, {}, labels);
+      out.add(clusters, clusters.labels);
+      require(tpc::to_o2(clusters).clusters.size() == clusters.size(), "a cluster has no record");
+    });
+    const auto pages = tpc::encode(digits, encoding);
+    const auto decoded = tpc::Decoder(device)({{pages}, 0});
+    require(decoded.faults.size() == 0, "the encoder wrote a damaged page");
+    out.add(decoded);
+  });
+}
+
+void run_clusters(std::string_view input) {
+  static const sim::TpcFrame truth =
+      sim::simulate_tpc({.seed = 10, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
+  static const tpc::Clusters valid = tpc::ClusterFinder(Device::cpu())(truth.digits);
+  tpc::Clusters clusters = valid;
+  tpc::ClusterLabels labels{{0, 1, 1, 50}, {1, 2, 3, 1}};
+  tpc::Conditions conditions{
+      .field_map = {
+          {80, 250, 80, 250}, {0, 0, 0, 0}, {-9, -9, 9, 9}, {0, 0, 0, 0}, {0, 0, 0, 0}, {.5F, .5F, .5F, .5F}}};
+  const Column<float> zeros = std::vector<float>(8);
+  conditions.distortion_map = {{1, 1, 1, 1, -1, -1, -1, -1},
+                               {80, 250, 80, 250, 80, 250, 80, 250},
+                               zeros,
+                               {0, 0, 250, 250, 0, 0, 250, 250},
+                               zeros,
+                               zeros,
+                               zeros};
+  tpc::TrackerSettings settings;
+  tpc::LooperSettings looping;
+  tpc::CollisionSettings colliding;
+  Editor edit(input);
+  edit(clusters, labels, conditions, conditions.field_map, conditions.distortion_map, settings, looping, colliding);
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    const auto found = tpc::Tracker(device, settings)(clusters, conditions, labels);
+    out.add(found, found.outer, found.clusters, found.cluster_classes);
+    tpc::Tracks tracks = found;
+    Collisions collisions = truth.collisions;
+    Editor{edit}(tracks, collisions);
+    out.attempt([&] { out.add(tpc::LooperFollower(device, looping)(tracks, clusters, conditions)); });
+    out.attempt([&] { out.add(tpc::CollisionFinder(device, colliding)(tracks, conditions)); });
+    const auto v0s = V0Finder(device, {.cos_pa_min = -1})(tracks, collisions, conditions);
+    out.add(v0s, CascadeFinder(device, {.lambda_window = 1})(v0s, tracks, collisions, conditions));
+  });
+}
+
+void run_tracks(std::string_view input) {
+  static const auto valid = sim::simulate_tracks({.collisions = 2, .multiplicity = 2, .strangeness = 30});
+  Tracks tracks = valid.tracks;
+  Collisions collisions = valid.collisions;
+  Prongs prongs{{0, 1, 2, 3}, {4, 5, 6, 7}, {1, 2, 3, 4}};
+  float bz_tesla = 0.5F;
+  V0Settings pairing;
+  CascadeSettings cascading{.lambda_window = 1};
+  ProngSettings fitting;
+  Editor edit(input);
+  edit(tracks, collisions, prongs, bz_tesla, pairing, cascading, fitting);
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    out.attempt([&] { out.add(ProngFitter(device, fitting)(tracks, prongs, bz_tesla)); });
+    V0s v0s = V0Finder(device, pairing)(tracks, collisions);
+    out.add(v0s);
+    Editor{edit}(v0s);
+    out.add(CascadeFinder(device, cascading)(v0s, tracks, collisions));
+  });
+}
+
+void run_digis(std::string_view input) {
+  pixel::Conditions c = with_error_tables(two_modules());
+  pixel::Digis digis{{0, 0, 0, 0, 1, 1},     {0, 0, 1, 1, 0, 0},           {79, 80, 0, 159, 5, 5},
+                     {51, 52, 0, 415, 6, 6}, {90, 200, 255, 99, 150, 150}, {0, 0, 0, 1, 0, -1}};
+  pixel::HitSettings settings;
+  pixel::Gains& gains = c.gains;
+  Editor{input}(digis, digis.n_events, settings, c.feds[0], c.cabling, c.cabling.highest_slot, gains, gains.codes,
+                gains.gain_min, gains.pedestal_min, gains.rows_per_block, gains.electrons_per_vcal, c.uniform_gain,
+                c.topology, c.topology.layers, c.topology.errors, c.modules, c.error_bins, c.charge_bins, c.ladders,
+                c.endcaps, c.endcap_thickness, c.pitch_x, c.pitch_y, c.beam_spot.x);
+  const Words words = framed({pixel_word(0, 79, 51, 90), pixel_word(0, 80, 52, 200), pixel_word(1, 159, 415, 250)});
+  const std::vector<pixel::RawEvent> events{{{c.feds[0], std::as_bytes(std::span(words))}}};
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    pixel::HitFinder find(device, settings);
+    out.attempt([&] { out.add(find(events, c)); });
+    out.attempt([&] { out.add(find.build_hits(digis, c)); });
+    out.attempt([&] { out.add(find.build_hits(find.cluster(find.calibrate(digis, c), c), c)); });
+    pixel::Conditions derived = c;
+    pixel::derive_average_geometry(derived);
+  });
+}
+
+} // namespace
+
+std::vector<Target> stage_targets() {
+  return {{"digits", run_digits, edit_seeds},
+          {"clusters", run_clusters, edit_seeds},
+          {"tracks", run_tracks, edit_seeds},
+          {"digis", run_digis, edit_seeds}};
+}
+
+} // namespace driftlane::fuzz
