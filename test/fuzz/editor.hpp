@@ -8,12 +8,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <vector>
 
 namespace driftlane::fuzz {
 
 struct Edit {
-  enum class Kind : std::uint8_t { set_row, set_all_rows, add_to_row, copy_row, resize, n_kinds };
+  enum class Kind : std::uint8_t { set_row, set_all_rows, add_to_row, copy_row, resize, set_row_to_extreme, n_kinds };
 
   std::uint8_t field; ///< Columns, tables and settings are numbered as they are offered.
   std::uint8_t kind;
@@ -31,13 +32,22 @@ template <class T> std::vector<T> records_in(std::string_view input) {
 
 /// No edit, and one of each field.
 inline std::vector<std::string> edit_seeds() {
-  constexpr std::uint32_t one = 0x3F80'0000;
   std::vector<std::string> seeds{""};
   for (std::uint8_t field = 0; field < 160; ++field) {
-    const Edit edit{field, 0, field, field % 2 == 0 ? one : 1};
+    const Edit edit{field, static_cast<std::uint8_t>(Edit::Kind::set_row_to_extreme), field, 2};
     seeds.emplace_back(reinterpret_cast<const char*>(&edit), sizeof edit);
   }
   return seeds;
+}
+
+template <class T> T extreme(std::uint32_t choice) {
+  if constexpr (std::floating_point<T>) {
+    constexpr std::array values{0.0F, 1.0F, 0.99999994F, 1e-42F, 1e-20F,   2e-6F, 250.0F,
+                                9e5F, 3e9F, 1e19F,       3e38F,  INFINITY, NAN};
+    return values[choice / 2 % values.size()] * (choice % 2 == 0 ? 1.0F : -1.0F);
+  } else {
+    return static_cast<T>((std::uint64_t{1} << choice / 3 % 33) + choice % 3 - 2); // At a power of two, or just below.
+  }
 }
 
 class Editor {
@@ -91,6 +101,8 @@ private:
   static void apply(const Edit& edit, T& value) {
     if constexpr (std::same_as<T, bool>) {
       value = edit.bits % 2 != 0;
+    } else if (edit.is(Edit::Kind::set_row_to_extreme)) {
+      value = extreme<T>(edit.bits);
     } else if constexpr (std::floating_point<T>) {
       const auto step = static_cast<float>(static_cast<std::int16_t>(edit.bits)) / 64;
       value = edit.is(Edit::Kind::add_to_row) ? value + step : std::bit_cast<float>(edit.bits);

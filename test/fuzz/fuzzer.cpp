@@ -25,8 +25,12 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): an excep
     test::write_text(corpus / ("seed-" + std::to_string(number++)), seed);
 
   const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
-  argv[1] = argv[0];
-  --argc, ++argv;
+  std::string max_length = "-max_len=" + std::to_string(target->max_length);
+  std::string any_length = "-len_control=0", fast_first = "-entropic_scale_per_exec_time=1";
+  std::vector<char*> words{argv[0], max_length.data(), any_length.data(), fast_first.data()};
+  words.insert(words.end(), argv + 2, argv + argc);
+  argc = static_cast<int>(words.size());
+  argv = words.data();
   return LLVMFuzzerRunDriver(&argc, &argv, [](const std::uint8_t* data, std::size_t size) {
     target->run({reinterpret_cast<const char*>(data), size});
     return 0;

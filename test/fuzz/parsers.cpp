@@ -174,9 +174,9 @@ std::vector<Target> parser_targets() {
           {"zs3", run_pages, page_seeds<3>},
           {"zs4", run_pages, page_seeds<4>},
           {"page_file", run_file<frames_of_pages>, page_file_seeds},
-          {"time_frame_file", run_file<io::frames_of_tf_files>, time_frame_seeds},
-          {"fed_fragments", run_fragments, fragment_seeds},
-          {"pixel_conditions", run_pixel_conditions, pixel_condition_seeds}};
+          {"time_frame_file", run_file<io::frames_of_tf_files>, time_frame_seeds, 4000},
+          {"fed_fragments", run_fragments, fragment_seeds, 1000},
+          {"pixel_conditions", run_pixel_conditions, pixel_condition_seeds, 200}};
 }
 
 } // namespace driftlane::fuzz

@@ -96,6 +96,8 @@ void run_digis(std::string_view input) {
                 gains.gain_min, gains.pedestal_min, gains.rows_per_block, gains.electrons_per_vcal, c.uniform_gain,
                 c.topology, c.topology.layers, c.topology.errors, c.modules, c.error_bins, c.charge_bins, c.ladders,
                 c.endcaps, c.endcap_thickness, c.pitch_x, c.pitch_y, c.beam_spot.x);
+  const auto is_slow = [](std::size_t event) { return event > 300 && event <= pixel::max_events; }; // And nothing new.
+  if (is_slow(digis.n_events) || std::ranges::any_of(digis.event, is_slow)) return;
   const Words words = framed({pixel_word(0, 79, 51, 90), pixel_word(0, 80, 52, 200), pixel_word(1, 159, 415, 250)});
   const std::vector<pixel::RawEvent> events{{{c.feds[0], std::as_bytes(std::span(words))}}};
   on_both_back_ends([&](const Device& device, Transcript& out) {
@@ -111,10 +113,11 @@ void run_digis(std::string_view input) {
 } // namespace
 
 std::vector<Target> stage_targets() {
-  return {{"digits", run_digits, edit_seeds},
-          {"clusters", run_clusters, edit_seeds},
-          {"tracks", run_tracks, edit_seeds},
-          {"digis", run_digis, edit_seeds}};
+  constexpr std::size_t most = 6 * sizeof(Edit); // With more, nearly every input would be refused.
+  return {{"digits", run_digits, edit_seeds, most},
+          {"clusters", run_clusters, edit_seeds, most},
+          {"tracks", run_tracks, edit_seeds, most},
+          {"digis", run_digis, edit_seeds, most}};
 }
 
 } // namespace driftlane::fuzz

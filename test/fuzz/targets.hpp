@@ -11,6 +11,7 @@ struct Target {
   std::string_view name;
   void (*run)(std::string_view input);
   std::vector<std::string> (*seeds)(); ///< Valid inputs to start from.
+  std::size_t max_length = 20'000;     ///< Of an input, in bytes.
 };
 
 /// Bytes from outside, and the stages behind their parsers.
