@@ -14,24 +14,29 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <map>
 #include <set>
 
 namespace {
 
 using namespace driftlane;
 
-/// One Pb-Pb collision of middling centrality, at each stage of the chain.
+/// Pb-Pb collisions of middling centrality, one after the other, at each stage of the chain.
 struct TpcInput {
-  sim::TpcFrame frame = sim::simulate_tpc({.collisions = 1, .time_bins = 600, .multiplicity = 900});
+  bench::LargeFrame frame;
   std::vector<std::byte> pages = tpc::encode(frame.digits);
   tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(frame.digits);
   tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, {});
 };
 
-const TpcInput& tpc_input() {
-  static const TpcInput input;
-  return input;
+const TpcInput& tpc_input(int n_collisions) {
+  static std::map<int, TpcInput> inputs;
+  if (!inputs.contains(n_collisions)) inputs.emplace(n_collisions, TpcInput{bench::simulate_large_frame(n_collisions)});
+  return inputs.at(n_collisions);
 }
+
+/// The benchmark's input is this many times the usual size.
+int scale_of(const benchmark::State& state) { return static_cast<int>(state.range(1)); }
 
 double resident_bytes() {
   malloc_trim(0);
@@ -58,55 +63,28 @@ template <class Call> void measure(benchmark::State& state, std::size_t n_items,
 }
 
 template <int Version> void decode(benchmark::State& state, const Device& device) {
-  const auto pages = tpc::encode(tpc_input().frame.digits, {.version = Version});
+  const tpc::Digits& digits = tpc_input(scale_of(state)).frame.digits;
+  const auto pages = tpc::encode(digits, {.version = Version});
   tpc::Decoder stage(device);
-  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage({{pages}}); });
+  measure(state, digits.size(), "digits", [&] { return stage({{pages}}); });
 }
 
 void clusters_from_pages(benchmark::State& state, const Device& device) {
+  const TpcInput& input = tpc_input(scale_of(state));
   tpc::ClusterFinder stage(device);
-  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{tpc_input().pages}}); });
+  measure(state, input.frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{input.pages}}); });
 }
 
 void clusters_from_digits(benchmark::State& state, const Device& device) {
+  const tpc::Digits& digits = tpc_input(scale_of(state)).frame.digits;
   tpc::ClusterFinder stage(device);
-  measure(state, tpc_input().frame.digits.size(), "digits", [&] { return stage(tpc_input().frame.digits); });
+  measure(state, digits.size(), "digits", [&] { return stage(digits); });
 }
 
 void clusters_with_labels(benchmark::State& state, const Device& device) {
-  const sim::TpcFrame& frame = tpc_input().frame;
-  const tpc::DigitLabels labels{
-      frame.digit_labels.digit,
-      std::vector<std::uint64_t>(frame.digit_labels.particle.begin(), frame.digit_labels.particle.end())};
+  const bench::LargeFrame& frame = tpc_input(scale_of(state)).frame;
   tpc::ClusterFinder stage(device);
-  measure(state, frame.digits.size(), "digits", [&] { return stage(frame.digits, {}, labels); });
-}
-
-/// Ten such collisions, one after the other.
-struct LongInput {
-  bench::LargeFrame frame = bench::simulate_large_frame(10);
-  std::vector<std::byte> pages = tpc::encode(frame.digits);
-  tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(frame.digits);
-};
-
-const LongInput& long_input() {
-  static const LongInput input;
-  return input;
-}
-
-void clusters_from_pages_x10(benchmark::State& state, const Device& device) {
-  tpc::ClusterFinder stage(device);
-  measure(state, long_input().frame.digits.size(), "digits", [&] { return stage(tpc::Pages{{long_input().pages}}); });
-}
-
-void clusters_from_digits_x10(benchmark::State& state, const Device& device) {
-  tpc::ClusterFinder stage(device);
-  measure(state, long_input().frame.digits.size(), "digits", [&] { return stage(long_input().frame.digits); });
-}
-
-void tracks_x10(benchmark::State& state, const Device& device) {
-  tpc::Tracker stage(device);
-  measure(state, long_input().clusters.size(), "clusters", [&] { return stage(long_input().clusters, {}); });
+  measure(state, frame.digits.size(), "digits", [&] { return stage(frame.digits, {}, frame.labels); });
 }
 
 /// Thirty pp collisions, close together or spread over a whole time frame. There, noise adds as many lone digits.
@@ -118,33 +96,36 @@ template <int TimeBins, bool HasNoise> void clusters_in_pp(benchmark::State& sta
 }
 
 void tracks(benchmark::State& state, const Device& device) {
+  const tpc::Clusters& clusters = tpc_input(scale_of(state)).clusters;
   tpc::Tracker stage(device);
-  measure(state, tpc_input().clusters.size(), "clusters", [&] { return stage(tpc_input().clusters, {}); });
+  measure(state, clusters.size(), "clusters", [&] { return stage(clusters, {}); });
 }
 
 template <bool ScansAllRows> void looper_follower(benchmark::State& state, const Device& device) {
+  const TpcInput& input = tpc_input(scale_of(state));
   tpc::LooperFollower stage(device, {.scans_all_rows = ScansAllRows});
-  const auto call = [&] { return stage(tpc_input().tracks, tpc_input().clusters, {}); };
-  measure(state, tpc_input().clusters.size(), "clusters", call);
+  const auto call = [&] { return stage(input.tracks, input.clusters, {}); };
+  measure(state, input.clusters.size(), "clusters", call);
   state.counters["lane_occupancy"] = call().lane_occupancy;
 }
 
 void collisions(benchmark::State& state, const Device& device) {
+  const tpc::Tracks& tracks = tpc_input(scale_of(state)).tracks;
   tpc::CollisionFinder stage(device);
-  measure(state, tpc_input().tracks.size(), "tracks", [&] { return stage(tpc_input().tracks, {}); });
+  measure(state, tracks.size(), "tracks", [&] { return stage(tracks, {}); });
 }
 
 void v0s(benchmark::State& state, const Device& device) {
+  const TpcInput& input = tpc_input(scale_of(state));
   V0Finder stage(device);
-  measure(state, tpc_input().tracks.size(), "tracks",
-          [&] { return stage(tpc_input().tracks, tpc_input().frame.collisions, {}); });
+  measure(state, input.tracks.size(), "tracks", [&] { return stage(input.tracks, input.frame.collisions, {}); });
 }
 
 template <V0Method Method, int Collisions, int Multiplicity>
 void v0s_of_pairs(benchmark::State& state, const Device& device) {
-  static const auto event =
-      sim::simulate_tracks({.collisions = Collisions, .multiplicity = Multiplicity, .strays = 0.5});
-  std::vector<std::array<std::size_t, 2>> charges(Collisions);
+  const auto event =
+      sim::simulate_tracks({.collisions = Collisions * scale_of(state), .multiplicity = Multiplicity, .strays = 0.5});
+  std::vector<std::array<std::size_t, 2>> charges(event.collisions.size());
   for (std::size_t i = 0; i < event.tracks.size(); ++i)
     ++charges[event.tracks.collision[i]][event.tracks.q_pt[i] > 0 ? 1 : 0];
   std::size_t n_pairs = 0;
@@ -155,7 +136,7 @@ void v0s_of_pairs(benchmark::State& state, const Device& device) {
 }
 
 void cascades(benchmark::State& state, const Device& device) {
-  const auto event = sim::simulate_tracks({.multiplicity = 1300, .strays = 0.5});
+  const auto event = sim::simulate_tracks({.collisions = scale_of(state), .multiplicity = 1300, .strays = 0.5});
   const V0s v0s = V0Finder(device, V0Settings::preset(CutSet::thesis))(event.tracks, event.collisions);
   CascadeFinder stage(device);
   measure(state, v0s.size(), "V0s", [&] { return stage(v0s, event.tracks, event.collisions); });
@@ -163,20 +144,25 @@ void cascades(benchmark::State& state, const Device& device) {
 
 void three_prongs(benchmark::State& state, const Device& device) {
   const auto event = sim::simulate_tracks({.multiplicity = 1300});
-  const Prongs prongs = bench::draw_triplets(event.tracks.size(), 100000);
+  const Prongs prongs = bench::draw_triplets(event.tracks.size(), std::size_t{100000} * scale_of(state));
   ProngFitter stage(device);
   measure(state, prongs.size(), "candidates", [&] { return stage(event.tracks, prongs, 0.5F); });
 }
 
 const sim::PixelBatch& pixel_input() {
-  static const auto batch = sim::simulate_pixels({.events = 10});
+  static const auto batch = sim::simulate_pixels({.events = 100});
   return batch;
+}
+
+std::vector<pixel::RawEvent> pixel_events(int n) {
+  auto events = pixel_input().views();
+  events.resize(n);
+  return events;
 }
 
 template <int Events> void pixel_hits(benchmark::State& state, const Device& device) {
   const pixel::Conditions& conditions = pixel_input().conditions;
-  auto events = pixel_input().views();
-  events.resize(Events);
+  const auto events = pixel_events(Events * scale_of(state));
   pixel::HitFinder stage(device);
   measure(state, pixel::HitFinder(device).unpack(events, conditions).size(), "words",
           [&] { return stage(events, conditions); });
@@ -185,16 +171,17 @@ template <int Events> void pixel_hits(benchmark::State& state, const Device& dev
 void pixel_hits_from_clustered_digis(benchmark::State& state, const Device& device) {
   const pixel::Conditions& conditions = pixel_input().conditions;
   pixel::HitFinder before(Device::cpu()), stage(device);
-  const auto digis =
-      before.cluster(before.calibrate(before.unpack(pixel_input().views(), conditions), conditions), conditions);
+  const auto events = pixel_events(10 * scale_of(state));
+  const auto digis = before.cluster(before.calibrate(before.unpack(events, conditions), conditions), conditions);
   measure(state, before.build_hits(digis, conditions).size(), "hits",
           [&] { return stage.build_hits(digis, conditions); });
 }
 
-/// Every pixel of so many rows of one module.
-template <int Rows> void pixel_clusters_in_a_lit_module(benchmark::State& state, const Device& device) {
+/// Every pixel of a tenth of one module, or of all of it.
+void pixel_clusters_in_a_lit_module(benchmark::State& state, const Device& device) {
+  const int n_rows = 16 * scale_of(state);
   std::vector<std::uint16_t> rows, columns;
-  for (int i = 0; i < Rows * pixel::module_columns; ++i) rows.push_back(i % Rows), columns.push_back(i / Rows);
+  for (int i = 0; i < n_rows * pixel::module_columns; ++i) rows.push_back(i % n_rows), columns.push_back(i / n_rows);
   const std::size_t n = rows.size();
   const pixel::Digis digis{
       {}, std::vector<std::uint16_t>(n), std::move(rows), std::move(columns), std::vector<std::uint16_t>(n, 5000)};
@@ -205,46 +192,48 @@ template <int Rows> void pixel_clusters_in_a_lit_module(benchmark::State& state,
 } // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::pair<std::string, void (*)(benchmark::State&, const Device&)>> stages{
-      {"decode_v1", decode<1>},
-      {"decode_v2", decode<2>},
-      {"decode_v3", decode<3>},
-      {"decode_v4", decode<4>},
-      {"clusters_from_pages", clusters_from_pages},
-      {"clusters_from_digits", clusters_from_digits},
-      {"clusters_with_labels", clusters_with_labels},
-      {"clusters_from_pages_x10", clusters_from_pages_x10},
-      {"clusters_from_digits_x10", clusters_from_digits_x10},
-      {"clusters_in_short_pp_frame", clusters_in_pp<4000, false>},
-      {"clusters_in_long_pp_frame", clusters_in_pp<114048, false>},
-      {"clusters_in_long_noisy_pp_frame", clusters_in_pp<114048, true>},
-      {"tracks", tracks},
-      {"tracks_x10", tracks_x10},
-      {"looper_follower", looper_follower<false>},
-      {"looper_follower_scanning_all_rows", looper_follower<true>},
-      {"collisions", collisions},
-      {"v0s", v0s},
-      {"v0s_aliroot", v0s_of_pairs<V0Method::aliroot, 1, 1300>},
-      {"v0s_dcafitter", v0s_of_pairs<V0Method::dcafitter, 1, 1300>},
-      {"v0s_in_small_collisions", v0s_of_pairs<V0Method::aliroot, 10000, 8>},
-      {"v0s_of_30000_tracks", v0s_of_pairs<V0Method::aliroot, 1, 14500>},
-      {"cascades", cascades},
-      {"three_prongs", three_prongs},
-      {"pixel_hits", pixel_hits<10>},
-      {"pixel_hits_of_one_event", pixel_hits<1>},
-      {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},
-      {"pixel_clusters_in_a_tenth_of_a_lit_module", pixel_clusters_in_a_lit_module<16>},
-      {"pixel_clusters_in_a_lit_module", pixel_clusters_in_a_lit_module<160>}};
-  for (const auto& [stage, function] : stages) {
+  struct Stage {
+    std::string name;
+    void (*function)(benchmark::State&, const Device&);
+    std::vector<std::int64_t> scales{1, 10};
+  };
+  const std::vector<Stage> stages{{"decode_v1", decode<1>},
+                                  {"decode_v2", decode<2>},
+                                  {"decode_v3", decode<3>},
+                                  {"decode_v4", decode<4>},
+                                  {"clusters_from_pages", clusters_from_pages},
+                                  {"clusters_from_digits", clusters_from_digits},
+                                  {"clusters_with_labels", clusters_with_labels},
+                                  {"clusters_in_short_pp_frame", clusters_in_pp<4000, false>, {1}},
+                                  {"clusters_in_long_pp_frame", clusters_in_pp<114048, false>, {1}},
+                                  {"clusters_in_long_noisy_pp_frame", clusters_in_pp<114048, true>, {1}},
+                                  {"tracks", tracks},
+                                  {"looper_follower", looper_follower<false>},
+                                  {"looper_follower_scanning_all_rows", looper_follower<true>, {1}},
+                                  {"collisions", collisions},
+                                  {"v0s", v0s},
+                                  {"v0s_aliroot", v0s_of_pairs<V0Method::aliroot, 1, 1300>},
+                                  {"v0s_dcafitter", v0s_of_pairs<V0Method::dcafitter, 1, 1300>},
+                                  {"v0s_in_small_collisions", v0s_of_pairs<V0Method::aliroot, 10000, 8>},
+                                  {"v0s_of_30000_tracks", v0s_of_pairs<V0Method::aliroot, 1, 14500>, {1}},
+                                  {"cascades", cascades},
+                                  {"three_prongs", three_prongs},
+                                  {"pixel_hits", pixel_hits<10>},
+                                  {"pixel_hits_of_one_event", pixel_hits<1>, {1}},
+                                  {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},
+                                  {"pixel_clusters_in_a_lit_module", pixel_clusters_in_a_lit_module}};
+  for (const auto& [stage, function, scales] : stages) {
     for (const auto& device : Device::list()) {
       const bool is_offload = device.name.starts_with("offload");
       if (!device.is_available || (is_offload && device.name != "offload:0")) continue;
       const std::string name = stage + "/" + device.name;
       // NOLINTNEXTLINE(readability-redundant-string-cstr): before version 1.8 it takes no string.
       auto* const entry = benchmark::RegisterBenchmark(name.c_str(), function, Device::named(device.name));
-      entry->ArgName("threads")->UseRealTime()->Unit(benchmark::kMillisecond);
+      entry->ArgNames({"threads", "scale"})->UseRealTime()->Unit(benchmark::kMillisecond);
       // An offload device has threads of its own.
-      for (const int threads : std::set{1, is_offload ? 1 : tbb::info::default_concurrency()}) entry->Arg(threads);
+      for (const int threads : std::set{1, is_offload ? 1 : tbb::info::default_concurrency()}) {
+        for (const std::int64_t scale : scales) entry->Args({threads, scale});
+      }
     }
   }
   benchmark::Initialize(&argc, argv);
