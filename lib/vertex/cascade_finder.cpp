@@ -116,7 +116,11 @@ private:
     });
     const Outlines<CascadeFit::Bachelor> outlines(
         executor_, bachelors.size(), [all](Int i) { return CascadeFit::Bachelor{all[i].helix(), all.row(i)}; });
-    const CascadeFit fit{settings_, v0s, all, lines.views(), outlines.views()};
+    const Outlines<CascadeFit::Neutral> neutrals(
+        executor_, hypotheses.size(), [v0s, all, hypotheses = hypotheses.view()](Int i) {
+          return CascadeFit::Neutral::of(v0s, all.collisions, gather(hypotheses, i) >> 1);
+        });
+    const CascadeFit fit{settings_, v0s, all, lines.views(), outlines.views(), neutrals.views()};
     const auto found = try_pairs(executor_, partners, fit, last_count_);
 
     const auto pair_of = [found = found.view()](Int i) { return gather_record<CascadeFit::Found>(found, i).pair; };

@@ -41,6 +41,17 @@ struct CascadeFit {
                    dot(point - helix.point(), helix.tangent()) / norm2(helix.tangent()));
     }
   };
+  /// What else a vertex needs of the V0. One record is much faster to gather than its columns.
+  struct Neutral {
+    Vec3 momentum, collision;
+    Mat3 weight; ///< Of its vertex.
+    Int has_weight;
+
+    static Neutral of(const V0Reader& v0s, const Vec3Input& collisions, Int row) {
+      const Inverse weight(v0s.cov(row));
+      return {v0s.momentum(row), collisions[gather(v0s.collision, row)], weight.matrix(), ones_where(weight.exists())};
+    }
+  };
   struct Bachelor {
     Helix helix;
     Int row;
@@ -75,6 +86,7 @@ struct CascadeFit {
   Daughters::Views bachelors;
   Outlines<Line>::Views firsts;
   Outlines<Bachelor>::Views seconds;
+  Outlines<Neutral>::Views neutrals;
 
   [[nodiscard]] bool is_legacy() const { return cuts.method == CascadeMethod::aliroot_legacy; }
 
@@ -140,14 +152,14 @@ struct CascadeFit {
   /// The vertex is a mean of the bachelor's point and the nearest one on the V0's line, which has its vertex's weight.
   [[nodiscard]] Decay decay(const Found& found) const {
     const Line line = firsts[found.pair.first];
+    const Neutral v0 = neutrals[found.pair.first];
     const LocalTrack track = bachelors[found.pair.second].stepped(found.step).capped();
     const auto bachelor = WeightedPoint::across(track);
     const Vec3 on_line = line.nearest_to(bachelor.point()), gap = bachelor.point() - on_line;
-    const Inverse v0_weight(v0s.cov(line.row)), cov(v0_weight.matrix() + bachelor.weight());
-    const Mask is_weighted = Mask(!is_legacy()) && v0_weight.exists() && bachelor.is_positive() && cov.exists();
+    const Inverse cov(v0.weight + bachelor.weight());
+    const Mask is_weighted = Mask(!is_legacy()) && v0.has_weight != 0 && bachelor.is_positive() && cov.exists();
     const Vec3 vertex = on_line + select_record(is_weighted, cov * bachelor.pull(gap), gap * 0.5F);
-    return {vertex, cov.matrix(is_weighted), vertex - bachelors.collisions[bachelors.collision(found.pair.second)],
-            v0s.momentum(line.row), track.momentum()};
+    return {vertex, cov.matrix(is_weighted), vertex - v0.collision, v0.momentum, track.momentum()};
   }
 };
 

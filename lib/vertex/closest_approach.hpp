@@ -89,23 +89,23 @@ class Descents {
 public:
   /// Runs `n` of them, each from `begin(Lanes)`, and calls `arrive(number, approach, mask)` as they end.
   template <class Begin, class Arrive> void run(const Team& team, int n, const Begin& begin, const Arrive& arrive) {
-    const auto file = [&](int list, const Numbered& pair, const Descent::Progress& progress, Lanes at) {
-      lists_[list].append(pair, at.active() && !progress.is_done);
-      arrive(pair.number, progress.approach, at.active() && progress.is_done);
+    const auto step_into = [&](int list, Numbered pair, Mask is_busy) {
+      const auto progress = pair.descent.try_step();
+      lists_[list].append(pair, is_busy && !progress.is_done);
+      arrive(pair.number, progress.approach, is_busy && progress.is_done);
     };
     lists_[0].clear(team);
+    // Few are done at the start, so the first step is taken before any is listed.
     team.for_lanes(n, [&](Lanes at) {
       Numbered pair{at.index(), begin(at)};
       const auto progress = pair.descent.start();
-      file(0, pair, progress, at);
+      arrive(pair.number, progress.approach, at.active() && progress.is_done);
+      step_into(0, pair, at.active() && !progress.is_done);
     });
     for (int current = 0; lists_[current].size(team) > 0; current = 1 - current) {
       lists_[1 - current].clear(team);
-      team.for_lanes(lists_[current].size(team), [&](Lanes at) {
-        Numbered pair = lists_[current].load(at);
-        const auto progress = pair.descent.try_step();
-        file(1 - current, pair, progress, at);
-      });
+      team.for_lanes(lists_[current].size(team),
+                     [&](Lanes at) { step_into(1 - current, lists_[current].load(at), at.active()); });
     }
   }
 
