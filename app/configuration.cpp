@@ -152,12 +152,10 @@ void Configuration::apply(const SettingOptions& options) {
 
 std::string Configuration::commented_toml() const {
   auto sections = sections_;
-  std::string text;
+  std::string text = "# For --config, keep only what you change: it overrides --preset, and the input's field.\n";
   std::string_view section;
   for (const Setting& setting : list_settings(sections)) {
-    if (std::exchange(section, setting.section) != setting.section) {
-      text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", section);
-    }
+    if (std::exchange(section, setting.section) != setting.section) text += fmt::format("\n[{}]\n", section);
     text += fmt::format("# {} ({})\n{} = {}\n", setting.meaning, setting.allowed, setting.name, setting.value);
   }
   return text;

@@ -13,7 +13,7 @@ InputKind kind_of(const Path& input) {
   io::check_input(input);
   if (io::has_o2_signature(input)) return InputKind::time_frames;
   if (input.extension() == ".root")
-    throw io::FileError(input, "ROOT files are read by the Python package; try its command 'driftlane v0s'");
+    throw io::FileError(input, "ROOT files are read by the Python package; try 'driftlane v0s' or 'driftlane convert'");
   // A file that only claims to be HDF5 is best refused by the HDF5 reader.
   const bool is_named_hdf5 = input.extension() == ".h5" || input.extension() == ".hdf5";
   return is_named_hdf5 || io::has_hdf5_signature(input) ? InputKind::tables : InputKind::pages;

@@ -29,8 +29,9 @@ Level choose_start(const RecoOptions& options, const io::TableReader& input) {
   for (const Level level : {Level::v0s, Level::tracks, Level::clusters, Level::digits}) {
     if (level < end && input.has_table(name_of(level))) return level;
   }
-  throw io::FileError(
-      input.path(), fmt::format("has no table from which to make {}; 'driftlane info' lists its tables", name_of(end)));
+  throw io::FileError(input.path(),
+                      fmt::format("has no table from which to make {}{}; 'driftlane info' lists its tables",
+                                  name_of(end), options.until ? "" : " or hits"));
 }
 
 /// `input` is null for pages.

@@ -88,7 +88,7 @@ SimulatedTracks simulate_tracks(const TrackSettings& settings) {
       const int number = n_particles++;
       if (particle.charge() == 0 || std::abs(particle.pdg) == pdg::xi || std::abs(particle.pdg) == pdg::omega) {
         for (const Particle& daughter : daughters_of(particle, settings, random))
-          pending.push_back({daughter, {daughter.pdg, own.pdg, own.mother_pdg, number, own.mother}});
+          pending.push_back({daughter, {daughter.pdg, own.pdg, number, own.mother}});
       } else if (transverse(particle.state.momentum) > lowest_pt) {
         rows.push_back(measure(particle, collision, settings, random));
         truth.push_back(own);

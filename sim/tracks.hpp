@@ -23,8 +23,8 @@ struct TrackSettings {
 
 struct TrackTruth {
   int pdg = 0;
-  int mother_pdg = 0, grandmother_pdg = 0; ///< 0 for none.
-  int mother = -1, grandmother = -1;       ///< Numbers that tell particles apart; -1 for none.
+  int mother_pdg = 0;                ///< 0 for none.
+  int mother = -1, grandmother = -1; ///< Numbers that tell particles apart; -1 for none.
 };
 
 struct SimulatedTracks {

@@ -75,7 +75,7 @@ struct Keywords {
     Keywords keywords{"", "\n\nKeyword Args:"};
     const T defaults{};
     for_each_member(defaults, [&]<class Value>(const auto& info, const Value& value) {
-      std::string shown = "...";
+      std::string shown = "..."; // NOLINT(misc-const-correctness): scalars change it.
       keywords.description.append("\n    ").append(info.name).append(": ").append(info.meaning).append(".");
       if constexpr (std::is_scalar_v<Value>) {
         const std::string text = nb::repr(member_to_python(info, value)).c_str();
