@@ -16,7 +16,7 @@ template <Table T, class Fill> TpcSource source_of(const io::FrameRows& frames, 
   const auto shared_fill = std::make_shared<Fill>(fill);
   TpcSource source;
   for (const auto& [number, rows] : frames) {
-    source.frames.push_back({number, std::nullopt, [shared_fill, number, rows] {
+    source.frames.push_back({number, std::nullopt, [shared_fill, number = number, rows = rows] {
                                TpcFrame frame{.place = {number, {{T::name, rows.first}}}};
                                (*shared_fill)(frame, rows);
                                return frame;

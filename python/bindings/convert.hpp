@@ -84,7 +84,7 @@ template <class T> nb::capsule keep(T value) {
 /// A read-only view, which keeps the column alive.
 template <class T> nb::object to_array(const Column<T>& column) {
   using Row = RowOf<T>;
-  static constexpr T nothing{};
+  static constexpr T nothing{}; // NOLINT(bugprone-invalid-enum-default-initialization): only its address is used.
   const T* values = &nothing;
   if (!column.empty()) {
     const nb::gil_scoped_release released; // It may have to come from a device.

@@ -52,7 +52,7 @@ TEST_CASE("clusters do not depend on where the tiles' edges fall") {
 
   const auto delay = static_cast<std::uint32_t>(1 + random() % 2000);
   digits.time = each_changed(digits.time, [&](std::uint32_t time) { return time + delay; });
-  tpc::Clusters late = find(digits);
+  const tpc::Clusters late = find(digits);
   REQUIRE(late.size() == early.size());
   // A later time has fewer bits for its fraction, so it may round the other way; that may also swap two rows.
   const auto summary = [](const tpc::Clusters& clusters, float shift) {

@@ -20,7 +20,7 @@ TEST_CASE("a device is the one that was asked for, or an error") {
   CHECK(Device::named("cpu").name() == Device::cpu().name());
   const auto devices = test::available_devices();
   const auto is_cpu = [](const std::string& name) { return !name.starts_with("offload"); };
-  CHECK(Device::cpu().name() == *std::find_if(devices.rbegin(), devices.rend(), is_cpu)); // The widest.
+  CHECK(Device::cpu().name() == *std::ranges::find_if(devices.rbegin(), devices.rend(), is_cpu)); // The widest.
   for (const auto* name : {"", "gpu", "offload:", "offload:-1", "offload:0x", "offload:999"}) {
     CHECK_THROWS_AS(Device::named(name), DeviceError);
   }

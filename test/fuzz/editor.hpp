@@ -9,6 +9,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 namespace driftlane::fuzz {
@@ -26,7 +27,7 @@ struct Edit {
 
 template <class T> std::vector<T> records_in(std::string_view input) {
   std::vector<T> records(input.size() / sizeof(T));
-  std::copy_n(input.data(), records.size() * sizeof(T), reinterpret_cast<char*>(records.data()));
+  std::copy_n(input.begin(), records.size() * sizeof(T), reinterpret_cast<char*>(records.data()));
   return records;
 }
 
@@ -73,7 +74,8 @@ private:
 
   std::vector<Edit> next_field() {
     std::vector<Edit> chosen;
-    std::ranges::copy_if(edits_, std::back_inserter(chosen), [&](const Edit& edit) { return edit.field == field_; });
+    std::ranges::copy_if(edits_, std::back_inserter(chosen),
+                         [&](const Edit& edit) { return std::cmp_equal(edit.field, field_); });
     ++field_;
     return chosen;
   }

@@ -33,7 +33,7 @@ void decode(const Device& device, const tpc::Pages& pages, Transcript& out) {
   const auto digits = tpc::Decoder(device)(pages);
   for (std::size_t i = 0; i < digits.size(); ++i) {
     require(digits.sector[i] < tpc::n_sectors && digits.row[i] < tpc::n_rows &&
-                digits.pad[i] < tpc::pad_rows[digits.row[i]].n_pads,
+                std::cmp_less(digits.pad[i], tpc::pad_rows[digits.row[i]].n_pads),
             "a decoded digit is outside the TPC");
   }
   out.add(digits, digits.faults, digits.triggers);
