@@ -77,9 +77,10 @@ SimulatedTracks simulate_tracks(const TrackSettings& settings) {
         vertices.emplace_back(Vector{0.01 * random.normal(), 0.01 * random.normal(), 6 * random.normal()});
     std::vector<Record> pending;
     for (Particle& primary : collide(vertex, settings.multiplicity, max_eta, settings.strangeness, random)) {
-      if (random.chance(settings.strays))
-        primary.state.position =
-            vertex + 10 * random.exponential() * Vector{random.normal(), random.normal(), random.normal()};
+      if (random.chance(settings.strays)) {
+        const double spread = 10 * random.exponential(); // On its own: compilers draw operands in different orders.
+        primary.state.position = vertex + spread * Vector{random.normal(), random.normal(), random.normal()};
+      }
       pending.push_back({primary, {primary.pdg}});
     }
     while (!pending.empty()) {

@@ -76,10 +76,10 @@ struct DcaFitterV0s {
     };
     const Mask is_left = is_level(left), is_right = is_level(right);
     // Circles that barely cross, or not at all, have their seed elsewhere. The fit follows parabolas, which may come
-    // a little closer than they do.
+    // a little closer than they do, and from a collinear seed much closer.
     const Mask are_seeds = circles.half_chord() > ProngSeeds::least_apart && Mask(!fitter.collinear) &&
                            !(a.circle.is_straight() && b.circle.is_straight());
-    const Mask may_be_close = circles.clearance() <= 2.0F * cuts.settings.dca_max + blur;
+    const Mask may_be_close = circles.clearance() <= 2.0F * cuts.settings.dca_max + blur || Mask(fitter.collinear);
     const Mask is_kept =
         (are_seeds && (is_left || is_right)) || (!are_seeds && may_be_close) || Mask(cuts.settings.exhaustive);
     const Int n_seeds = select(are_seeds, select(is_left && is_right, 2, Int(1)), 0);

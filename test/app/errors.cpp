@@ -118,7 +118,9 @@ TEST_CASE_METHOD(Tool, "A run that fails leaves an earlier output whole") {
   CHECK_THAT(refusal("reco foreign.raw -o out.h5"), ContainsSubstring("foreign.raw"));
 
   const auto before = folder.names();
-  const Outcome no_room = shell("ulimit -f 64; " + command("reco samples/tpc.h5 -o out.h5"));
+  // HDF5 itself leaks a chunk when it cannot write one.
+  const Outcome no_room =
+      shell("ulimit -f 64; ASAN_OPTIONS=detect_leaks=0 " + command("reco samples/tpc.h5 -o out.h5"));
   CHECK(no_room.status == 1);
   CHECK_THAT(no_room.err, Catch::Matchers::Matches("driftlane: out.h5: cannot be written: .*File too large.*\n"));
   CHECK(folder.names() == before);

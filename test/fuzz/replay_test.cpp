@@ -3,6 +3,8 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
+
 using namespace driftlane;
 
 TEST_CASE("each fuzz target survives its seeds") {

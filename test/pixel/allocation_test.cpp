@@ -12,9 +12,13 @@ namespace {
 std::atomic<std::size_t> n_allocations = 0;
 } // namespace
 
-void* operator new(std::size_t bytes) {
+// A sanitizer's own form of this one does not call the next, and would not match `free`.
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++n_allocations;
-  void* const address = std::malloc(bytes);
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes) {
+  void* const address = operator new(bytes, std::nothrow);
   if (address == nullptr) throw std::bad_alloc();
   return address;
 }

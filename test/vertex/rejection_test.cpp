@@ -12,11 +12,12 @@ namespace {
 double between(sim::Random& random, double low, double high) { return low * std::pow(high / low, random.uniform()); }
 
 sim::SimulatedTracks draw_event(int seed, sim::Random& random) {
+  const int polarity = seed % 8 == 0 ? 0 : random.sign();
   return sim::simulate_tracks({.seed = seed,
                                .collisions = 2,
                                .multiplicity = 120,
                                .strangeness = 8,
-                               .bz_tesla = seed % 8 == 0 ? 0 : random.sign() * between(random, 0.02, 4),
+                               .bz_tesla = polarity == 0 ? 0 : polarity * between(random, 0.02, 4),
                                .sigma = between(random, 0.003, 0.3),
                                .strays = random.uniform(),
                                .stored_after = random.uniform(-5, 50),
