@@ -49,6 +49,9 @@ public:
     place_ = context_->layout.locate(state_.path.position, state_.path.direction, state_.sector);
     state_.sector = place_.sector;
     gap_ = gap_ + arc;
+    next_arc_ = arc_to_next_row();
+    context_->index.expect(state_.sector, place_.row_number, select(place_.direction.x > 0.0F, 1, -1),
+                           state_.path.z + state_.z_origin, state_.path.tgl * next_arc_, mask);
 
     Match match = best_match(mask, is_visible);
     update(state_.path, match.residual, match.variance, match.step.has_hit);
@@ -58,7 +61,6 @@ public:
     missed_ = select(match.step.has_hit, 0.0F, missed_ + match.step.missed);
     gap_ = select(match.step.has_hit, 0.0F, gap_);
     last_hit_ = select(match.step.has_hit, match.step.hit, last_hit_);
-    next_arc_ = arc_to_next_row();
     // Even an empty step rounds. A track's bits must not depend on how long the others in its batch run.
     state_ = select_record(mask, state_, before);
     return match.step;

@@ -105,13 +105,26 @@ struct HitIndex {
     return (sector * tpc::n_rows + row) * n_cells + truncate(number);
   }
 
+  [[nodiscard]] Float time_at(Int sector, Float z) const { return -side_of(sector) * z * bins_per_cm; }
+
   /// It holds the row's hits within `reach` of `z`, and is empty in lanes that are not chosen. It is cut off
   /// above what a row of pads can give, so that repeated clusters cannot make a search endless.
   [[nodiscard]] Range near(Int sector, Int row, Float z, Float reach, Mask mask) const {
-    const Float time = -side_of(sector) * z * bins_per_cm;
+    const Float time = time_at(sector, z);
     constexpr int most_hits = 512;
     const Int begin = gather(cell_begin, cell(sector, row, time - reach * bins_per_cm), mask);
     return {begin, min(gather(cell_begin, cell(sector, row, time + reach * bins_per_cm) + 1, mask), begin + most_hits)};
+  }
+
+  /// A hint for a track that goes on by `rows` and `rise` at each step. Each row lies elsewhere in memory, and a hit
+  /// is found through its cell, so this asks for the next row's hits and for the cell after that.
+  void expect(Int sector, Int row, Int rows, Float z, Float rise, Mask mask) const {
+    const auto cell_after = [&](int n_steps) {
+      const Float time = time_at(sector, fma(rise, static_cast<float>(n_steps), z));
+      return select(mask, cell(sector, clamp(row + rows * n_steps, 0, tpc::n_rows - 1), time), 0);
+    };
+    prefetch(cell_begin, cell_after(2), true);
+    prefetch(hits, gather(cell_begin, cell_after(1)), true);
   }
 
   /// Calls `body(index, hit, mask)` until every lane is through its range.
