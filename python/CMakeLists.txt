@@ -15,8 +15,9 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 add_custom_command(
   OUTPUT ${package}/_core/__init__.pyi
-  COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR} ${Python_EXECUTABLE} -m nanobind.stubgen --quiet
-          --recursive --module driftlane._core --output-dir ${package}
+  # pip's build environment is on PYTHONPATH too.
+  COMMAND ${CMAKE_COMMAND} -E env --modify PYTHONPATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR} ${Python_EXECUTABLE}
+          -m nanobind.stubgen --quiet --recursive --module driftlane._core --output-dir ${package}
   DEPENDS _core
   VERBATIM)
 add_custom_target(driftlane_python ALL DEPENDS ${package}/_core/__init__.pyi driftlane_tool)
