@@ -107,6 +107,11 @@ enum class FitOrder : std::uint8_t { forwards, backwards };
 struct HitLists {
   View<const int> begin, hits;
   FitOrder order;
+
+  /// The one that a fit meets after `n_before` others.
+  [[nodiscard]] Int entry(Int list_begin, Int list_end, int n_before) const {
+    return order == FitOrder::forwards ? list_begin + n_before : list_end - (n_before + 1);
+  }
 };
 
 /// A place in those lists.
@@ -132,12 +137,12 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
       [=, chosen = chosen.view()](Lanes at) {
         const Int list = gather(chosen, at.safe_index());
         const auto [begin, end] = gather_row<2>(lists.begin, list);
-        const auto entry_at = [&](int i) { return lists.order == FitOrder::forwards ? begin + i : end - (i + 1); };
         Fit fit = start(list);
         for (int i = 0; any(at.active() && end - begin > i); ++i) {
           const Mask exists = at.active() && end - begin > i;
-          const Int entry = entry_at(i);
-          prefetch(fitter.context.index.hits, gather(lists.hits, entry_at(i + 2), end - begin > i + 2), true);
+          const Int entry = lists.entry(begin, end, i);
+          const Int coming = gather(lists.hits, lists.entry(begin, end, i + 2), end - begin > i + 2);
+          prefetch(fitter.context.index.hits, coming, true);
           const Hit hit = fitter.context.index.hit(gather(lists.hits, entry, exists));
           fit = select_record(exists,
                               fitter.with_hit(fit, hit,
