@@ -25,7 +25,7 @@ SUMMARIES = {
     "v0s": "Find the V0s in an AO2D or ESD file",
     "convert": "Copy tables between HDF5, ROOT and Parquet",
     "report": "Draw a result as one HTML page",
-    "map": "Reconstruct many inputs on a Dask cluster",
+    "map": "Reconstruct many inputs, here or on a Dask cluster",
 }
 
 
@@ -145,18 +145,14 @@ def map_command(words: list[str]) -> int:
     if options.jobs is not None and options.jobs < 1:
         parser.error("--jobs must be at least 1")
 
-    distributed = require("distributed")
     with ExitStack() as stack:
-        cluster = options.scheduler or stack.enter_context(  # Jobs are processes, so one worker will do.
-            distributed.LocalCluster(
-                n_workers=1, threads_per_worker=options.jobs, processes=False, dashboard_address=None
-            )
-        )
+        client = stack.enter_context(require("distributed").Client(options.scheduler)) if options.scheduler else None
         outcomes = batch.reconstruct(
             options.inputs,
             options.output,
             words[end + 1 :],
-            client=stack.enter_context(distributed.Client(cluster)),
+            client=client,
+            at_once=options.jobs or len(os.sched_getaffinity(0)),
             split=options.split,
             suffix=f".{options.format}",
             device=options.device,

@@ -1,4 +1,4 @@
-"""Maps a reconstruction over files, time frames or AO2D directories, on a Dask cluster.
+"""Maps a reconstruction over files, time frames or AO2D directories, on this machine or a Dask cluster.
 
 All workers must see the inputs and the output folder under the same paths.
 """
@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -56,12 +57,12 @@ def _fingerprint(path: Path) -> Any:
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
 
 
-def _place(device: str | None) -> list[str]:
-    """Dask runs a job on each of a worker's threads, so each job keeps to one."""
+def _place(device: str | None, shares_cores: bool = False) -> list[str]:
+    """Where jobs run side by side, as on each thread of a Dask worker, each keeps to one thread."""
     try:
         worker = sys.modules["distributed"].get_worker()
     except (KeyError, ValueError):
-        return ["--device", device or "cpu"]
+        return ["--device", device or "cpu", *(["--threads", "1"] if shares_cores else [])]
     has_gpu = worker.state.total_resources.get("GPU", 0) > 0
     return ["--device", device or ("offload" if has_gpu else "cpu"), "--threads", "1"]
 
@@ -73,6 +74,7 @@ class _Job:
     inputs: tuple[Path, ...]
     options: tuple[str, ...]
     device: str | None
+    shares_cores: bool
     suffix: str
     folder: Path
     scratch: Path
@@ -123,7 +125,7 @@ class _Job:
         command: list[str | Path] = [_tool.PROGRAM, "reco"]
         if self.reads_root:
             command = [sys.executable, "-P", "-m", "driftlane", "v0s"]
-        command += [*self.inputs, *self.options, *_place(self.device), "-o", written]
+        command += [*self.inputs, *self.options, *_place(self.device, self.shares_cores), "-o", written]
         if self.part is not None:
             command += ["--directory" if self.reads_root else "--frame", str(self.part)]
         warnings = _tool.run(command, self.working_folder).stderr.strip()
@@ -172,12 +174,24 @@ def _stale(folder: Path, jobs: list[_Job]) -> Iterator[Outcome]:
             yield Outcome(job.inputs, None, output, "stale", "an earlier run left it, and it repeats this run's data")
 
 
-def _as_they_finish(
-    action: Callable[[_Job], _Result], jobs: list[_Job], client: Any
+def _on_this_machine(
+    action: Callable[[_Job], _Result], jobs: list[_Job], at_once: int | None
 ) -> Iterator[tuple[_Job, _Result | Outcome]]:
-    if client is None:
+    """Jobs are processes, so threads that wait for them will do. A local Dask cluster would open sockets."""
+    if at_once is None:
         yield from ((job, _attempt(action, job)) for job in jobs)
         return
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        futures = {pool.submit(_attempt, action, job): job for job in jobs}
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster(
+    action: Callable[[_Job], _Result], jobs: list[_Job], client: Any
+) -> Iterator[tuple[_Job, _Result | Outcome]]:
     distributed = require("distributed")
     futures = {client.submit(_attempt, action, job, pure=False): job for job in jobs}
     try:
@@ -191,9 +205,9 @@ def _as_they_finish(
 
 
 def _map(
-    action: Callable[[_Job], _Result], jobs: list[_Job], client: Any, label: str | None
+    action: Callable[[_Job], _Result], jobs: list[_Job], client: Any, at_once: int | None, label: str | None
 ) -> list[_Result | Outcome]:
-    results = _as_they_finish(action, jobs, client)
+    results = _on_this_machine(action, jobs, at_once) if client is None else _on_cluster(action, jobs, client)
     finished = dict(require("tqdm.auto").tqdm(results, label, len(jobs), unit="job") if label else results)
     return [finished[job] for job in jobs]
 
@@ -213,6 +227,7 @@ def reconstruct(
     options: Sequence[PathLike] = (),
     *,
     client: Any = None,
+    at_once: int | None = None,
     split: bool = False,
     suffix: str = ".h5",
     device: str | None = None,
@@ -227,7 +242,9 @@ def reconstruct(
         inputs: Files or pixel folders. A list in place of one names page files that go together.
         folder: For the outputs, which are named after their inputs.
         options: Those of the command, as words: ["--set", "v0.cos_pa_min=0.99"].
-        client: A `distributed.Client`. Without one, the jobs run here, one after the other, each on all cores.
+        client: A `distributed.Client`. Without one, the jobs run on this machine, and no socket is opened.
+        at_once: Without a client: so many jobs side by side, each on one thread. By default they run one after the
+            other, each on all cores.
         split: Make an output for each time frame or AO2D directory, rather than for each input.
         suffix: The outputs' format: ".h5", ".root" or ".parquet".
         device: By default "offload" on a worker that has the resource GPU, and else "cpu".
@@ -242,6 +259,8 @@ def reconstruct(
     for word in words:
         if (option := word.partition("=")[0]) in _OWN_OPTIONS:
             raise _core.SettingError(f"{option} cannot be among the options: each job gets its own")
+    if at_once is not None and at_once < 1:
+        raise _core.SettingError("at_once must be at least 1")
     format_of(Path(f"NAME{suffix}"))
     groups = _groups(inputs)
     folder = Path(folder).absolute()
@@ -250,13 +269,15 @@ def reconstruct(
         (folder / ".stamps").mkdir(parents=True, exist_ok=True)
         scratch.mkdir()
     try:
-        jobs = [_Job(group, words, device, suffix, folder, scratch, Path.cwd()) for group in groups]
+        jobs = [
+            _Job(group, words, device, at_once is not None, suffix, folder, scratch, Path.cwd()) for group in groups
+        ]
         outcomes: list[Outcome] = []
         if split:
-            surveyed = _map(_Job.split, jobs, client, "surveying" if progress else None)
+            surveyed = _map(_Job.split, jobs, client, at_once, "surveying" if progress else None)
             outcomes = [failure for failure in surveyed if isinstance(failure, Outcome)]
             jobs = [job for parts in surveyed if isinstance(parts, list) for job in parts]
-        outcomes += _map(_Job.run, jobs, client, "reconstructing" if progress else None)
+        outcomes += _map(_Job.run, jobs, client, at_once, "reconstructing" if progress else None)
         outcomes += _stale(folder, jobs)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

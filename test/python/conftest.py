@@ -1,10 +1,20 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 import driftlane as dl
 from helpers import tool
+
+
+def _refuse_other_hosts(event, arguments):
+    is_aimed = event in ("socket.bind", "socket.connect", "socket.sendto") and isinstance(arguments[1], tuple)
+    if is_aimed and arguments[1][0] not in ("127.0.0.1", "::1", "localhost"):
+        pytest.fail(f"{event} beyond loopback: {arguments[1]}")
+
+
+sys.addaudithook(_refuse_other_hosts)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,9 +15,13 @@ from driftlane.batch import reconstruct
 from helpers import command, tool, write_ao2d
 
 
+def cluster_on_loopback(**options):
+    return distributed.LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", processes=True, **options)
+
+
 @pytest.fixture(scope="module")
 def client():
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+    with cluster_on_loopback(n_workers=2, threads_per_worker=1) as cluster:
         yield cluster.get_client()
 
 
@@ -103,7 +109,7 @@ def test_killing_a_worker_changes_no_result(samples, client):
 
 def test_a_job_keeps_to_one_thread_and_takes_its_workers_gpu(client):
     assert client.submit(dl.batch._place, None).result() == ["--device", "cpu", "--threads", "1"]
-    with distributed.LocalCluster(n_workers=1, dashboard_address=None, resources={"GPU": 1}) as cluster:
+    with cluster_on_loopback(n_workers=1, resources={"GPU": 1}) as cluster:
         assert cluster.get_client().submit(dl.batch._place, None).result()[:2] == ["--device", "offload"]
 
 
@@ -111,3 +117,14 @@ def test_the_command_joins_a_running_cluster(samples, client):
     assert tool("map", samples / "reco.h5", "-o", "out", "--scheduler", client.scheduler.address).startswith("1 done")
     with pytest.raises(dl.SettingError, match="--threads cannot be among"):
         reconstruct([samples / "reco.h5"], "out", ["--threads=4"])
+
+
+def test_a_run_on_this_machine_opens_no_socket(samples):
+    script = """
+import os, runpy, sys
+sys.addaudithook(lambda event, _: os._exit(99) if event.startswith("socket.") else None)
+runpy.run_module("driftlane", run_name="__main__")
+"""
+    words = ["map", samples / "frames.h5", "-o", "out", "--split", "--jobs", "2"]
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "3 done, 0 up to date, 0 failed; see out\n")

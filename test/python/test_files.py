@@ -162,7 +162,7 @@ def test_newer_and_boastful_files_are_refused():
         ("uproot", "root", ["v0s", "AO2D.root", "-o", "out.h5"]),
         ("pyarrow", "arrow", ["convert", "in.h5", "-o", "out.parquet"]),
         ("matplotlib", "plots", ["report", "in.h5"]),
-        ("distributed", "dask", ["map", "in.h5", "-o", "out"]),
+        ("distributed", "dask", ["map", "in.h5", "-o", "out", "--scheduler", "tcp://127.0.0.1:1"]),
     ],
 )
 def test_a_missing_extra_is_named(package, extra, words):
