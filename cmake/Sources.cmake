@@ -7,9 +7,9 @@ cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
 set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
     pixel/fragments.cpp
-    tpc/cylinder_grid.cpp
-    tpc/pad_map.cpp
-    tpc/raw/page_index.cpp)
+    tpc/track/cylinder_grid.cpp
+    tpc/readout/pad_map.cpp
+    tpc/readout/page_index.cpp)
 
 # Written over lanes: compiled once for each back end.
 set(DRIFTLANE_LANE_SOURCES
@@ -29,9 +29,9 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/cluster/table.cpp
     tpc/cluster/tiles.cpp
     tpc/label_index.cpp
-    tpc/raw/decode.cpp
-    tpc/raw/decoder.cpp
-    tpc/samples.cpp
+    tpc/readout/decode.cpp
+    tpc/readout/decoder.cpp
+    tpc/readout/samples.cpp
     tpc/track/attachment.cpp
     tpc/track/bridges.cpp
     tpc/track/chains.cpp

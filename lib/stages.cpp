@@ -12,31 +12,31 @@ public:
   [[nodiscard]] const lib::Traffic& traffic() const override { return *device_.traffic; }
 
   [[nodiscard]] std::unique_ptr<detail::DecoderEngine> make_decoder() const override {
-    return DRIFTLANE_BACK_END::make_decoder(device_);
+    return readout::make_decoder(device_);
   }
   [[nodiscard]] std::unique_ptr<detail::ClusterEngine> make(const tpc::ClusterSettings& settings) const override {
-    return make_cluster_finder(device_, settings);
+    return clustering::make_cluster_finder(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::TrackEngine> make(const tpc::TrackerSettings& settings) const override {
-    return make_tracker(device_, settings);
+    return tracking::make_tracker(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::LooperEngine> make(const tpc::LooperSettings& settings) const override {
-    return make_looper_follower(device_, settings);
+    return tracking::make_looper_follower(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::CollisionEngine> make(const tpc::CollisionSettings& settings) const override {
-    return make_collision_finder(device_, settings);
+    return vertexing::make_collision_finder(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::V0Engine> make(const V0Settings& settings) const override {
-    return make_v0_finder(device_, settings);
+    return vertexing::make_v0_finder(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::CascadeEngine> make(const CascadeSettings& settings) const override {
-    return make_cascade_finder(device_, settings);
+    return vertexing::make_cascade_finder(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::ProngEngine> make(const ProngSettings& settings) const override {
-    return make_prong_fitter(device_, settings);
+    return vertexing::make_prong_fitter(device_, settings);
   }
   [[nodiscard]] std::unique_ptr<detail::HitEngine> make(const pixel::HitSettings& settings) const override {
-    return make_hit_finder(device_, settings);
+    return pixels::make_hit_finder(device_, settings);
   }
 
 private:

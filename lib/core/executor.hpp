@@ -20,7 +20,9 @@ public:
   Buffer(Block block, int size) : block_(std::move(block)), size_(size) {}
 
   [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] View<T> view() const { return View<T>(static_cast<T*>(block_.address())); }
+  [[nodiscard]] View<T> view() const {
+    return View<T>(static_cast<T*>(block_.address()), {block_.address(), sizeof(T) * size_});
+  }
   void shrink_to(int size) { size_ = size; }
 
 private:
@@ -105,7 +107,8 @@ public:
 
   /// The caller's memory, for this call: itself on a CPU, a copy on a device. Element 0 can always be read.
   template <class T> [[nodiscard]] View<const T> input(std::span<const T> values) {
-    if (!pool_->memory().device() && !values.empty()) return View<const T>(values.data());
+    if (!pool_->memory().device() && !values.empty())
+      return View<const T>(values.data(), {values.data(), values.size_bytes()});
     static constexpr T zero{};
     if (values.empty()) values = {&zero, 1};
     return View(static_cast<const T*>(copy_in(std::array{std::as_bytes(values)}, values.size_bytes())));

@@ -5,6 +5,7 @@
 
 #include "back_end.hpp"
 #include "core/cells.hpp"
+#include "core/checks.hpp"
 #include "core/memory.hpp"
 #include "core/unroll.hpp"
 
@@ -56,21 +57,38 @@ template <class T> using LanesOf = Lane::Of<std::remove_const_t<T>>;
 template <class T> class View {
 public:
   View() = default;
-  explicit View(T* data) : data_(data) {}
+  explicit View(T* data, Bounds<> bounds = {}) : data_(data), bounds_(bounds) {}
   /// Of an array in a tile's scratch memory.
-  template <std::size_t N> View(std::array<T, N>& scratch) : data_(scratch.data()) {}
+  template <std::size_t N> View(std::array<T, N>& scratch) : data_(scratch.data()), bounds_(data_, sizeof scratch) {}
   operator View<const T>() const
     requires(!std::is_const_v<T>)
   {
-    return View<const T>(data_);
+    return View<const T>(data_, bounds_);
   }
 
   [[nodiscard]] T* data() const { return data_; }
-  T& operator[](std::int64_t index) const { return data_[index]; }
-  View operator+(std::int64_t offset) const { return View(data_ + offset); }
+  T& operator[](std::int64_t index) const {
+    bounds_.check(data_ + index, sizeof(T));
+    return data_[index];
+  }
+  View operator+(std::int64_t offset) const { return View(data_ + offset, bounds_); }
+
+  /// The address of `n` elements, which may reach into the block's padding.
+  [[nodiscard]] T* batch(std::int64_t first, int n) const {
+    if (n > 0) bounds_.check(data_ + first, sizeof(T) * n, Block::padding);
+    return data_ + first;
+  }
+
+  /// The address of element 0, for reading at these indices.
+  [[nodiscard]] T* for_gather([[maybe_unused]] Int index) const {
+    if constexpr (has_checks)
+      Lane::each_lane(index != 0, [this](int i) { bounds_.check(data_ + i, sizeof(T)); }, index);
+    return data_;
+  }
 
 private:
   T* data_ = nullptr;
+  [[no_unique_address]] Bounds<> bounds_;
 };
 
 /// The consecutive elements that a loop's lanes stand on. In the last batch some lanes are idle.
@@ -92,10 +110,10 @@ public:
 
   /// Idle lanes get 0.
   template <class T> [[nodiscard]] LanesOf<T> load(View<T> from) const {
-    return Lane::load(from.data() + first_, n_active_);
+    return Lane::load(from.batch(first_, n_active_), n_active_);
   }
   template <class T> void store(View<T> to, LanesOf<T> value) const {
-    Lane::store(to.data() + first_, value, n_active_);
+    Lane::store(to.batch(first_, n_active_), value, n_active_);
   }
 
   /// A hint that the first `size` bytes will be read after this loop: each element asks for `step` of them.
@@ -141,7 +159,7 @@ inline Mask has_bits(Int word, int bits) { return (word & bits) != 0; }
 template <class T>
   requires std::is_arithmetic_v<T>
 LanesOf<T> gather(View<T> from, Int index) {
-  return Lane::gather(from.data(), index);
+  return Lane::gather(from.for_gather(index), index);
 }
 
 /// A whole array for each lane: one short load each, and a transpose.
@@ -149,7 +167,7 @@ template <class T>
   requires(sizeof(typename T::value_type) == 4)
 auto gather(View<T> from, Int index) {
   constexpr int n = std::tuple_size_v<std::remove_const_t<T>>;
-  return Lane::gather_row<n, n>(reinterpret_cast<const T::value_type*>(from.data()), index);
+  return Lane::gather_row<n, n>(reinterpret_cast<const T::value_type*>(from.for_gather(index)), index);
 }
 
 /// Lanes that are not chosen read element 0.
@@ -157,7 +175,7 @@ template <class T> auto gather(View<T> from, Int index, Mask mask) { return gath
 
 /// The `N` elements from each lane's index on. It may read three bytes further.
 template <int N, class T> std::array<LanesOf<T>, N> gather_row(View<T> from, Int index) {
-  return Lane::gather_row<N, 1>(from.data(), index);
+  return Lane::gather_row<N, 1>(from.for_gather(index), index);
 }
 
 /// A hint that these elements will be read soon.

@@ -1,6 +1,6 @@
 #include "pixel/calibration.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 Buffer<GainBlocks> locate_gains(Executor& executor, const pixel::Conditions& conditions) {
@@ -73,4 +73,4 @@ void Calibration::apply(Executor& executor, const Pixels& pixels) const {
   check(executor);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

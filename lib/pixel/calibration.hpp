@@ -4,7 +4,7 @@
 
 #include "pixel/pixels.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// For each module: the pair of codes at which its own begin, or -1 if they are incomplete; and its pairs per column.
 using GainBlocks = std::array<int, 2>;
@@ -104,4 +104,4 @@ private:
   CalibratePixels kernel_{};
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -7,7 +7,7 @@
 
 #include <limits>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// One tile's. Its labels count from its first position.
 struct Summation {
@@ -148,4 +148,4 @@ private:
   Views views_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

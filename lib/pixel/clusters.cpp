@@ -5,7 +5,7 @@
 
 #include <limits>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 /// Labels a tile's modules one by one, through a map from each pixel of a module to its position. The map is never
@@ -192,4 +192,4 @@ PixelClusters sum_clusters(Executor& executor, const Pixels& pixels, View<const 
   return std::move(summations).clusters(executor);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -2,7 +2,7 @@
 
 #include "pixel/pixels.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// For each module: the least charge of a cluster, and the most that a pixel adds to an edge.
 using ModuleLimits = std::array<int, 2>;
@@ -31,4 +31,4 @@ PixelClusters find_clusters(Executor& executor, const Pixels& pixels, const pixe
 PixelClusters sum_clusters(Executor& executor, const Pixels& pixels, View<const std::int32_t> numbers,
                            View<const ModuleLimits> limits);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

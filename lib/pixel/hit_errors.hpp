@@ -5,7 +5,7 @@
 #include "pixel/hit_position.hpp"
 #include "pixel/pixels.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// A module along one axis.
 struct SensorErrors {
@@ -118,4 +118,4 @@ private:
   } sizes_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -4,7 +4,7 @@
 #include "pixel/unpack.hpp"
 #include "stages.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 class HitFinder final : public detail::HitEngine {
@@ -108,4 +108,4 @@ std::unique_ptr<detail::HitEngine> make_hit_finder(const DeviceContext& device, 
   return std::make_unique<HitFinder>(device, settings.rules);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

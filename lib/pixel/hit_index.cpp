@@ -1,6 +1,6 @@
 #include "pixel/hit_index.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 /// A tile is one layer in one event. It sorts its hits into bins by counting them.
@@ -83,4 +83,4 @@ pixel::HitIndex index_hits(Executor& executor, const Buffer<int>& hit_places, co
   return index;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

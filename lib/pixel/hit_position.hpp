@@ -4,7 +4,7 @@
 
 #include "core/math.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// A cluster along one axis: its first and last line of pixels, and the charge in each of those.
 struct Extent {
@@ -81,4 +81,4 @@ private:
   bool is_cmssw_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

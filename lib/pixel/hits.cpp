@@ -4,7 +4,7 @@
 
 #include "pixel/hit_errors.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 using namespace pixel;
@@ -163,4 +163,4 @@ void shift_average_geometry(Executor& executor, const Conditions& conditions, La
       n, [x, y, r = executor.output(ladders.r, n)](Lanes at) { at.store(r, radius_of(at.load(x), at.load(y))); });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -2,7 +2,7 @@
 
 #include "pixel/clusters.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// Gives each cluster its position, errors and size, and returns the hits' places.
 Buffer<int> make_hits(Executor& executor, const PixelClusters& clusters, const Places& places,
@@ -12,4 +12,4 @@ Buffer<int> make_hits(Executor& executor, const PixelClusters& clusters, const P
 void shift_average_geometry(Executor& executor, const pixel::Conditions& conditions, pixel::Ladders& ladders,
                             pixel::Endcaps& endcaps);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

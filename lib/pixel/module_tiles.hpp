@@ -4,7 +4,7 @@
 
 #include "pixel/pixels.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// A tile is a few consecutive *groups*, each the pixels of one place.
 class ModuleTiles {
@@ -82,4 +82,4 @@ private:
   int n_groups_, n_positions_ = 0;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -1,6 +1,6 @@
 #include "pixel/pixels.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 std::size_t count_events(Executor& executor, const pixel::Digis& digis, const OptionalInput<std::uint32_t>& events) {
@@ -61,4 +61,4 @@ void write_digis(Executor& executor, const Pixels& pixels, pixel::Digis& digis) 
   });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -6,7 +6,7 @@
 
 #include <driftlane/pixel/hits.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// A *place* is one module in one event. Places sort by event, then by module.
 class Places {
@@ -87,4 +87,4 @@ Pixels read_digis(Executor& executor, const pixel::Digis& digis, const pixel::Co
 /// Fills all but the columns `event` and `cluster`.
 void write_digis(Executor& executor, const Pixels& pixels, pixel::Digis& digis);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
 using namespace pixel;
@@ -247,4 +247,4 @@ Pixels Unpacker::operator()(Executor& executor, std::span<const RawEvent> events
   return pixels;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

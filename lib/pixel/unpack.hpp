@@ -3,7 +3,7 @@
 #include "pixel/calibration.hpp"
 #include "pixel/fragments.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::pixels {
 
 /// Turns each data word into a pixel with its ADC count. It keeps its memory from call to call.
 class Unpacker {
@@ -25,4 +25,4 @@ private:
   std::vector<Stretch> stretches_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::pixels

@@ -1,6 +1,6 @@
 #include "tpc/label_index.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::labelling {
 
 LabelIndex::LabelIndex(Executor& executor, const Column<std::uint32_t>& owner, const Column<std::uint64_t>& label,
                        int n_owners, const std::string& noun)
@@ -34,4 +34,4 @@ LabelIndex::LabelIndex(Executor& executor, const Column<std::uint32_t>& owner, c
                      [n, rest = begin_.view() + first_unlabelled](Lanes at) { at.store(rest, n); });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::labelling

@@ -2,7 +2,7 @@
 
 #include "core/primitives.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::labelling {
 
 /// Finds the Monte Carlo labels of a digit or a cluster: their *owner*.
 class LabelIndex {
@@ -28,4 +28,4 @@ private:
   View<const std::uint64_t> labels_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::labelling

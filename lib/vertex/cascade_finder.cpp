@@ -1,7 +1,7 @@
 #include "stages.hpp"
 #include "vertex/cascade_fit.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
 /// The columns of `Cascades`, to be filled.
@@ -152,4 +152,4 @@ std::unique_ptr<detail::CascadeEngine> make_cascade_finder(const DeviceContext& 
   return std::make_unique<CascadeFinder>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -10,7 +10,7 @@
 
 #include <driftlane/cascade.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 /// The caller's V0s, for kernels.
 struct V0Reader {
@@ -90,7 +90,7 @@ struct CascadeFit {
 
   [[nodiscard]] bool is_legacy() const { return cuts.method == CascadeMethod::aliroot_legacy; }
 
-  static Tangents glance(const Line& v0, const Bachelor& bachelor) { return {v0.helix, bachelor.helix}; }
+  static Tangents preview(const Line& v0, const Bachelor& bachelor) { return {v0.helix, bachelor.helix}; }
 
   void screen(Scratch& scratch, const Pair& pair, const Line& v0, const Bachelor& bachelor, const Tangents& tangents,
               Mask is_active) const {
@@ -163,4 +163,4 @@ struct CascadeFit {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -2,9 +2,11 @@
 
 // Where two tracks meet, seen along the beam.
 
-#include "helix/helix.hpp"
+#include "track/helix.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 /// A track's circle, with the track's place on it.
 struct Circle {
@@ -116,4 +118,4 @@ private:
   Mask do_cross_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

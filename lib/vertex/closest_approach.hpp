@@ -2,10 +2,12 @@
 
 // AliRoot's search for where two helices come closest: Newton's method, downhill from where they stand.
 
-#include "helix/helix.hpp"
+#include "track/helix.hpp"
 #include "vertex/pairs.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 struct Approach {
   Vec2 first, second; ///< The closest points, in xy.
@@ -118,4 +120,4 @@ private:
   std::array<PairList<Numbered>, 2> lists_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -1,7 +1,7 @@
 #include "stages.hpp"
 #include "vertex/peaks.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
 constexpr int no_peak = -1;
@@ -21,12 +21,12 @@ struct Pairing {
     const float time = 0.5F * (a.time + b.time), z = 0.5F * (a.time - b.time) * drift / z_sigma;
     const float n_tracks = to_float(a.n_tracks + b.n_tracks), excess = to_float(a.n_tracks - b.n_tracks);
     const float imbalance = excess * excess / (n_tracks * (2 + 0.05F * n_tracks));
-    return 1 + min(sqrt(to_float(min(a.n_tracks, b.n_tracks))), 4.0F) - 0.5F * z * z - imbalance + witness(a, time) +
-           witness(b, time);
+    return 1 + min(sqrt(to_float(min(a.n_tracks, b.n_tracks))), 4.0F) - 0.5F * z * z - imbalance +
+           time_limit_odds(a, time) + time_limit_odds(b, time);
   }
 
   /// A track that leaves through the pads allows no later collision than its own, and so tells its time.
-  [[nodiscard]] float witness(const Peak& peak, float time) const {
+  [[nodiscard]] float time_limit_odds(const Peak& peak, float time) const {
     const float slack = (peak.latest - time) * drift; // cm
     if (slack < -2 || (time - peak.earliest) * drift < -2) return -3;
     return slack < 1.5F ? 3 : 0;
@@ -52,7 +52,7 @@ struct Pairing {
     int n_tracks;
   };
 
-  /// A pair's is given for its peak on side A. A lone peak has only its witness, if any, to tell time from z.
+  /// A pair's is given for its peak on side A. A lone peak has only its tracks' time limits to tell time from z.
   [[nodiscard]] Collision collision_of(int own, int partner) const {
     const Peak& peak = peaks[own];
     float time = peak.latest - peak.time < 0.5F * widest_gap() ? max(peak.latest - 1, peak.time - 0.5F * widest_gap())
@@ -130,4 +130,4 @@ std::unique_ptr<detail::CollisionEngine> make_collision_finder(const DeviceConte
   return std::make_unique<CollisionFinder>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

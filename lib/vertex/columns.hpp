@@ -3,11 +3,11 @@
 // Vectors and matrices as the columns of a table.
 
 #include "core/executor.hpp"
-#include "helix/space.hpp"
+#include "core/space.hpp"
 
 #include <driftlane/tracks.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 struct Vec3Input {
   View<const float> x, y, z;
@@ -37,4 +37,4 @@ inline void scatter_matrix(View<PointCovariance> to, Int row, const Mat3& m, Mas
   scatter(to, row, {m.xx, m.yx, m.yy, m.zx, m.zy, m.zz}, mask);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -1,10 +1,10 @@
 #include "vertex/daughters.hpp"
 
-#include "helix/track_reader.hpp"
+#include "track/track_reader.hpp"
 
 #include <driftlane/tpc/geometry.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
 /// Throws unless the vertices, and the one other column that is needed, are finite.
@@ -24,23 +24,23 @@ struct Candidate {
   Int row, collision;
 };
 
-/// The collisions that a track is tried with: a stretch of some list of them.
-struct Stretch {
+/// The collisions that a track is tried with: a part of some list of them.
+struct CollisionRange {
   Int begin, size;
 };
 
-/// Keeps the candidates whose impact parameter passes, and groups them. `stretch_of(Lanes)` gives each track's part
+/// Keeps the candidates whose impact parameter passes, and groups them. `range_of(Lanes)` gives each track's part
 /// of `listed`, with a negative size if it is unusable, and `read(Candidate)` gives the track.
-template <class Stretches, class Reader>
-Daughters group(Executor& executor, int n_tracks, const Stretches& stretch_of, const Buffer<int>& listed,
-                const Reader& read, const Vec3Input& vertices, const DaughterCuts& cuts) {
+template <class Ranges, class Reader>
+Daughters group(Executor& executor, int n_tracks, const Ranges& range_of, const Buffer<int>& listed, const Reader& read,
+                const Vec3Input& vertices, const DaughterCuts& cuts) {
   const auto first_listed = executor.allocate<int>(n_tracks), first_candidate = executor.allocate<int>(n_tracks + 1);
   executor.for_lanes(
       n_tracks,
       [=, begins = first_listed.view(), counts = first_candidate.view()](Lanes at) {
-        const Stretch stretch = stretch_of(at);
-        at.store(begins, select(stretch.size < 0, -1, stretch.begin));
-        at.store(counts, max(stretch.size, 0));
+        const CollisionRange range = range_of(at);
+        at.store(begins, select(range.size < 0, -1, range.begin));
+        at.store(counts, max(range.size, 0));
       },
       Work::medium);
   auto skipped =
@@ -155,16 +155,16 @@ Daughters select_daughters(Executor& executor, const Tracks& tracks, const Colli
   }
 
   const TrackReader reader(executor, tracks);
-  const auto stretch_of = [=, n_if_unassigned = cuts.try_unassigned ? n_collisions : 0](Lanes at) {
+  const auto range_of = [=, n_if_unassigned = cuts.try_unassigned ? n_collisions : 0](Lanes at) {
     const Int own = at.load(collision_of);
-    return Stretch{max(own, 0),
-                   select(reader.is_usable(at.safe_index()), select(own < 0, Int(n_if_unassigned), 1), -1)};
+    return CollisionRange{max(own, 0),
+                          select(reader.is_usable(at.safe_index()), select(own < 0, Int(n_if_unassigned), 1), -1)};
   };
   const auto read = [=](const Candidate& candidate) {
     const LocalTrack track = reader.read(candidate.row, curvature_per_q_pt(gather(field, candidate.collision)));
     return AlignedTrack{track.trajectory(), track.bending};
   };
-  Daughters daughters = group(executor, n_tracks, stretch_of, count_to(executor, n_collisions), read, vertices, cuts);
+  Daughters daughters = group(executor, n_tracks, range_of, count_to(executor, n_collisions), read, vertices, cuts);
   if (!cuts.try_unassigned)
     daughters.n_unassigned =
         compact<true>(executor, n_tracks, [=](Lanes at) { return at.load(collision_of) < 0; }).size();
@@ -182,11 +182,11 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
                       executor.input(tracks.time_min), executor.input(tracks.time_max),
                       executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
                       conditions.drift_cm_per_bin};
-  const auto stretch_of = [=, keys = by_time.key.view()](Lanes at) {
+  const auto range_of = [=, keys = by_time.key.view()](Lanes at) {
     const auto range = timing.allowed(at);
     const Int first = lower_bound(keys, n_collisions, time_key(range.from));
-    return Stretch{first, select(reader.is_usable(at.safe_index()) && timing.is_usable(at),
-                                 lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, -1)};
+    return CollisionRange{first, select(reader.is_usable(at.safe_index()) && timing.is_usable(at),
+                                        lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, -1)};
   };
   const auto read = [=, bending = curvature_per_q_pt(conditions.bz_tesla)](const Candidate& candidate) {
     Trajectory track = reader.read(candidate.row, bending).trajectory();
@@ -194,7 +194,7 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
     track.z = track.z + to_float(gather(timing.side, candidate.row)) * delay * timing.drift;
     return AlignedTrack{track, bending};
   };
-  return group(executor, n_tracks, stretch_of, by_time.collision, read, vertices, cuts);
+  return group(executor, n_tracks, range_of, by_time.collision, read, vertices, cuts);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

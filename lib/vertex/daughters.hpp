@@ -1,12 +1,14 @@
 #pragma once
 
 #include "core/primitives.hpp"
-#include "helix/aligned_track.hpp"
+#include "track/aligned_track.hpp"
 #include "vertex/columns.hpp"
 
 #include <driftlane/v0.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 struct DaughterCuts {
   float d_min_neg, d_min_pos, d_max; ///< On the impact parameter in xy, cm.
@@ -56,4 +58,4 @@ Daughters select_daughters(Executor& executor, const Tracks& tracks, const Colli
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
                            const tpc::Conditions& conditions, const DaughterCuts& cuts);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

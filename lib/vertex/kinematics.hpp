@@ -2,9 +2,9 @@
 
 // Masses and angles of a decay. Momenta and masses are in GeV.
 
-#include "helix/space.hpp"
+#include "core/space.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 namespace mass {
 
@@ -60,4 +60,4 @@ inline Float pointing_of(const Vec3& momentum, const Vec3& flight) {
   return select(is_finite(cosine), clamp(cosine, -1.0F, 1.0F), cosine - cosine);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -4,7 +4,7 @@
 
 #include "core/primitives.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 struct Pair {
   Int first, second;
@@ -80,8 +80,8 @@ private:
 /// A `Method` has
 /// - `firsts` and `seconds`, the `Outlines::Views` of the elements;
 /// - `Scratch`, with `clear(team)` and `found`, a `PairList` of its `Found`;
-/// - `glance(first, second)` and `screen(scratch, pair, first, second, glance, is_active)`, the first step, which all
-///   pairs take. The glance has its slow roots and quotients;
+/// - `preview(first, second)` and `screen(scratch, pair, first, second, preview, is_active)`, the first step, which all
+///   pairs take. The preview has its slow roots and quotients;
 /// - `refine(team, scratch)`, the others.
 template <class Method> struct TryPairs {
   using Found = Method::Found;
@@ -108,7 +108,7 @@ template <class Method> struct TryPairs {
       const Pair pair = scratch.leftovers.load(at);
       const auto first = method.firsts[pair.first];
       const auto second = method.seconds[pair.second];
-      method.screen(scratch.method, pair, first, second, Method::glance(first, second), at.active());
+      method.screen(scratch.method, pair, first, second, Method::preview(first, second), at.active());
     });
     method.refine(team, scratch.method);
 
@@ -130,11 +130,11 @@ template <class Method> struct TryPairs {
       phase.for_lanes(middle, end, [&](Lanes at) { scratch.leftovers.append({first, at.index()}, at.active()); });
       if (middle == begin) continue;
       const auto outline = broadcast_record<decltype(method.firsts[0])>(method.firsts.records[first]);
-      const auto glance = [&](Lanes at) { return Method::glance(outline, method.seconds.columns.load(at)); };
-      // A CPU takes each glance one batch early, so that it has other work while it waits for it.
-      auto next = glance(Lanes(begin, Lane::width));
+      const auto preview = [&](Lanes at) { return Method::preview(outline, method.seconds.columns.load(at)); };
+      // A CPU takes each preview one batch early, so that it has other work while it waits for it.
+      auto next = preview(Lanes(begin, Lane::width));
       phase.for_lanes(begin, middle, [&](Lanes at) {
-        const auto now = Lane::width > 1 ? std::exchange(next, glance(at.shifted(Lane::width))) : glance(at);
+        const auto now = Lane::width > 1 ? std::exchange(next, preview(at.shifted(Lane::width))) : preview(at);
         method.screen(scratch.method, {first, at.index()}, outline, method.seconds.columns.load(at), now, true);
       });
     }
@@ -161,4 +161,4 @@ Buffer<Record<typename Method::Found>> try_pairs(Executor& executor, const Partn
   return results;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -1,9 +1,11 @@
 #include "vertex/peaks.hpp"
 
-#include "helix/track_reader.hpp"
 #include "tpc/track/kalman.hpp"
+#include "track/track_reader.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 namespace {
 
 // Apparent times are counted in cells, with one side's after the other's. Sums are of whole numbers, so they have no
@@ -35,7 +37,7 @@ struct CastVote {
     const Mask is_on_c = has_bits(at.index(), 1);
     Trajectory path = tracks.read(row, bending).trajectory().reversed();
     const Float arc = path.helix(bending).arc_towards({0.0F, 0.0F});
-    leap(path, arc, bending);
+    tracking::leap(path, arc, bending);
 
     const Float time = gather(time0, row);
     const Float cells = fma(time + negated_if(!is_on_c, path.z / drift), cells_per_bin, float{margin});
@@ -134,4 +136,4 @@ Peaks find_peaks(Executor& executor, const tpc::Tracks& tracks, const tpc::Condi
   return found;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -7,7 +7,7 @@
 
 #include <driftlane/tpc/tracks.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 /// In time bins.
 struct Peak {
@@ -24,4 +24,4 @@ struct Peaks {
 
 Peaks find_peaks(Executor& executor, const tpc::Tracks& tracks, const tpc::Conditions& conditions);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -5,7 +5,7 @@
 #include "vertex/prong_seeds.hpp"
 #include "vertex/weights.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 /// All tracks weigh the same, and so do all directions.
 template <std::size_t N> struct EqualWeights {
@@ -188,4 +188,4 @@ ProngFit fit_prongs(const std::array<ProngOutline, N>& outlines, const Tracks& t
   return best;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

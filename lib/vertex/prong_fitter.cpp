@@ -1,10 +1,10 @@
 #include "core/primitives.hpp"
-#include "helix/track_reader.hpp"
 #include "stages.hpp"
+#include "track/track_reader.hpp"
 #include "vertex/columns.hpp"
 #include "vertex/prong_fit.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
 constexpr int most_prongs = 4;
@@ -188,4 +188,4 @@ std::unique_ptr<detail::ProngEngine> make_prong_fitter(const DeviceContext& devi
   return std::make_unique<ProngFitter>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -2,13 +2,15 @@
 
 // Where DCAFitterN starts its fits.
 
-#include "helix/aligned_track.hpp"
+#include "track/aligned_track.hpp"
 #include "vertex/circles.hpp"
 #include "vertex/tangents.hpp"
 
 #include <driftlane/prongs.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 struct ProngOutline {
   Helix helix;
@@ -60,4 +62,4 @@ template <std::size_t N> ProngSeeds seeds_of(const std::array<ProngOutline, N>& 
           left_passes || right_passes, left_passes && right_passes};
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -3,9 +3,11 @@
 // The closest approach of two helices' tangents, and what it says about that of the helices. docs/v0s.md derives the
 // margins.
 
-#include "helix/helix.hpp"
+#include "track/helix.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 class Tangents {
 public:
@@ -51,4 +53,4 @@ private:
   Float bend_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -7,7 +7,7 @@
 #include "vertex/tangents.hpp"
 #include "vertex/v0_cuts.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 struct AliRootV0s {
   static constexpr float lowest_x = -3, highest_x = 300; ///< Of a seed.
@@ -76,7 +76,7 @@ struct AliRootV0s {
 
   [[nodiscard]] Helix helix(Int daughter) const { return cuts.daughters[daughter].helix(); }
 
-  static CirclePair glance(const Outline& a, const Outline& b) { return {a.circle, b.circle}; }
+  static CirclePair preview(const Outline& a, const Outline& b) { return {a.circle, b.circle}; }
 
   /// Tracks that come close do so near a crossing of their circles, whatever the seed. docs/v0s.md derives the limits.
   void screen(Scratch& scratch, const Pair& pair, const Outline& first, const Outline& second,
@@ -206,4 +206,4 @@ struct AliRootV0s {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -9,7 +9,7 @@
 
 #include <driftlane/v0.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 /// What a method makes of a pair.
 struct Decay {
@@ -59,4 +59,4 @@ struct V0Cuts {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

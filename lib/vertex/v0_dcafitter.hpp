@@ -5,7 +5,7 @@
 #include "vertex/prong_fit.hpp"
 #include "vertex/v0_cuts.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 struct DcaFitterV0s {
   struct Outline {
@@ -63,7 +63,7 @@ struct DcaFitterV0s {
 
   [[nodiscard]] bool is_weighted() const { return fitter.distance == ProngDistance::weighted; }
 
-  static CirclePair glance(const Outline& a, const Outline& b) { return {a.circle, b.circle}; }
+  static CirclePair preview(const Outline& a, const Outline& b) { return {a.circle, b.circle}; }
 
   /// The fitter's own cut on the gap in z at a seed, with room for rounding.
   void screen(Scratch& scratch, const Pair& pair, const Outline& a, const Outline& b, const CirclePair& circles,
@@ -143,4 +143,4 @@ struct DcaFitterV0s {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

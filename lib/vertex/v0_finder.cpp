@@ -2,7 +2,7 @@
 #include "vertex/v0_aliroot.hpp"
 #include "vertex/v0_dcafitter.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
 /// The columns of `V0s`, to be filled.
@@ -175,4 +175,4 @@ std::unique_ptr<detail::V0Engine> make_v0_finder(const DeviceContext& device, co
   return std::make_unique<V0Finder>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

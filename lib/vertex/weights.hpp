@@ -2,9 +2,11 @@
 
 // What a track says about a vertex near it.
 
-#include "helix/local_track.hpp"
+#include "track/local_track.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::vertexing {
+
+using namespace track;
 
 /// A point whose errors are independent along three axes.
 class WeightedPoint {
@@ -93,4 +95,4 @@ inline Vertex mean_by_coordinate(const LocalTrack& a, const LocalTrack& b) {
           Mat3::diagonal({of_b.x * share.x, of_b.y * share.y, of_b.z * share.z}), 0.0F};
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::vertexing

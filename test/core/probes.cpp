@@ -2,12 +2,14 @@
 
 #include "core/components.hpp"
 #include "core/primitives.hpp"
-#include "helix/local_track.hpp"
+#include "track/local_track.hpp"
 
 #include <map>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
+
+using namespace track;
 
 class Bench {
 public:

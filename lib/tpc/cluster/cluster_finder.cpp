@@ -1,9 +1,9 @@
 #include "stages.hpp"
 #include "tpc/cluster/intake.hpp"
 #include "tpc/cluster/table.hpp"
-#include "tpc/raw/decode.hpp"
+#include "tpc/readout/decode.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 /// Portions are done in waves, after each of which their clusters go into the result. So those that wait, 16 bytes
@@ -101,4 +101,4 @@ std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const DeviceContext& 
   return std::make_unique<ClusterFinder>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

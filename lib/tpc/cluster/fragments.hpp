@@ -1,11 +1,11 @@
 #pragma once
 
 #include "tpc/cluster/slices.hpp"
-#include "tpc/raw/format.hpp"
+#include "tpc/readout/format.hpp"
 
 #include <driftlane/tpc/clusters.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// O2's cut of a frame into overlapping fragments. Each owns its bins but for a halo towards each
 /// neighbour. Here they matter only as the stretches in which pads are tested for noise.
@@ -34,4 +34,4 @@ private:
   int count_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

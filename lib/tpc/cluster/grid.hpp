@@ -3,7 +3,7 @@
 #include "tpc/cluster/rules.hpp"
 #include "tpc/cluster/slices.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// A tile's grid has a line of cells for each time bin, halos included.
 inline constexpr int grid_bins = tile_bins + 2 * halo_bins;
@@ -38,7 +38,7 @@ template <int Pads, int Bins, class T> Window<Pads, Bins> window_at(View<T> grid
 }
 
 /// A tile's samples, out of their many runs and side by side, so that the phases run on full batches.
-/// A tile that has more than fit here is gone through in helpings.
+/// A tile that has more than fit here is gone through in batches.
 class SampleList {
 public:
   static constexpr int capacity = 1 << 15;
@@ -53,8 +53,8 @@ public:
   /// Gives the tile's number of samples.
   int start(const Team& team, const Source& source) { return list(team, source, 0); }
 
-  /// Calls `body(size)` with each helping in the list.
-  template <class Body> void for_helpings(const Team& team, const Source& source, int n_samples, const Body& body) {
+  /// Calls `body(size)` with each batch in the list.
+  template <class Body> void for_batches(const Team& team, const Source& source, int n_samples, const Body& body) {
     for (int first = 0; first < n_samples; first += min(capacity, n_samples - first)) {
       if (n_samples > capacity) list(team, source, first);
       body(min(capacity, n_samples - first));
@@ -93,4 +93,4 @@ private:
   std::array<int, capacity + list_margin> spots_, charges_, samples_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 Mask is_number(Float x) { return abs(x) >= 0.0F; }
@@ -115,4 +115,4 @@ int void_late_samples(Executor& executor, const Samples& samples, int end) {
   return late.size();
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -2,11 +2,13 @@
 
 // What happens to digits before the cluster finder sees them: checks, the threshold, gains and the frame's end.
 
-#include "tpc/samples.hpp"
+#include "tpc/readout/samples.hpp"
 
 #include <driftlane/tpc/conditions.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
+
+using namespace readout;
 
 /// Factors on the charge.
 class GainFactors {
@@ -56,4 +58,4 @@ void apply_gains(Executor& executor, const Samples& samples, const GainFactors& 
 /// Makes the samples from time bin `end` on void, and gives their number.
 int void_late_samples(Executor& executor, const Samples& samples, int end);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

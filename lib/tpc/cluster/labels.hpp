@@ -5,7 +5,9 @@
 
 #include <driftlane/tpc/labels.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
+
+using labelling::LabelIndex;
 
 struct Offset {
   int dp, dt;
@@ -67,4 +69,4 @@ private:
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

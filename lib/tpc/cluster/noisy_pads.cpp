@@ -1,6 +1,6 @@
 #include "tpc/cluster/noisy_pads.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 constexpr int unless_off(int limit) { return limit > 0 ? limit : std::numeric_limits<int>::max(); }
@@ -127,4 +127,4 @@ NoisyPads find_noisy_pads(Executor& executor, const PadTables& pads, const Slice
   return noisy;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -2,7 +2,7 @@
 
 #include "tpc/cluster/fragments.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// The pads of a portion that are too busy to seed clusters.
 struct NoisyPads {
@@ -17,4 +17,4 @@ struct NoisyPads {
 NoisyPads find_noisy_pads(Executor& executor, const PadTables& pads, const SlicedSamples& samples,
                           const tpc::ClusterSettings& settings);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

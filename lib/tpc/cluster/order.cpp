@@ -1,6 +1,6 @@
 #include "tpc/cluster/order.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 Mask comes_before(const PackedCluster& a, const PackedCluster& b, Mask if_equal) {
@@ -86,4 +86,4 @@ SortedClusters sort_clusters(Executor& executor, const LooseClusters& loose, con
   return sorted;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -2,7 +2,7 @@
 
 #include "tpc/cluster/tiles.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// A portion's clusters in O2's order, with no room to spare.
 struct SortedClusters {
@@ -13,4 +13,4 @@ struct SortedClusters {
 
 SortedClusters sort_clusters(Executor& executor, const LooseClusters& loose, const Portion& portion, float time_shift);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

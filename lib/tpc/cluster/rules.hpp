@@ -2,11 +2,13 @@
 
 // What makes a cluster, given the cells around it. Charges are in 1/16 ADC counts.
 
-#include "tpc/samples.hpp"
+#include "tpc/readout/samples.hpp"
 
 #include <driftlane/tpc/clusters.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
+
+using namespace readout;
 
 /// A cell of the grid is its charge and these marks, in 16 bits.
 inline constexpr int cell_is_present = 1 << Samples::charge_bits;
@@ -210,4 +212,4 @@ private:
   tpc::ClusterSettings settings_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

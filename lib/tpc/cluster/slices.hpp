@@ -1,8 +1,10 @@
 #pragma once
 
-#include "tpc/samples.hpp"
+#include "tpc/readout/samples.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
+
+using namespace readout;
 
 /// Clusters are found in tiles of one CRU by this many time bins.
 inline constexpr int tile_bits = 6;
@@ -38,4 +40,4 @@ struct SlicedSamples {
   int first_cru, end_cru;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -1,6 +1,6 @@
 #include "tpc/cluster/table.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 struct WriteCluster {
@@ -71,4 +71,4 @@ tpc::FoundClusters ClusterTable::finish(Executor& executor) && {
   return table;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

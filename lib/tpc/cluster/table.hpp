@@ -2,7 +2,7 @@
 
 #include "tpc/cluster/order.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// The result, while it grows. Portions come by CRU, so their clusters only need to be put end to end.
 class ClusterTable {
@@ -22,4 +22,4 @@ private:
   int n_labels_ = 0;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

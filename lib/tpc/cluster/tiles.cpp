@@ -2,7 +2,7 @@
 
 #include "tpc/cluster/grid.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
 
 struct TileList {
@@ -111,8 +111,8 @@ struct ClusterTile {
   /// Calls `body(Lanes)` on the list of the tile's samples.
   template <class Body>
   static void for_samples(const Team& team, Scratch& scratch, const Tile& tile, const Body& body) {
-    scratch.samples.for_helpings(team, tile.source, tile.n_samples,
-                                 [&](int size) { team.for_many_lanes(0, size, body); });
+    scratch.samples.for_batches(team, tile.source, tile.n_samples,
+                                [&](int size) { team.for_many_lanes(0, size, body); });
   }
 
   static void fill(const Team& team, Scratch& scratch, const Tile& tile) {
@@ -126,7 +126,7 @@ struct ClusterTile {
   void find_candidates(const Team& team, Scratch& scratch, const Tile& tile) const {
     const View cells(scratch.blank.cells);
     scratch.candidates.clear(team);
-    scratch.samples.for_helpings(team, tile.source, tile.n_samples, [&](int size) {
+    scratch.samples.for_batches(team, tile.source, tile.n_samples, [&](int size) {
       scratch.maxima.clear(team);
       team.for_many_lanes(0, size, [&](Lanes at) {
         const Spot spot = scratch.samples.spot(at);
@@ -270,4 +270,4 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
   return clusters;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -3,7 +3,7 @@
 #include "tpc/cluster/labels.hpp"
 #include "tpc/cluster/noisy_pads.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::clustering {
 
 /// A portion's peaks, in no defined order.
 struct LooseClusters {
@@ -25,4 +25,4 @@ LooseClusters cluster_tiles(Executor& executor, const PadTables& pads, const Sli
                             const NoisyPads& noisy, const tpc::ClusterSettings& settings,
                             const std::optional<LabelIndex::Views>& labels);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::clustering

@@ -1,6 +1,6 @@
 #include "tpc/track/attachment.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 constexpr float longest_piece = 2; // cm
@@ -108,4 +108,4 @@ Attachments attach_hits(Executor& executor, const TrackingContext& context, cons
   return found;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

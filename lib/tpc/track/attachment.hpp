@@ -5,7 +5,7 @@
 
 #include "tpc/track/follower.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// The stretch of a chain that leads up to one of its entries, as it was measured.
 struct Stretch {
@@ -25,4 +25,4 @@ struct Attachments {
 Attachments attach_hits(Executor& executor, const TrackingContext& context, const Hits& hits,
                         const Buffer<Record<Stretch>>& stretches, bool scans_all_rows = false);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,6 +1,6 @@
 #include "tpc/track/bridges.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// A start is an end, and whether to go on from there on the other side of the central electrode.
@@ -208,4 +208,4 @@ void extend_legs(Executor& executor, const TrackingContext& context, const Hits&
   }
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -2,7 +2,7 @@
 
 #include "tpc/track/legs.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// Follows on from the chosen `ends` of legs: over gaps, round turns and through the central electrode. The hits on
 /// the way become a leg that is linked to its end. If `joins_legs`, it is also linked to the end that it runs into.
@@ -21,4 +21,4 @@ inline Mask may_go_on(const Helix& helix) {
   return turns_in_time || select(heads_outwards, outer - radius, radius - inner) > margin;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

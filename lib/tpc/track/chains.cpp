@@ -1,6 +1,6 @@
 #include "tpc/track/chains.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// A flat looper can bite its own tail. Such a ring is opened at its lowest end.
@@ -113,4 +113,4 @@ Chains chains_from(Executor& executor, const TrackingContext& context, const Leg
   return chains;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

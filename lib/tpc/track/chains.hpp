@@ -2,7 +2,7 @@
 
 #include "tpc/track/legs.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// Linked legs as lists of hits, each in the order of flight. An *entry* is a place in those lists.
 struct Chains {
@@ -26,4 +26,4 @@ Buffer<int> find_starts(Executor& executor, Legs& legs, int min_hits);
 /// The z at which a track passes the beam.
 inline Float z_at_beam(const Helix& helix) { return fma(helix.arc_towards({0.0F, 0.0F}), helix.tgl, helix.z); }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

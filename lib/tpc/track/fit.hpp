@@ -3,7 +3,7 @@
 #include "tpc/track/follower.hpp"
 #include "tpc/track/maps.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// A fit under way. Its z is the true one if `z_shift` is; see `Chains`.
 struct Fit {
@@ -156,4 +156,4 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
       Work::heavy);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -3,7 +3,7 @@
 #include "tpc/track/hits.hpp"
 #include "tpc/track/kalman.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// A trajectory in one half of the TPC. Its z counts from `z_origin`, to stay precise late in a frame.
 struct TrackState {
@@ -139,4 +139,4 @@ private:
   Int last_hit_ = -1;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,6 +1,6 @@
 #include "tpc/track/hits.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 constexpr int n_lines = tpc::n_sectors * tpc::n_rows;
@@ -146,4 +146,4 @@ Hits make_hits(Executor& executor, const tpc::Clusters& clusters, float drift_cm
   return hits;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -6,7 +6,7 @@
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/geometry.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// A cluster as the tracker sees it.
 struct Hit {
@@ -151,4 +151,4 @@ struct Hits {
 /// Throws `InputError` for a cluster whose sector or row does not exist.
 Hits make_hits(Executor& executor, const tpc::Clusters& clusters, float drift_cm_per_bin);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

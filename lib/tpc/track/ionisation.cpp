@@ -1,6 +1,6 @@
 #include "tpc/track/ionisation.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 // The samples are whole numbers, so that their sum has no order.
 void measure_ionisation(Executor& executor, const Hits& hits, const Chains& chains, const InwardFits& fits,
@@ -40,4 +40,4 @@ void measure_ionisation(Executor& executor, const Hits& hits, const Chains& chai
   });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

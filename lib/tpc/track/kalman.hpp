@@ -2,9 +2,11 @@
 
 // The Kalman filter's model of the TPC: its gas and its clusters' errors.
 
-#include "helix/trajectory.hpp"
+#include "track/trajectory.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
+
+using namespace track;
 
 /// Across the track in xy, and in z: a hit's residuals, or their variances.
 struct Across {
@@ -115,4 +117,4 @@ inline void update(Trajectory& track, const Across& residual, const Across& vari
   track.q_pt = clamp(track.q_pt + shift[P::q_pt], -500.0F, 500.0F);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -2,7 +2,7 @@
 
 #include "tpc/track/bridges.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// Ends are shelved by side, by the azimuth of their circle's centre, and by time.
@@ -132,4 +132,4 @@ void link_across_gaps(Executor& executor, const TrackingContext& context, const 
   });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

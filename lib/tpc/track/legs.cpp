@@ -1,6 +1,6 @@
 #include "tpc/track/legs.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 Legs::Legs(Executor& executor, int n_hits)
     : begin(executor.filled(1, 0)), hit_at_seat(executor.allocate<int>(n_hits)),
@@ -72,4 +72,4 @@ Buffer<int> Contest::settle(Executor& executor, const Hits& hits, int min_hits, 
   return winners;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -2,7 +2,7 @@
 
 #include "tpc/track/follower.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 inline constexpr int no_end = -1;
 
@@ -69,4 +69,4 @@ private:
   Buffer<int> n_hits_, standing_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,9 +1,9 @@
-#include "helix/track_reader.hpp"
 #include "stages.hpp"
 #include "tpc/track/bridges.hpp"
 #include "tpc/track/members.hpp"
+#include "track/track_reader.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// Makes each chosen track a leg with no hits, whose last end goes on along its flight.
@@ -98,4 +98,4 @@ std::unique_ptr<detail::LooperEngine> make_looper_follower(const DeviceContext& 
   return std::make_unique<LooperFollower>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -3,10 +3,12 @@
 // The field and distortion maps in a back end's memory.
 
 #include "core/executor.hpp"
-#include "helix/trajectory.hpp"
-#include "tpc/cylinder_grid.hpp"
+#include "tpc/track/cylinder_grid.hpp"
+#include "track/trajectory.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
+
+using namespace track;
 
 /// A point or a vector in the global frame.
 struct Spatial {
@@ -97,4 +99,4 @@ inline void advance_in_field(Trajectory& track, Float arc, const Spatial& tesla)
   nudge();
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

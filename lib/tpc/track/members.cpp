@@ -1,6 +1,6 @@
 #include "tpc/track/members.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// For each entry: 0 for an outlier, or for a hit that its chain has had before; else 1. It has room for a scan.
@@ -56,4 +56,4 @@ Members list_members(Executor& executor, const Hits& hits, const Chains& chains,
   return members;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -2,7 +2,7 @@
 
 #include "tpc/track/refit.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// The clusters on each track: by track, then along its flight.
 struct Members {
@@ -15,4 +15,4 @@ struct Members {
 Members list_members(Executor& executor, const Hits& hits, const Chains& chains, View<const int> paths,
                      const Attachments& attached);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,6 +1,6 @@
 #include "tpc/track/refit.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 constexpr int hits_to_vouch = 6;
@@ -82,4 +82,4 @@ InwardFits fit_inwards(Executor& executor, const TrackingContext& context, const
   return result;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -6,7 +6,7 @@
 #include "tpc/track/chains.hpp"
 #include "tpc/track/fit.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 struct OutwardFits {
   Buffer<Record<Fit>> fits;
@@ -28,4 +28,4 @@ struct InwardFits {
 InwardFits fit_inwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains,
                        const OutwardFits& outward);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

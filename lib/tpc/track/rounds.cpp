@@ -4,7 +4,7 @@
 #include "tpc/track/fit.hpp"
 #include "tpc/track/seeds.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 constexpr int fewest_hits = 8;
@@ -111,4 +111,4 @@ Legs find_legs(Executor& executor, const TrackingContext& context, const Hits& h
   return legs;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,6 +1,6 @@
 #include "tpc/track/seeds.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 constexpr int arm = 2; // Rows from a triplet's middle to each end.
@@ -106,4 +106,4 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const TrackingContext&
               }));
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -2,7 +2,7 @@
 
 #include "tpc/track/follower.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// One pass over the hits that are still unused.
 struct Round {
@@ -17,4 +17,4 @@ struct Round {
 Buffer<Record<TrackState>> find_seeds(Executor& executor, const TrackingContext& context, const Hits& hits,
                                       const Round& round);
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,12 +1,12 @@
-#include "helix/local_track.hpp"
 #include "stages.hpp"
 #include "tpc/track/bridges.hpp"
 #include "tpc/track/ionisation.hpp"
 #include "tpc/track/leaps.hpp"
 #include "tpc/track/rounds.hpp"
 #include "tpc/track/truth.hpp"
+#include "track/local_track.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
 /// The columns of `TrackParameters`.
@@ -147,4 +147,4 @@ std::unique_ptr<detail::TrackEngine> make_tracker(const DeviceContext& device, c
   return std::make_unique<Tracker>(device, settings);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

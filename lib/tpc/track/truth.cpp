@@ -2,7 +2,9 @@
 
 #include "tpc/label_index.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
+
+using labelling::LabelIndex;
 namespace {
 
 /// One for each label of each member of a track, by track.
@@ -73,4 +75,4 @@ void label_tracks(Executor& executor, const tpc::ClusterLabels& labels, int n_cl
   });
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

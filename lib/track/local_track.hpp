@@ -1,8 +1,8 @@
 #pragma once
 
-#include "helix/trajectory.hpp"
+#include "track/trajectory.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// A track as ALICE stores it: at the abscissa `x` of a fixed frame, with snp as `Parameter::phi`.
 struct LocalTrack {
@@ -83,4 +83,4 @@ struct LocalTrack {
   static constexpr float variance_cap(int i) { return i == Parameter::phi || i == Parameter::tgl ? 1.0F : 1e4F; }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track

@@ -1,6 +1,6 @@
-#include "tpc/samples.hpp"
+#include "tpc/readout/samples.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 namespace {
 
 /// O2 tests pads eight at a time, and its stride misses 458 of them. `index` is that of the row's pad 0 in the sector.
@@ -38,4 +38,4 @@ PadTables::PadTables(Executor& executor) {
   channels_ = executor.upload(channels);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

@@ -2,7 +2,7 @@
 
 // What the encoder's two halves share: one sorts digits into streams, the other lays out pages.
 
-#include "tpc/raw/format.hpp"
+#include "tpc/readout/format.hpp"
 
 #include <cstddef>
 #include <cstdint>

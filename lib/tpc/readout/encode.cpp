@@ -1,6 +1,6 @@
-#include "tpc/raw/encode.hpp"
+#include "tpc/readout/encode.hpp"
 
-#include "tpc/pad_map.hpp"
+#include "tpc/readout/pad_map.hpp"
 
 #include <driftlane/tpc/pages.hpp>
 

@@ -1,8 +1,8 @@
-#include "tpc/raw/page_index.hpp"
+#include "tpc/readout/page_index.hpp"
 
 #include "core/memory.hpp"
-#include "tpc/pad_map.hpp"
-#include "tpc/raw/format.hpp"
+#include "tpc/readout/format.hpp"
+#include "tpc/readout/pad_map.hpp"
 
 #include <algorithm>
 #include <cstring>

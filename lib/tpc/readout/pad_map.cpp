@@ -1,4 +1,4 @@
-#include "tpc/pad_map.hpp"
+#include "tpc/readout/pad_map.hpp"
 
 #include <algorithm>
 #include <string_view>

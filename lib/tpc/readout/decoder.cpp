@@ -1,7 +1,7 @@
 #include "stages.hpp"
-#include "tpc/raw/decode.hpp"
+#include "tpc/readout/decode.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 namespace {
 
 void remove_voids(Executor& executor, tpc::Digits& digits) {
@@ -48,4 +48,4 @@ std::unique_ptr<detail::DecoderEngine> make_decoder(const DeviceContext& device)
   return std::make_unique<Decoder>(device);
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

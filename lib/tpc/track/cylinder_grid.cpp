@@ -1,4 +1,4 @@
-#include "tpc/cylinder_grid.hpp"
+#include "tpc/track/cylinder_grid.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Lays a stream's samples out in pages, breaking them where O2 does.
 
-#include "tpc/raw/encode.hpp"
+#include "tpc/readout/encode.hpp"
 
 #include <algorithm>
 #include <array>

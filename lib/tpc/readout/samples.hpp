@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/primitives.hpp"
-#include "tpc/pad_map.hpp"
+#include "tpc/readout/pad_map.hpp"
 
 #include <driftlane/tpc/digits.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 
 /// Digits as the stages pass them on: two words each, in the order of the input.
 struct Samples {
@@ -113,4 +113,4 @@ private:
   Buffer<int> channels_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

@@ -2,7 +2,7 @@
 
 #include "core/math.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// A track's five parameters: an offset across it in xy, z, its azimuth (or the sine of that), tgl and q/pT.
 struct Parameter {
@@ -79,4 +79,4 @@ Covariance transformed(const Covariance& cov, const Y& y, const Z& z, const Phi&
   return result;
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "helix/space.hpp"
+#include "core/space.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// Curvature in 1/cm for a q/pT of 1 c/GeV. A positive track in a positive field turns clockwise.
 template <class F> F curvature_per_q_pt(F bz_tesla) { return bz_tesla * -0.00299792458F; }
@@ -77,4 +77,4 @@ struct Helix {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track

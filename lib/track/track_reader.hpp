@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/executor.hpp"
-#include "helix/local_track.hpp"
+#include "track/local_track.hpp"
 
 #include <driftlane/tracks.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// The caller's tracks, for kernels.
 class TrackReader {
@@ -45,4 +45,4 @@ private:
   View<const TrackCovariance> cov_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track

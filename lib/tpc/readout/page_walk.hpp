@@ -3,11 +3,11 @@
 // The serial part of decoding: the walk through one page's headers. It says where every sample is and
 // what it belongs to, and leaves the samples themselves to lanes.
 
-#include "tpc/raw/format.hpp"
-#include "tpc/raw/page_index.hpp"
-#include "tpc/samples.hpp"
+#include "tpc/readout/format.hpp"
+#include "tpc/readout/page_index.hpp"
+#include "tpc/readout/samples.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 
 /// A page, and what the walk finds in it. A *string* is a series of packed samples of one time bin.
 struct PageContents {
@@ -214,4 +214,4 @@ private:
   tpc::PageFault fault_ = sound;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

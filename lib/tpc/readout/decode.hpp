@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tpc/raw/page_index.hpp"
-#include "tpc/samples.hpp"
+#include "tpc/readout/page_index.hpp"
+#include "tpc/readout/samples.hpp"
 
 #include <driftlane/tpc/pages.hpp>
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 
 /// The pages of a frame, to be decoded in portions. Different portions may be decoded at the same time.
 class PagePortions {
@@ -39,4 +39,4 @@ private:
   std::vector<tpc::PageFault> verdicts_;
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

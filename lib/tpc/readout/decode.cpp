@@ -1,8 +1,8 @@
-#include "tpc/raw/decode.hpp"
+#include "tpc/readout/decode.hpp"
 
-#include "tpc/raw/page_walk.hpp"
+#include "tpc/readout/page_walk.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::readout {
 namespace {
 
 struct PageJob {
@@ -159,4 +159,4 @@ tpc::PageFaults PagePortions::faults() const {
   return zs::fault_table(std::move(damaged));
 }
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::readout

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "helix/local_track.hpp"
+#include "track/local_track.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// A track in the frame whose x axis is its direction. Vertices are fitted to these, so that they do not depend on the
 /// frame that a track came in. A step is a change of x in that frame.
@@ -52,4 +52,4 @@ private:
   static Float capped(Float variance) { return min(abs(variance), LocalTrack::variance_cap(Parameter::y)); }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "helix/covariance.hpp"
-#include "helix/helix.hpp"
+#include "track/covariance.hpp"
+#include "track/helix.hpp"
 
-namespace driftlane::DRIFTLANE_BACK_END {
+namespace driftlane::DRIFTLANE_BACK_END::track {
 
 /// A track in the frame that turns with it: `Parameter::y` is to its left. It moves by arc length, so it
 /// has no angle at which it fails, and sector edges and a looper's turns are nothing special.
@@ -44,4 +44,4 @@ struct Trajectory {
   }
 };
 
-} // namespace driftlane::DRIFTLANE_BACK_END
+} // namespace driftlane::DRIFTLANE_BACK_END::track
