@@ -56,7 +56,7 @@ void add_reco(CLI::App& tool) {
       ->required();
   CLI::Option* const output = add_text(command, "-o,--output", options.output, "OUT.h5", "The tables made");
   add_text(command, "--from", options.from, "TABLE", "Where to start; by default, at the input's latest table")
-      ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "input_digis", "digis"}));
+      ->check(CLI::IsMember({"digits", "clusters", "points", "tracks", "v0s", "input_digis", "digis"}));
   add_text(command, "--until", options.until, "STAGE", "Where to stop; by default, at v0s or hits")
       ->check(CLI::IsMember({"digits", "clusters", "tracks", "v0s", "cascades", "digis", "hits"}));
   command.add_option("--frame", options.frame, "Only this time frame of TPC data")->type_name("N");
@@ -64,7 +64,9 @@ void add_reco(CLI::App& tool) {
   add_text(command, "--collisions", options.collisions, "FILE.h5",
            "Take the collisions from here; by default from the input, or else from the tracks");
   add_text(command, "--conditions", options.conditions, "FILE.h5",
-           "Take the field, drift velocity, pad gains and maps, or the pixel tables, from here");
+           "Take the field, drift velocity, detector, pad gains and maps, or the pixel tables, from here");
+  add_text(command, "--detector", options.detector, "NAME", "The TPC, in place of the one that the files state")
+      ->check(CLI::IsMember({"alice_run1", "alice_run2", "alice_run3"}));
   add_preset(command, options.settings);
   add_settings(command, options.settings);
   add_device(command, options.device, "; several, with commas, share the time frames or events");
@@ -89,6 +91,9 @@ void add_simulate(CLI::App& tool) {
   CLI::App& tpc = *command.add_subcommand("tpc", "One time frame of digits; see the settings sim_tpc and tpc");
   SimulateOptions& tpc_options = bind(tpc, simulate_tpc);
   add_text(tpc, "-o,--output", tpc_options.output, "OUT.h5", "The digits, collisions and truth")->required();
+  add_text(tpc, "--preset", tpc_options.settings.preset, "NAME",
+           "With the flaws of recorded data; --config overrides it")
+      ->check(CLI::IsMember({realistic_preset}));
   add_settings(tpc, tpc_options.settings);
 
   CLI::App& pixel = *command.add_subcommand("pixel", "Raw pixel events; see the settings sim_pixel");

@@ -20,8 +20,10 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+inline constexpr const char* realistic_preset = "realistic";
+
 struct SettingOptions {
-  std::optional<std::string> preset; ///< One of `cut_set_names`.
+  std::optional<std::string> preset; ///< One of `cut_set_names`, or `realistic_preset`.
   std::optional<Path> config;
   std::vector<std::string> assignments; ///< KEY=VALUE
 };
@@ -40,6 +42,7 @@ struct RecoOptions {
   bool lists_frames = false;
   std::optional<Path> collisions;
   std::optional<Path> conditions;
+  std::optional<std::string> detector;
   SettingOptions settings;
   DeviceOptions device;
   int repeat = 1;

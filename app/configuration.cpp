@@ -132,11 +132,16 @@ std::string trimmed(std::string_view text) {
 } // namespace
 
 void Configuration::apply(const SettingOptions& options) {
-  if (options.preset) {
+  if (options.preset == realistic_preset) {
+    get<sim::TpcSettings>() = sim::TpcSettings::realistic();
+  } else if (options.preset) {
     const auto cuts = static_cast<CutSet>(std::ranges::find(cut_set_names, *options.preset) - cut_set_names.begin());
     get<V0Settings>() = V0Settings::preset(cuts);
     get<CascadeSettings>() = CascadeSettings::preset(cuts);
   }
+  auto& stated_detector = get<tpc::Conditions>().detector;
+  get<tpc::Detector>() = stated_detector.value_or(tpc::Detector{});
+  const std::string detector_before = toml<tpc::Detector>();
   const std::vector<Setting> settings = list_settings(sections_);
   if (options.config) {
     for (const TomlEntry& entry : read_toml(*options.config)) {
@@ -148,11 +153,13 @@ void Configuration::apply(const SettingOptions& options) {
     if (sign == std::string_view::npos) throw UsageError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
     assign(settings, trimmed(assignment.substr(0, sign)), trimmed(assignment.substr(sign + 1)), "--set");
   }
+  if (toml<tpc::Detector>() != detector_before) stated_detector = get<tpc::Detector>();
 }
 
 std::string Configuration::commented_toml() const {
   auto sections = sections_;
-  std::string text = "# For --config, keep only what you change: it overrides --preset, and the input's field.\n";
+  std::string text =
+      "# For --config, keep only what you change: it overrides --preset, and the input's field and detector.\n";
   std::string_view section;
   for (const Setting& setting : list_settings(sections)) {
     if (std::exchange(section, setting.section) != setting.section) text += fmt::format("\n[{}]\n", section);

@@ -18,7 +18,7 @@ public:
   template <Settings T> [[nodiscard]] T& get() { return std::get<T>(sections_); }
   template <Settings T> [[nodiscard]] const T& get() const { return std::get<T>(sections_); }
 
-  /// Applies the preset, the TOML file, then the assignments.
+  /// Applies the preset, the TOML file, then the assignments. The detector's settings go to that of the conditions.
   void apply(const SettingOptions& options);
 
   /// All sections as commented TOML, which `apply` reads back to the same bits.
@@ -30,9 +30,9 @@ public:
 private:
   [[nodiscard]] std::string toml_of(std::initializer_list<std::string_view> wanted) const;
 
-  std::tuple<tpc::Conditions, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings, tpc::CollisionSettings,
-             V0Settings, CascadeSettings, pixel::HitSettings, tpc::EncoderSettings, sim::TpcSettings,
-             sim::PixelSettings>
+  std::tuple<tpc::Conditions, tpc::Detector, PageSettings, tpc::ClusterSettings, tpc::TrackerSettings,
+             tpc::CollisionSettings, V0Settings, CascadeSettings, pixel::HitSettings, tpc::EncoderSettings,
+             sim::TpcSettings, sim::PixelSettings>
       sections_;
 };
 

@@ -43,8 +43,9 @@ void SkippedRows::add(const Column<std::uint32_t>& rows, std::size_t first_row) 
 
 void SkippedRows::report(std::string_view item, const Path& file) const {
   if (count_ == 0) return;
-  warn(fmt::format("{}: skipped {} with unusable values: {} {}{}", file.string(), counted(count_, item),
-                   count_ == 1 ? "row" : "rows", fmt::join(listed_, ", "), count_ > most_listed ? ", ..." : ""));
+  warn(fmt::format("{}: skipped {} with unusable values{}: {} {}{}", file.string(), counted(count_, item),
+                   item == "point" ? " or off the pad rows" : "", count_ == 1 ? "row" : "rows",
+                   fmt::join(listed_, ", "), count_ > most_listed ? ", ..." : ""));
 }
 
 void report_late_digits(std::size_t count, const Path& file) {

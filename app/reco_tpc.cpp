@@ -1,12 +1,13 @@
 #include "app/tpc_chain.hpp"
 
 #include <array>
+#include <cmath>
 
 namespace driftlane::app {
 namespace {
 
-constexpr std::array<std::string_view, 6> level_names{"pages",      tpc::Digits::name, tpc::Clusters::name,
-                                                      Tracks::name, V0s::name,         Cascades::name};
+constexpr std::array<std::string_view, 7> level_names{
+    "pages", tpc::Digits::name, tpc::Clusters::name, tpc::Points::name, Tracks::name, V0s::name, Cascades::name};
 
 std::string_view name_of(Level level) { return level_names[static_cast<std::size_t>(level)]; }
 
@@ -26,7 +27,7 @@ Level choose_start(const RecoOptions& options, const io::TableReader& input) {
     if (level_named(*options.from) >= end) throw UsageError("--until must name a later stage than --from");
     return level_named(*options.from);
   }
-  for (const Level level : {Level::v0s, Level::tracks, Level::clusters, Level::digits}) {
+  for (const Level level : {Level::v0s, Level::tracks, Level::points, Level::clusters, Level::digits}) {
     if (level < end && input.has_table(name_of(level))) return level;
   }
   throw io::FileError(input.path(),
@@ -34,18 +35,41 @@ Level choose_start(const RecoOptions& options, const io::TableReader& input) {
                                   name_of(end), options.until ? "" : " or hits"));
 }
 
+/// Points come from any TPC, so nothing about it is assumed.
+void require_detector_and_field(const RecoOptions& options, const io::TableReader& input,
+                                const tpc::Conditions& stated) {
+  if (!stated.detector) {
+    throw io::FileError(input.path(),
+                        "has points, but states no detector. Give it the attributes row_radii_cm, row_shape, "
+                        "sectors_per_side and drift_length_cm, or use --conditions or --detector");
+  }
+  Configuration unset;
+  unset.get<tpc::Conditions>().bz_tesla = std::numeric_limits<float>::quiet_NaN();
+  unset.apply(options.settings);
+  if (std::isnan(unset.get<tpc::Conditions>().bz_tesla) && !input.number("bz_tesla") &&
+      !(options.conditions && io::TableReader(*options.conditions).number("bz_tesla"))) {
+    throw io::FileError(
+        input.path(),
+        "has points, but states no field. Give it the attribute bz_tesla, or use --set tpc.bz_tesla=VALUE");
+  }
+}
+
 /// `input` is null for pages.
-Configuration configure(const RecoOptions& options, const io::TableReader* input) {
+Configuration configure(const RecoOptions& options, const io::TableReader* input, Level start) {
   Configuration configuration;
   auto& conditions = configuration.get<tpc::Conditions>();
   if (input != nullptr) input->read_conditions(conditions);
   // No threshold applies to samples from pages, so none does after a stop at their digits.
   if (input != nullptr && input->number(digits_are_decoded)) configuration.get<tpc::ClusterSettings>().threshold = 0;
   if (options.conditions && !io::TableReader(*options.conditions).read_conditions(conditions)) {
-    throw io::FileError(*options.conditions,
-                        "has no conditions: no attribute bz_tesla, drift_cm_per_bin or time_offset, and no table "
-                        "pad_gains, field_map or distortion_map");
+    throw io::FileError(
+        *options.conditions,
+        "has no conditions: no attribute such as bz_tesla, drift_cm_per_bin or row_radii_cm, and no table "
+        "pad_gains, field_map, distortion_map, dead_pads or detector_rows");
   }
+  if (options.detector)
+    conditions.detector = options.detector == "alice_run3" ? tpc::Detector::alice_run3() : tpc::Detector::alice_run1();
+  if (input != nullptr && start == Level::points) require_detector_and_field(options, *input, conditions);
   configuration.apply(options.settings);
   return configuration;
 }
@@ -70,8 +94,11 @@ bool has_assigned_tracks(const io::TableReader& input, Level start) {
 /// `input` is null for pages.
 void reco_frames(Run& run, Level start, const io::TableReader* input) {
   const RecoOptions& options = run.options;
-  const Configuration configuration = configure(options, input);
-  TpcChain chain(run, configuration, {start, asked_end(options)}, find_collisions(options, input));
+  const Configuration configuration = configure(options, input, start);
+  const bool is_triggered =
+      start == Level::points || (start >= Level::tracks && input != nullptr &&
+                                 input->has_column(Tracks::name, "event") && input->rows("tracks/event") > 0);
+  TpcChain chain(run, configuration, {start, asked_end(options), is_triggered}, find_collisions(options, input));
   chain.process(source_of(options, configuration, start, input));
 }
 
@@ -86,7 +113,7 @@ std::string describe_fields(const Column<float>& bz_tesla) {
 void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels) {
   if (run.options.conditions) throw UsageError("--conditions is for TPC data; these tracks take collisions/bz_tesla");
   if (run.options.frame) throw UsageError("--frame is for TPC data; these tracks have no time frames");
-  const Configuration configuration = configure(run.options, nullptr);
+  const Configuration configuration = configure(run.options, nullptr, levels.start);
   const auto file = find_collisions(run.options, &input);
   if (!file)
     throw io::FileError(input.path(), "has no collisions, which its tracks name; give them with --collisions FILE.h5");
@@ -129,8 +156,8 @@ void reco_assigned_tracks(Run& run, const io::TableReader& input, Levels levels)
 void list_frames(const RecoOptions& options, const io::TableReader* input) {
   const Level start = input != nullptr ? choose_start(options, *input) : Level::pages;
   if (input != nullptr && has_assigned_tracks(*input, start)) return;
-  const TpcSource source = source_of(options, configure(options, input), start, input);
-  for (const auto& frame : source.frames) fmt::print("{}\n", frame.number);
+  const TpcSource source = source_of(options, configure(options, input, start), start, input);
+  for (const std::uint32_t number : source.numbers()) fmt::print("{}\n", number);
 }
 
 void reco_pages(Run& run) { reco_frames(run, Level::pages, nullptr); }

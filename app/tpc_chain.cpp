@@ -5,10 +5,27 @@
 namespace driftlane::app {
 namespace {
 
+/// Those that fit no row, or have unusable values.
+struct SkippedPoints {
+  Column<std::uint32_t> point;
+
+  [[nodiscard]] std::size_t size() const { return point.size(); }
+  static constexpr std::string_view name = "skipped_points";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"point", &SkippedPoints::point}.rows_of(tpc::Clusters::name)};
+  }
+};
+
 std::string tables_in(const tpc::Conditions& conditions) {
-  return fmt::format("{}{}{}", conditions.pad_gains.size() > 0 ? ", pad gains" : "",
+  return fmt::format("{}{}{}{}", conditions.pad_gains.size() > 0 ? ", pad gains" : "",
                      conditions.field_map.size() > 0 ? ", field map" : "",
-                     conditions.distortion_map.size() > 0 ? ", distortion map" : "");
+                     conditions.distortion_map.size() > 0 ? ", distortion map" : "",
+                     conditions.dead_pads.size() > 0 ? ", dead pads" : "");
+}
+
+std::string describe(const tpc::Detector& detector) {
+  return fmt::format("{} {} rows", detector.rows.size(),
+                     tpc::row_shape_names[static_cast<std::size_t>(detector.row_shape)]);
 }
 
 } // namespace
@@ -21,6 +38,7 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
 
   run.output.write_conditions(conditions_);
   std::string settings = configuration.toml<tpc::Conditions>();
+  if (conditions_.detector) settings += configuration.toml<tpc::Detector>();
   if (levels.start == Level::pages) settings += configuration.toml<PageSettings>();
   if (levels.start == Level::pages || levels_.makes(Level::clusters))
     settings += configuration.toml<tpc::ClusterSettings>();
@@ -34,25 +52,29 @@ TpcChain::TpcChain(Run& run, const Configuration& configuration, Levels levels,
 
   collision_frames_ = collision_file_->frames<Collisions>();
   if (const auto only = run.options.frame) collision_frames_ = {{*only, io::rows_of_frame(collision_frames_, *only)}};
-  if (needs_collisions()) collision_file_->require_column(Collisions::name, "time");
+  if (needs_collisions()) collision_file_->require_column(Collisions::name, levels.is_triggered ? "event" : "time");
   // Those of frames without data too, so that a collision keeps its row from file to file.
   for (const auto& [number, rows] : collision_frames_) {
     io::FramePlace place{number};
     const auto its_collisions = collision_file_->read_frame<Collisions>(rows);
-    if (needs_collisions()) check_finite(its_collisions, its_collisions.time, collision_file_->path(), rows.first);
+    if (needs_collisions())
+      check_finite(its_collisions, levels.is_triggered ? its_collisions.z : its_collisions.time,
+                   collision_file_->path(), rows.first);
     run.output.write_frame(its_collisions, place);
   }
 }
 
 void TpcChain::process(const TpcSource& source) {
-  const std::size_t n_frames = source.frames.size();
+  const std::size_t n_frames = source.numbers().size();
   const auto first_orbit = source.frames.front().first_orbit;
-  run_.print_heading(fmt::format("{}{}field {} T, drift velocity {} cm per time bin{}",
-                                 n_frames > 1 ? counted(n_frames, "time frame") + "; " : "",
+  run_.print_heading(fmt::format("{}{}field {} T, {}{}", n_frames > 1 ? counted(n_frames, "time frame") + "; " : "",
                                  first_orbit ? fmt::format("first orbit {}; ", *first_orbit) : "", conditions_.bz_tesla,
-                                 conditions_.drift_cm_per_bin, tables_in(conditions_)));
+                                 levels_.is_triggered
+                                     ? describe(conditions_.detector.value_or(tpc::Detector{}))
+                                     : fmt::format("drift velocity {} cm per time bin", conditions_.drift_cm_per_bin),
+                                 tables_in(conditions_)));
   run_pipeline(
-      n_frames, workers_.size(),
+      source.frames.size(), workers_.size(),
       [&](std::size_t count) {
         TpcFrame frame = source.frames[count].read();
         read_collisions(frame);
@@ -68,7 +90,7 @@ void TpcChain::process(const TpcSource& source) {
   const Path& input = run_.options.inputs.front();
   damaged_pages_.report();
   report_late_digits(n_late_digits_, input);
-  skipped_clusters_.report("cluster", input);
+  skipped_clusters_.report(levels_.is_triggered ? "point" : "cluster", input);
   skipped_tracks_.report("track", input);
   if (collision_file_ && n_frames_without_collisions_ > 0) {
     warn(fmt::format("{}: has no collisions for {} with tracks, so those have no V0s", collision_file_->path().string(),
@@ -95,6 +117,9 @@ void TpcChain::write(TpcFrame& frame) {
     write_table(frame.tracks.outer);
     write_table(frame.tracks.clusters);
     write_table(frame.tracks.cluster_classes);
+    if (frame.tracks.residuals.size() > 0) write_table(frame.tracks.residuals);
+    if (const auto& rows = frame.tracks.skipped_clusters; levels_.is_triggered && !rows.empty())
+      write_table(SkippedPoints{rows});
   }
   if (finds_collisions()) write_table(collisions);
   if (levels_.end >= Level::v0s) write_table(frame.v0s);

@@ -11,12 +11,13 @@
 
 namespace driftlane::app {
 
-/// The forms that TPC data take along the chain.
-enum class Level : std::uint8_t { pages, digits, clusters, tracks, v0s, cascades };
+/// The forms that TPC data take along the chain. Points stand in for clusters, and no stage makes them.
+enum class Level : std::uint8_t { pages, digits, clusters, points, tracks, v0s, cascades };
 
 /// Where a run starts and ends.
 struct Levels {
   Level start, end;
+  bool is_triggered = false; ///< The input is points, or their tracks.
 
   [[nodiscard]] bool makes(Level level) const { return start < level && level <= end; }
 };
@@ -31,6 +32,7 @@ struct TpcFrame {
   std::optional<tpc::DigitLabels> digit_labels;
   tpc::Clusters clusters;
   std::optional<tpc::ClusterLabels> cluster_labels;
+  tpc::Points points;
   tpc::FoundTracks tracks;
   FoundV0s v0s;
   FoundCascades cascades;

@@ -4,6 +4,7 @@
 #include "app/tpc_frame.hpp"
 
 #include <functional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,9 @@ struct TpcSource {
     std::function<TpcFrame()> read;
   };
 
-  std::vector<Entry> frames; ///< At least one. Those with no data are missing.
+  std::vector<Entry> frames; ///< At least one. Those with no data are missing, and points come in several parts.
+
+  [[nodiscard]] std::set<std::uint32_t> numbers() const;
 
   /// Throws if there is no such frame.
   void keep_only(std::uint32_t number);
@@ -26,7 +29,7 @@ struct TpcSource {
 /// Page files or time-frame files, but no mixture.
 [[nodiscard]] TpcSource page_source(std::span<const Path> files, const Configuration& configuration);
 
-/// The table of digits or clusters, with their labels if it has any, or that of tracks.
+/// The table of digits or clusters, with their labels if it has any, or that of points or tracks.
 [[nodiscard]] TpcSource table_source(const io::TableReader& file, Level level);
 
 } // namespace driftlane::app

@@ -23,7 +23,9 @@ void TpcWorker::compute(TpcFrame& frame) {
   } else if (levels_.makes(Level::clusters)) {
     cluster_digits(frame);
   }
-  if (levels_.makes(Level::tracks)) {
+  if (levels_.start == Level::points) {
+    track_points(frame);
+  } else if (levels_.makes(Level::tracks)) {
     frame.tracks = make(frame, [&] {
       return frame.cluster_labels ? find_tracks_(frame.clusters, conditions_, *frame.cluster_labels)
                                   : find_tracks_(frame.clusters, conditions_);
@@ -55,6 +57,17 @@ void TpcWorker::unpack_pages(TpcFrame& frame) {
     keep_findings(found);
   }
   if (damage_is_fatal_ && frame.faults.size() > 0) throw Error(describe_fault(frame.faults, 0, run_.options.inputs));
+}
+
+void TpcWorker::track_points(TpcFrame& frame) {
+  const tpc::Points points = std::exchange(frame.points, {});
+  try {
+    frame.tracks = make(frame, [&] { return find_tracks_(points, conditions_); });
+  } catch (const InputError& error) {
+    const std::size_t first_row = frame.place.first_rows[tpc::Clusters::name];
+    if (first_row == 0) throw;
+    throw InputError(fmt::format("counting the points from row {}: {}", first_row, error.what()));
+  }
 }
 
 void TpcWorker::cluster_digits(TpcFrame& frame) {

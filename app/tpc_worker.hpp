@@ -16,6 +16,7 @@ public:
 private:
   void unpack_pages(TpcFrame& frame);
   void cluster_digits(TpcFrame& frame);
+  void track_points(TpcFrame& frame);
   template <class Compute> auto make(const TpcFrame& frame, Compute stage);
 
   Run& run_;

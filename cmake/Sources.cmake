@@ -7,9 +7,11 @@ cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
 set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
     pixel/fragments.cpp
-    tpc/track/cylinder_grid.cpp
     tpc/readout/pad_map.cpp
-    tpc/readout/page_index.cpp)
+    tpc/readout/page_index.cpp
+    tpc/track/cylinder_grid.cpp
+    tpc/track/detector.cpp
+    tpc/track/model_tables.cpp)
 
 # Written over lanes: compiled once for each back end.
 set(DRIFTLANE_LANE_SOURCES
@@ -32,23 +34,27 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/readout/decode.cpp
     tpc/readout/decoder.cpp
     tpc/readout/samples.cpp
-    tpc/track/attachment.cpp
-    tpc/track/bridges.cpp
+    tpc/track/ambiguity.cpp
+    tpc/track/attach.cpp
     tpc/track/chains.cpp
-    tpc/track/hits.cpp
+    tpc/track/cluster_hits.cpp
+    tpc/track/find.cpp
     tpc/track/ionisation.cpp
-    tpc/track/leaps.cpp
-    tpc/track/legs.cpp
     tpc/track/looper_follower.cpp
     tpc/track/members.cpp
+    tpc/track/merge_extrapolating.cpp
+    tpc/track/merge_following.cpp
+    tpc/track/output.cpp
+    tpc/track/point_hits.cpp
     tpc/track/refit.cpp
-    tpc/track/rounds.cpp
     tpc/track/seeds.cpp
+    tpc/track/segments.cpp
     tpc/track/tracker.cpp
     tpc/track/truth.cpp
     vertex/cascade_finder.cpp
     vertex/collision_finder.cpp
     vertex/daughters.cpp
+    vertex/event_vertex.cpp
     vertex/peaks.cpp
     vertex/prong_fitter.cpp
     vertex/v0_finder.cpp)

@@ -6,7 +6,7 @@ add_library(driftlane_io STATIC
   page_frame.cpp
   pixel_reader.cpp pixel_tables.cpp
   pixel_writer.cpp
-  tables.cpp
+  conditions.cpp tables.cpp
   tf_files.cpp)
 add_library(driftlane::io ALIAS driftlane_io)
 target_include_directories(driftlane_io PUBLIC ${PROJECT_SOURCE_DIR})

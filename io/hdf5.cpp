@@ -221,6 +221,31 @@ std::optional<double> Hdf5Reader::number(const std::string& attribute) const {
   });
 }
 
+std::vector<float> Hdf5Reader::numbers(const std::string& attribute) const {
+  return guarded(path_, damaged, [&] {
+    std::vector<float> values;
+    if (!file_->root.hasAttribute(attribute)) return values;
+    const h5::Attribute stored = file_->root.getAttribute(attribute);
+    if (!is_numeric(stored.getDataType()) || stored.getSpace().getElementCount() == 0 ||
+        stored.getSpace().getElementCount() > stored.getStorageSize())
+      throw FileError(path_, "the attribute " + attribute + " is not an array of numbers");
+    values.resize(stored.getSpace().getElementCount());
+    stored.read_raw(values.data());
+    return values;
+  });
+}
+
+std::optional<std::string> Hdf5Reader::text(const std::string& attribute) const {
+  return guarded(path_, damaged, [&]() -> std::optional<std::string> {
+    if (!file_->root.hasAttribute(attribute)) return std::nullopt;
+    const h5::Attribute stored = file_->root.getAttribute(attribute);
+    if (stored.getDataType().getClass() != h5::DataTypeClass::String || stored.getSpace().getElementCount() != 1)
+      throw FileError(path_, "the attribute " + attribute + " is not a text");
+    const auto padded = stored.read<std::string>();
+    return padded.substr(0, padded.find('\0'));
+  });
+}
+
 std::vector<std::pair<std::string, std::string>> Hdf5Reader::attributes() const {
   return guarded(path_, damaged, [&] {
     std::vector<std::pair<std::string, std::string>> result;

@@ -83,6 +83,9 @@ public:
 
   /// A root attribute, if it is there.
   [[nodiscard]] std::optional<double> number(const std::string& attribute) const;
+  /// One that is an array of numbers; empty if it is not there.
+  [[nodiscard]] std::vector<float> numbers(const std::string& attribute) const;
+  [[nodiscard]] std::optional<std::string> text(const std::string& attribute) const;
   /// The root attributes that are single numbers or text, as names and values for display.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> attributes() const;
 

@@ -30,8 +30,9 @@ TableReader::TableReader(Path path) : Hdf5Reader(std::move(path)) {
   }
   constexpr std::string_view advice =
       "a table must be a group with a dataset for each column, as driftlane.write makes";
-  for (const std::string_view table : {tpc::Digits::name, tpc::Clusters::name, Tracks::name, Collisions::name,
-                                       V0s::name, pixel::Digis::name, std::string_view("input_digis")}) {
+  for (const std::string_view table :
+       {tpc::Digits::name, tpc::Clusters::name, tpc::Points::name, Tracks::name, Collisions::name, V0s::name,
+        pixel::Digis::name, std::string_view("input_digis")}) {
     if (has_dataset(table)) throw FileError(this->path(), fmt::format("{} is a single dataset; {}", table, advice));
     if (has_column(table, "block0_values") || has_column(table, "table"))
       throw FileError(this->path(), fmt::format("{} is in the layout of pandas' to_hdf; {}", table, advice));
@@ -46,30 +47,6 @@ std::size_t TableReader::table_rows(std::string_view table) const {
 
 void TableReader::require_column(std::string_view table, std::string_view column) const {
   if (!has_column(table, column)) throw FileError(path(), fmt::format("the column {}/{} is missing", table, column));
-}
-
-bool TableReader::read_conditions(tpc::Conditions& conditions) const {
-  bool states_any = false;
-  for_each_setting(conditions, [&]<class Value>(const auto& info, Value& value) {
-    if (const auto stated = number(std::string(info.name))) {
-      value = static_cast<Value>(*stated);
-      states_any = true;
-    }
-  });
-  const auto read_if_there = [&]<Table T>(T& table) {
-    if (has<T>()) table = read<T>();
-    states_any = states_any || has<T>();
-  };
-  read_if_there(conditions.pad_gains);
-  read_if_there(conditions.field_map);
-  read_if_there(conditions.distortion_map);
-  try { // The stages check them, and here a mistake can still be blamed on this file.
-    tpc::ClusterFinder{Device::cpu()}(tpc::Digits{}, conditions);
-    tpc::Tracker{Device::cpu()}({}, conditions);
-  } catch (const Error& error) {
-    throw FileError(path(), error.what());
-  }
-  return states_any;
 }
 
 RowRange TableReader::index_range(std::string_view table) const {
@@ -149,14 +126,6 @@ void TableWriter::commit() {
     if (n_rows_[of.first] == 0) append(column, of.second, nullptr, 0);
   }
   Hdf5Writer::commit();
-}
-
-void TableWriter::write_conditions(const tpc::Conditions& conditions) {
-  for_each_setting(conditions,
-                   [&](const auto& info, auto value) { this->set_attribute(std::string(info.name), value); });
-  if (conditions.pad_gains.size() > 0) write(conditions.pad_gains);
-  if (conditions.field_map.size() > 0) write(conditions.field_map);
-  if (conditions.distortion_map.size() > 0) write(conditions.distortion_map);
 }
 
 template <class Index>

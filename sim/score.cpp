@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <map>
 #include <span>
@@ -17,12 +18,12 @@ namespace {
 constexpr double min_label_share = 0.1;
 constexpr double min_purity = 0.9;
 constexpr std::size_t min_matched_rows = 10;
-constexpr std::size_t min_findable_rows = 70;
+constexpr std::size_t min_findable_rows = 70; // Of ALICE's 152, and that share of any others.
 constexpr double max_eta = 0.9;
 constexpr double min_pt = 0.1; // GeV/c
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-using RowSet = std::bitset<tpc::n_rows>;
+using RowSet = std::bitset<tpc::DetectorRows::most>;
 
 double ratio(std::size_t part, std::size_t whole) {
   return whole == 0 ? nan : static_cast<double>(part) / static_cast<double>(whole);
@@ -53,6 +54,18 @@ template <Table T, class Predicate> void require(const T& table, std::string_vie
   }
 }
 
+void check_particles(const Particles& particles) {
+  require(particles, "does not come after its mother", [&](std::size_t i) {
+    return particles.mother[i] >= Particles::no_mother && std::cmp_less(particles.mother[i], i);
+  });
+}
+
+void check_members(const tpc::FoundTracks& tracks, std::size_t n_clusters) {
+  require(tracks.clusters, "names a track or a cluster that is not there", [&](std::size_t i) {
+    return tracks.clusters.track[i] < tracks.size() && tracks.clusters.cluster[i] < n_clusters;
+  });
+}
+
 void check_input(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
   const auto& [digits, collisions, particles, labels, conditions] = truth;
   const auto is_row_of = [](const auto& table, auto index) { return static_cast<std::size_t>(index) < table.size(); };
@@ -61,9 +74,7 @@ void check_input(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc
   };
   require(digits, "is outside the TPC, or not in order of sector, time, row and pad",
           [&](std::size_t i) { return digits.row[i] < tpc::n_rows && (i == 0 || place(i - 1) <= place(i)); });
-  require(particles, "does not come after its mother", [&](std::size_t i) {
-    return particles.mother[i] >= Particles::no_mother && std::cmp_less(particles.mother[i], i);
-  });
+  check_particles(particles);
   require(labels, "is out of order, or names a digit or a particle that is not there", [&](std::size_t i) {
     return is_row_of(digits, labels.digit[i]) && is_row_of(particles, labels.particle[i]) &&
            (i == 0 || labels.digit[i - 1] <= labels.digit[i]);
@@ -71,9 +82,7 @@ void check_input(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc
   require(clusters, "is outside the TPC", [&](std::size_t i) {
     return clusters.row[i] < tpc::n_rows && std::abs(clusters.time[i]) + std::abs(clusters.pad[i]) < 1e9F;
   });
-  require(tracks.clusters, "names a track or a cluster that is not there", [&](std::size_t i) {
-    return is_row_of(tracks, tracks.clusters.track[i]) && is_row_of(clusters, tracks.clusters.cluster[i]);
-  });
+  check_members(tracks, clusters.size());
 }
 
 /// Whether the particle comes from the decay of a charged one, whose track it then continues.
@@ -87,17 +96,15 @@ std::int32_t family_of(const Particles& particles, std::int32_t row) {
   return row;
 }
 
-std::vector<bool> findable_particles(const TpcFrame& truth) {
-  const Particles& p = truth.particles;
-  std::vector<RowSet> rows(p.size());
-  for (std::size_t i = 0; i < truth.digit_labels.size(); ++i) {
-    rows[truth.digit_labels.particle[i]].set(truth.digits.row[truth.digit_labels.digit[i]]);
-  }
+/// `rows` are those in which each particle left a signal.
+std::vector<bool> findable_particles(const Particles& p, const std::vector<RowSet>& rows, std::size_t n_rows,
+                                     const Vessel& vessel) {
   std::vector<bool> is_findable(p.size());
   for (std::size_t i = 0; i < p.size(); ++i) {
     const double pt = std::hypot(p.px[i], p.py[i]), radius = std::hypot(p.vx[i], p.vy[i]);
-    is_findable[i] = rows[i].count() >= min_findable_rows && pt > min_pt && std::abs(p.pz[i]) < std::sinh(max_eta) * pt;
-    if (is_kink_daughter(p, i) && radius > tpc_inner_radius && radius < tpc_outer_radius) {
+    is_findable[i] = rows[i].count() * tpc::n_rows >= min_findable_rows * n_rows && pt > min_pt &&
+                     std::abs(p.pz[i]) < std::sinh(max_eta) * pt;
+    if (is_kink_daughter(p, i) && radius > vessel.inner_radius && radius < vessel.outer_radius) {
       is_findable[i] = is_findable[p.mother[i]] = false;
     }
   }
@@ -150,8 +157,10 @@ struct Match {
   std::size_t n_rows = 0; ///< With a cluster of that particle.
 };
 
-Match match(std::span<const std::uint32_t> track, const tpc::Clusters& clusters, const Particles& particles,
-            const Labeller& labels_of) {
+/// A cluster's or a point's row, and its particles.
+using Origin = std::function<std::pair<int, std::vector<std::int32_t>>(std::uint32_t)>;
+
+Match match(std::span<const std::uint32_t> track, const Particles& particles, const Origin& origin_of) {
   struct Votes {
     std::pair<int, int> shared_and_owned;
     RowSet rows;
@@ -159,12 +168,13 @@ Match match(std::span<const std::uint32_t> track, const tpc::Clusters& clusters,
   std::map<std::int32_t, Votes> votes;
   std::vector<std::vector<std::int32_t>> labels;
   for (const std::uint32_t cluster : track) {
-    labels.push_back(labels_of(clusters, cluster));
+    auto [row, its_labels] = origin_of(cluster);
+    labels.push_back(std::move(its_labels));
     for (const std::int32_t particle : labels.back()) {
       auto& [counts, rows] = votes[particle];
       ++counts.first;
       if (particle == labels.back().front()) ++counts.second;
-      rows.set(clusters.row[cluster]);
+      rows.set(row);
     }
   }
   if (votes.empty()) return {};
@@ -204,11 +214,8 @@ SpeciesScore score_species(int code, const Particles& p, const TrackScore& track
   return {findable, found, ratio(found, findable), peak.median, peak.width};
 }
 
-} // namespace
-
-TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
-  check_input(truth, clusters, tracks);
-  const Particles& p = truth.particles;
+TrackScore score_matches(const Particles& p, std::vector<bool> is_findable, const tpc::FoundTracks& tracks,
+                         const Origin& origin_of) {
   std::vector<std::vector<std::uint32_t>> clusters_of(tracks.size());
   for (std::size_t i = 0; i < tracks.clusters.size(); ++i) {
     clusters_of[tracks.clusters.track[i]].push_back(tracks.clusters.cluster[i]);
@@ -221,10 +228,9 @@ TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, co
     float q_pt = 0; ///< Of the track with those rows.
   };
   std::vector<Tally> tallies(p.size());
-  TrackScore score{.particle = std::vector(tracks.size(), no_particle), .is_findable = findable_particles(truth)};
-  const Labeller labeller(truth);
+  TrackScore score{.particle = std::vector(tracks.size(), no_particle), .is_findable = std::move(is_findable)};
   for (std::size_t track = 0; track < tracks.size(); ++track) {
-    const auto [particle, is_pure, n_rows] = match(clusters_of[track], clusters, p, labeller);
+    const auto [particle, is_pure, n_rows] = match(clusters_of[track], p, origin_of);
     if (particle == no_particle) continue;
     Tally& tally = tallies[particle];
     if (!is_pure) ++tally.fakes;
@@ -250,6 +256,43 @@ TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, co
   score.clone_rate = ratio(clones, score.findable);
   score.pt_resolution = peak_of(std::move(residuals)).width;
   return score;
+}
+
+} // namespace
+
+TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, const tpc::FoundTracks& tracks) {
+  check_input(truth, clusters, tracks);
+  std::vector<RowSet> rows(truth.particles.size());
+  for (std::size_t i = 0; i < truth.digit_labels.size(); ++i) {
+    rows[truth.digit_labels.particle[i]].set(truth.digits.row[truth.digit_labels.digit[i]]);
+  }
+  const Labeller labeller(truth);
+  return score_matches(
+      truth.particles, findable_particles(truth.particles, rows, tpc::n_rows, {}), tracks,
+      [&](std::uint32_t cluster) { return std::pair(int{clusters.row[cluster]}, labeller(clusters, cluster)); });
+}
+
+TrackScore score_tracks(const PointEvents& truth, const tpc::FoundTracks& tracks) {
+  const tpc::Points& points = truth.points;
+  const Column<float> radii = truth.conditions.detector.value_or(tpc::Detector{}).rows.radius;
+  if (points.row.size() != points.size() || truth.point_particle.size() != points.size() || radii.empty())
+    throw InputError("the truth needs a detector, and each point's row and particle");
+  check_particles(truth.particles);
+  check_members(tracks, points.size());
+  require(points, "names a row or a particle that is not there", [&](std::size_t i) {
+    return points.row[i] < std::min<std::size_t>(radii.size(), tpc::DetectorRows::most) &&
+           std::cmp_less(truth.point_particle[i], truth.particles.size());
+  });
+  std::vector<RowSet> rows(truth.particles.size());
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (truth.point_particle[i] >= 0) rows[truth.point_particle[i]].set(points.row[i]);
+  }
+  return score_matches(truth.particles,
+                       findable_particles(truth.particles, rows, radii.size(), {radii[0], radii[radii.size() - 1]}),
+                       tracks, [&](std::uint32_t point) {
+                         const std::int32_t particle = truth.point_particle[point];
+                         return std::pair(int{points.row[point]}, std::vector(particle >= 0 ? 1 : 0, particle));
+                       });
 }
 
 V0Score score_v0s(const TpcFrame& truth, const TrackScore& tracks, const V0s& v0s) {

@@ -35,6 +35,9 @@ struct TrackScore {
 [[nodiscard]] TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters,
                                       const tpc::FoundTracks& tracks);
 
+/// The same for the tracks of simulated points.
+[[nodiscard]] TrackScore score_tracks(const PointEvents& truth, const tpc::FoundTracks& tracks);
+
 struct SpeciesScore {
   std::size_t findable = 0; ///< Decays of which both daughters are.
   std::size_t found = 0;    ///< Those of them with a true candidate.

@@ -1,87 +1,51 @@
 #include "sim/tpc.hpp"
 
-#include "sim/column_of.hpp"
+#include "sim/tpc_events.hpp"
 #include "sim/tpc_readout.hpp"
 
 #include <algorithm>
-#include <tuple>
-#include <utility>
 
 namespace driftlane::sim {
 namespace {
 
-/// From the nominal vertex, a straight track beyond this misses the pads.
-constexpr double max_eta = 1.8;
-
-struct Collision {
-  Vector vertex;
-  double time;
-};
-
-/// A row of `Particles`.
-struct Record {
-  Particle particle;
-  int collision;
-  int mother = Particles::no_mother;
-  bool is_primary = false;
-  std::optional<State> entry;
-  double turns = 0;
-};
-
-std::vector<Collision> draw_collisions(const TpcSettings& settings, const tpc::Conditions& conditions, Random& random) {
-  constexpr double beam_width = 0.005, beam_length = 6; // Standard deviations, cm.
-  constexpr double margin = 10;                         // Time bins.
-  const double earliest = std::min(margin, settings.time_bins / 2.0);
-  const double latest = settings.time_bins - tpc::drift_length / conditions.drift_cm_per_bin - margin;
-  std::vector<Collision> collisions(settings.collisions);
-  for (Collision& collision : collisions) {
-    collision = {{beam_width * random.normal(), beam_width * random.normal(), beam_length * random.normal()},
-                 random.uniform(earliest, std::max(earliest, latest))};
+/// Takes away some of the crossings of a row, and gives others a fainter copy nearby, as a delta electron would.
+void lose_and_add_clusters(std::vector<Cloud>& clouds, const TpcSettings& settings, Random& random) {
+  constexpr double nearest = 3, furthest = 6; // Pads or time bins.
+  constexpr float faint = 0.6F;
+  std::vector<Cloud> kept;
+  for (auto first = clouds.begin(); first != clouds.end();) {
+    const auto end = std::find_if(first, clouds.end(),
+                                  [&](const Cloud& c) { return c.particle != first->particle || c.row != first->row; });
+    if (!random.chance(settings.lost_clusters)) kept.insert(kept.end(), first, end);
+    if (random.chance(settings.stray_clusters)) {
+      const double distance = random.uniform(nearest, furthest);
+      const Vector shift = from_cylindrical(distance, random.azimuth(), 0);
+      std::transform(first, end, std::back_inserter(kept), [&](Cloud cloud) {
+        cloud.pad += static_cast<float>(shift.x);
+        cloud.time += static_cast<float>(shift.y);
+        cloud.charge *= faint;
+        return cloud;
+      });
+    }
+    first = end;
   }
-  std::ranges::stable_sort(collisions, {}, &Collision::time);
-  return collisions;
+  clouds = std::move(kept);
 }
 
-/// An electron or positron that starts anywhere in the gas and spirals for several turns at the nominal field.
-Particle draw_looper(Random& random) {
-  const double radius = random.uniform(tpc_inner_radius, tpc_outer_radius);
-  const double z = random.uniform(-tpc::drift_length, tpc::drift_length);
-  const double pt = random.uniform(0.01, 0.08);
-  const double tgl = random.uniform(-0.5, 0.5);
-  return {random.sign() * pdg::electron,
-          {from_cylindrical(radius, random.azimuth(), z), pt * from_cylindrical(1, random.azimuth(), tgl)}};
-}
-
-/// The x, y and z columns of `field(row)`.
-template <class Rows, class Field> auto components(const Rows& rows, Field field) {
-  const auto along = [&](double Vector::* axis) {
-    return column_of<float>(rows, [&](const auto& row) { return std::invoke(field, row).*axis; });
-  };
-  return std::tuple{along(&Vector::x), along(&Vector::y), along(&Vector::z)};
-}
-
-Particles tabulate(const std::vector<Record>& records) {
-  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-  static constexpr State nowhere{{nan, nan, nan}, {nan, nan, nan}};
-  Particles p{.collision = column_of<std::int32_t>(records, &Record::collision),
-              .pdg = column_of<std::int32_t>(records, [](const Record& r) { return r.particle.pdg; }),
-              .charge = column_of<std::int8_t>(records, [](const Record& r) { return r.particle.charge(); }),
-              .mother = column_of<std::int32_t>(records, &Record::mother),
-              .is_primary = column_of<std::uint8_t>(records, &Record::is_primary),
-              .turns = column_of<float>(records, &Record::turns)};
-  std::tie(p.vx, p.vy, p.vz) = components(records, [](const Record& r) { return r.particle.state.position; });
-  std::tie(p.px, p.py, p.pz) = components(records, [](const Record& r) { return r.particle.state.momentum; });
-  std::tie(p.tpc_x, p.tpc_y, p.tpc_z) =
-      components(records, [](const Record& r) { return r.entry.value_or(nowhere).position; });
-  std::tie(p.tpc_px, p.tpc_py, p.tpc_pz) =
-      components(records, [](const Record& r) { return r.entry.value_or(nowhere).momentum; });
-  return p;
-}
-
-Collisions tabulate(const std::vector<Collision>& collisions) {
-  Collisions table{.time = column_of<float>(collisions, &Collision::time)};
-  std::tie(table.x, table.y, table.z) = components(collisions, &Collision::vertex);
-  return table;
+void add_noisy_pad(Clouds& clouds, int time_bins, Random& random) {
+  constexpr double mean_wait = 20, mean_charge = 40; // Time bins, ADC counts.
+  auto& in_sector = clouds[static_cast<std::size_t>(random.uniform(0, tpc::n_sectors))];
+  const auto row = static_cast<int>(random.uniform(0, tpc::n_rows));
+  const auto pad = static_cast<float>(std::floor(random.uniform(0, tpc::pad_rows[row].n_pads)));
+  for (double time = 0; (time += mean_wait * random.exponential()) < time_bins;) {
+    in_sector.push_back({.particle = Cloud::no_particle,
+                         .row = row,
+                         .pad = pad,
+                         .time = static_cast<float>(time),
+                         .sigma_pad = 0.35F,
+                         .sigma_time = 0.6F,
+                         .charge = static_cast<float>(mean_charge * random.exponential())});
+  }
 }
 
 } // namespace
@@ -89,37 +53,29 @@ Collisions tabulate(const std::vector<Collision>& collisions) {
 TpcFrame simulate_tpc(const TpcSettings& settings, const tpc::Conditions& conditions) {
   check_settings(settings);
   check_settings(conditions);
+  if (conditions.detector && (conditions.detector->rows.n_pads.size() != tpc::n_rows ||
+                              conditions.detector->sectors_per_side != tpc::sectors_per_side))
+    throw SettingError("digits are simulated for ALICE's Run 3 only; simulate points for another detector");
   Random random(settings.seed);
-  const std::vector<Collision> collisions = draw_collisions(settings, conditions, random);
-
-  std::vector<Record> records;
-  for (int number = 0; number < settings.collisions; ++number) {
-    const Vector vertex = collisions[number].vertex;
-    for (const Particle& primary : collide(vertex, settings.multiplicity, max_eta, settings.strangeness, random)) {
-      records.push_back({.particle = primary, .collision = number, .is_primary = true});
-    }
-    for (int i = random.poisson(settings.loopers); i > 0; --i) records.push_back({draw_looper(random), number});
-  }
-
-  // Daughters join the end of the list while it is worked through.
   Clouds clouds;
-  const Solenoid field{conditions.bz_tesla, settings.field_drop};
   const Distortions distortions{settings.distortion};
-  for (int row = 0; std::cmp_less(row, records.size()); ++row) {
-    const int collision = records[row].collision;
-    const Flight flight = fly(records[row].particle, field, settings.material, random);
-    const Drift drift{row, collisions[collision].time + conditions.time_offset, conditions.drift_cm_per_bin};
-    for (const auto& [from, to, ionisation] : flight.segments) {
-      const int side = from.z + to.z < 0 ? -1 : 1;
-      drift({distortions.measured(from, side), distortions.measured(to, side), ionisation}, clouds, random);
-    }
-    records[row].entry = flight.entry;
-    records[row].turns = flight.turns;
-    for (const Particle& daughter : flight.daughters) records.push_back({daughter, collision, row});
+  Events events = simulate_events(
+      settings, conditions, {}, random,
+      [&](const std::vector<Segment>& segments, int particle, int /*collision*/, double time) {
+        const Drift drift{particle, time + conditions.time_offset, conditions.drift_cm_per_bin};
+        for (const auto& [from, to, ionisation] : segments) {
+          const int side = from.z + to.z < 0 ? -1 : 1;
+          drift({distortions.measured(from, side), distortions.measured(to, side), ionisation}, clouds, random);
+        }
+      });
+  if (settings.lost_clusters > 0 || settings.stray_clusters > 0) {
+    for (auto& in_sector : clouds) lose_and_add_clusters(in_sector, settings, random);
   }
+  for (int i = 0; i < settings.noisy_pads; ++i) add_noisy_pad(clouds, settings.time_bins, random);
 
-  TpcFrame frame{.collisions = tabulate(collisions), .particles = tabulate(records), .conditions = conditions};
-  frame.conditions.field_map = field.map();
+  TpcFrame frame{.collisions = std::move(events.collisions),
+                 .particles = std::move(events.particles),
+                 .conditions = true_conditions(settings, conditions, random)};
   frame.conditions.distortion_map = distortions.map();
   read_out(std::move(clouds), settings, random, frame);
   return frame;

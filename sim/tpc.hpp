@@ -5,6 +5,7 @@
 #include <driftlane/tpc/conditions.hpp>
 #include <driftlane/tpc/digits.hpp>
 #include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/points.hpp>
 #include <driftlane/tracks.hpp>
 
 #include <cstdint>
@@ -73,7 +74,7 @@ struct TpcFrame {
   Collisions collisions; ///< By time.
   Particles particles;
   DigitLabels digit_labels;
-  tpc::Conditions conditions; ///< Those that were given, with maps of the simulated field and distortions.
+  tpc::Conditions conditions; ///< Those that were given, with the simulated field, distortions, dead pads and beam.
 };
 
 /// The defaults give pp collisions at a rate of about 50 kHz.
@@ -89,6 +90,24 @@ struct TpcSettings {
   float threshold = 2.5F;
   float field_drop = 0;
   float distortion = 0;
+  float streaks = 0;
+  float lost_clusters = 0;
+  float stray_clusters = 0;
+  float beam_x = 0, beam_y = 0;
+  int dead_regions = 0;
+  int noisy_pads = 0;
+
+  /// With the flaws that recorded pp events have; docs/simulation.md compares the two.
+  static TpcSettings realistic() {
+    return {.loopers = 1,
+            .streaks = 2,
+            .lost_clusters = 0.075F,
+            .stray_clusters = 0.025F,
+            .beam_x = -0.05F,
+            .beam_y = 0.17F,
+            .dead_regions = 4,
+            .noisy_pads = 20};
+  }
 
   static constexpr std::string_view section = "sim_tpc";
   static constexpr auto settings() {
@@ -108,11 +127,33 @@ struct TpcSettings {
         SettingInfo{"threshold", &T::threshold, 0.25F, 1023, "Samples below this charge are suppressed, ADC"},
         SettingInfo{"field_drop", &T::field_drop, 0, 0.2F,
                     "The share by which the field is lower on the axis at the pad planes"},
-        SettingInfo{"distortion", &T::distortion, 0, 5, "The largest displacement of a cluster, cm"}};
+        SettingInfo{"distortion", &T::distortion, 0, 5, "The largest displacement of a cluster, cm"},
+        SettingInfo{"streaks", &T::streaks, 0, 10000,
+                    "Mean number of electrons of a few MeV that spiral along the field, per collision"},
+        SettingInfo{"lost_clusters", &T::lost_clusters, 0, 1, "The share of a track's rows that get no signal"},
+        SettingInfo{"stray_clusters", &T::stray_clusters, 0, 1, "The share that get a second cluster nearby"},
+        SettingInfo{"beam_x", &T::beam_x, -1, 1, "Where the beam is, cm"},
+        SettingInfo{"beam_y", &T::beam_y, -1, 1, "Likewise"},
+        SettingInfo{"dead_regions", &T::dead_regions, 0, 360,
+                    "Readout regions, each a tenth of a sector's rows, that give nothing"},
+        SettingInfo{"noisy_pads", &T::noisy_pads, 0, 10000, "Pads that fire by themselves, every 10 cm of drift"}};
   }
 };
 
 /// Simulates one time frame on the calling thread. Throws `SettingError` for a setting or condition out of range.
 [[nodiscard]] TpcFrame simulate_tpc(const TpcSettings& settings = {}, const tpc::Conditions& conditions = {});
+
+/// Triggered events, with their truth.
+struct PointEvents {
+  tpc::Points points;                  ///< With their rows and charges.
+  Column<std::int32_t> point_particle; ///< By point: whose it is, or -1 for noise.
+  Collisions collisions;               ///< One for each event.
+  Particles particles;
+  tpc::Conditions conditions; ///< As in `TpcFrame`.
+};
+
+/// Simulates each collision as an event of its own, in the conditions' detector. Each crossing of a row gives a point,
+/// with Gaussian errors, so `time_bins`, `noise`, `threshold` and `distortion` play no part.
+[[nodiscard]] PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& conditions);
 
 } // namespace driftlane::sim

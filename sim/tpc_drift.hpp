@@ -13,6 +13,8 @@ namespace driftlane::sim {
 
 /// The amplified signal of a short piece of track in one pad row: a Gaussian in pad and time.
 struct Cloud {
+  static constexpr std::int32_t no_particle = -1;
+
   std::int32_t particle;
   std::int32_t row;
   float pad;

@@ -128,6 +128,8 @@ public:
     }
   }
 
+  void silence(int sector, int row) { is_dead_[sector][row] = true; }
+
   void move_to(TpcFrame& frame) {
     frame.digits = {std::move(sector_), std::move(row_), std::move(pad_), std::move(time_), std::move(adc_)};
     frame.digit_labels = {std::move(label_digit_), std::move(label_particle_), std::move(label_adc_)};
@@ -156,15 +158,17 @@ private:
     auto charge = static_cast<float>(settings_.noise * noise);
     for (const Share& share : shares) charge += share.charge;
     if (charge < settings_.threshold) return;
+    const auto row = std::ranges::upper_bound(first_cell, cell) - first_cell.begin() - 1;
+    if (is_dead_[sector][row]) return;
 
     std::ranges::sort(shares, {}, [](Share share) { return std::pair(-share.charge, share.particle); });
     for (const Share& share : shares) {
       if (share.charge < smallest_label) break;
+      if (share.particle == Cloud::no_particle) continue;
       label_digit_.push_back(static_cast<std::uint32_t>(adc_.size()));
       label_particle_.push_back(share.particle);
       label_adc_.push_back(to_quarters(share.charge));
     }
-    const auto row = std::ranges::upper_bound(first_cell, cell) - first_cell.begin() - 1;
     sector_.push_back(static_cast<std::uint8_t>(sector));
     row_.push_back(static_cast<std::uint8_t>(row));
     pad_.push_back(static_cast<std::uint8_t>(cell - first_cell[row]));
@@ -177,6 +181,7 @@ private:
   double noise_probability_;
   std::vector<Slice> ring_;
   Profile pads_, times_;
+  std::array<std::array<bool, tpc::n_rows>, tpc::n_sectors> is_dead_{};
 
   std::vector<std::uint8_t> sector_, row_, pad_;
   std::vector<std::uint32_t> time_, label_digit_;
@@ -188,6 +193,8 @@ private:
 
 void read_out(Clouds clouds, const TpcSettings& settings, Random& random, TpcFrame& frame) {
   Readout readout(settings, random);
+  const tpc::DeadPads& dead = frame.conditions.dead_pads;
+  for (std::size_t i = 0; i < dead.size(); ++i) readout.silence(dead.sector[i], dead.row[i]);
   for (int sector = 0; sector < tpc::n_sectors; ++sector) readout.read_sector(sector, std::move(clouds[sector]));
   readout.move_to(frame);
 }

@@ -1,7 +1,5 @@
 #include "sim/tpc_transport.hpp"
 
-#include <driftlane/tpc/geometry.hpp>
-
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -28,11 +26,11 @@ constexpr std::array<Layer, 10> layers{{{1.9, 0.0022},
                                         {61, 0.007},
                                         {78.8, 0.007}}};
 
-constexpr double outer_wall_radius = 258;           // cm
-constexpr double gas_radiation_length = 30000;      // cm; air and the neon mixture are alike
-constexpr double loss_per_radiation_length = 0.045; // GeV, at the minimum of ionisation
-constexpr double lowest_momentum = 0.001;           // GeV/c
-constexpr double longest_path = 5000;               // cm; ends a looper that nothing else does
+constexpr double beyond_rows = 258 - tpc_outer_radius; // cm, to the outer wall
+constexpr double gas_radiation_length = 30000;         // cm; air and the neon mixture are alike
+constexpr double loss_per_radiation_length = 0.045;    // GeV, at the minimum of ionisation
+constexpr double lowest_momentum = 0.001;              // GeV/c
+constexpr double longest_path = 5000;                  // cm; ends a looper that nothing else does
 
 /// The Bethe-Bloch curve in ALEPH's form, close to 1 at its minimum.
 double relative_ionisation(double beta_gamma) {
@@ -43,18 +41,18 @@ double relative_ionisation(double beta_gamma) {
 }
 
 /// Short enough for its chord to stand for the arc, and to end within 1 mm of a layer that it crosses.
-double step_length(double radius, double rate) {
+double step_length(double radius, double scale, double rate) {
   constexpr double longest = 2, longest_across_layer = 0.1, largest_turn = 0.1;
   double step = longest;
-  for (const Layer& layer : layers) step = std::min(step, std::abs(radius - layer.radius));
+  for (const Layer& layer : layers) step = std::min(step, std::abs(radius - scale * layer.radius));
   return std::min(std::max(step, longest_across_layer), largest_turn / std::abs(rate));
 }
 
-double radiation_lengths(double from_radius, double to_radius, double step) {
+double radiation_lengths(double from_radius, double to_radius, double scale, double step) {
   constexpr double largest_slant = 10;
   double sum = step / gas_radiation_length;
   for (const Layer& layer : layers) {
-    if ((from_radius < layer.radius) == (to_radius < layer.radius)) continue;
+    if ((from_radius < scale * layer.radius) == (to_radius < scale * layer.radius)) continue;
     sum += layer.thickness * std::min(step / std::abs(to_radius - from_radius), largest_slant);
   }
   return sum;
@@ -76,14 +74,14 @@ Vector traverse(Vector momentum, double mass, double thickness, double ionisatio
   return std::sqrt(square(energy_left) - square(mass)) * direction;
 }
 
-bool goes_on(const State& state) {
-  return transverse(state.position) < outer_wall_radius && std::abs(state.position.z) < tpc::drift_length &&
-         norm(state.momentum) > lowest_momentum;
+bool goes_on(const State& state, const Vessel& vessel) {
+  return transverse(state.position) < vessel.outer_radius + beyond_rows &&
+         std::abs(state.position.z) < vessel.half_length && norm(state.momentum) > lowest_momentum;
 }
 
 } // namespace
 
-Flight fly(Particle particle, const Solenoid& field, double material, Random& random) {
+Flight fly(Particle particle, const Vessel& vessel, const Solenoid& field, double material, Random& random) {
   const int charge = particle.charge();
   const double mass = particle.mass();
   const double decay_path = particle.decay_length() * random.exponential();
@@ -92,12 +90,12 @@ Flight fly(Particle particle, const Solenoid& field, double material, Random& ra
 
   Flight flight;
   State& state = particle.state;
-  for (double path = 0; path < longest_path && goes_on(state);) {
+  for (double path = 0; path < longest_path && goes_on(state, vessel);) {
     const State before = state;
     const double p = norm(before.momentum), radius = transverse(before.position);
     const Vector tesla = field.at(before.position + 1 / p * before.momentum); // About the middle of a step.
     const double rate = turn_rate(charge, p, tesla.z);
-    const double free_step = step_length(radius, rate);
+    const double free_step = step_length(radius, vessel.scale(), rate);
     const bool decays = free_step >= decay_path - path;
     const double step = decays ? decay_path - path : free_step;
     state = advance(before, rate, step);
@@ -107,12 +105,13 @@ Flight fly(Particle particle, const Solenoid& field, double material, Random& ra
       state.momentum = p * unit(state.momentum + 0.5 * push);
     }
 
-    const double thickness = material * radiation_lengths(radius, transverse(state.position), step);
+    const double thickness = material * radiation_lengths(radius, transverse(state.position), vessel.scale(), step);
     if (charge != 0) {
       const double ionisation = relative_ionisation(p / mass);
       state.momentum = traverse(state.momentum, mass, thickness, ionisation, random);
-      if (radius > layers.back().radius) flight.segments.push_back({before.position, state.position, ionisation});
-      if (radius > tpc_inner_radius && radius < tpc_outer_radius) {
+      if (radius > vessel.scale() * layers.back().radius)
+        flight.segments.push_back({before.position, state.position, ionisation});
+      if (radius > vessel.inner_radius && radius < vessel.outer_radius) {
         if (!flight.entry) flight.entry = before;
         flight.turns += std::abs(rate) * step / (2 * std::numbers::pi);
       }

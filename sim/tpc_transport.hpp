@@ -3,6 +3,8 @@
 #include "sim/particle.hpp"
 #include "sim/tpc_fields.hpp"
 
+#include <driftlane/tpc/geometry.hpp>
+
 #include <optional>
 #include <vector>
 
@@ -11,6 +13,15 @@ namespace driftlane::sim {
 /// The radii between which the gas is read out, cm.
 inline constexpr double tpc_inner_radius = 84.85;
 inline constexpr double tpc_outer_radius = 246.4;
+
+/// The space through which particles fly, in cm.
+struct Vessel {
+  double inner_radius = tpc_inner_radius, outer_radius = tpc_outer_radius;
+  double half_length = tpc::drift_length;
+
+  /// For ALICE's material, which shrinks with the inner hole.
+  [[nodiscard]] double scale() const { return inner_radius / tpc_inner_radius; }
+};
 
 /// A straight piece of a charged particle's path through the TPC's gas.
 struct Segment {
@@ -28,6 +39,6 @@ struct Flight {
 };
 
 /// Follows a particle until it leaves the TPC, stops, decays or converts. `material` scales all matter.
-Flight fly(Particle particle, const Solenoid& field, double material, Random& random);
+Flight fly(Particle particle, const Vessel& vessel, const Solenoid& field, double material, Random& random);
 
 } // namespace driftlane::sim

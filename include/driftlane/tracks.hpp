@@ -94,13 +94,25 @@ struct Collisions {
   Column<float> z;        ///< cm
   Column<float> time;     ///< Time bins; needed with `tpc::Tracks`.
   Column<float> bz_tesla; ///< The physical field along +z; needed with `Tracks`.
+  // A triggered event's fitted vertex has these too.
+  Column<std::uint32_t> event; ///< Needed with tracks that have one.
+  Column<PointCovariance> cov;
+  Column<std::uint32_t> n_tracks; ///< Those that point to it.
+  Column<float> chi2;             ///< Theirs, for two measurements each.
 
   [[nodiscard]] std::size_t size() const { return x.size(); }
   static constexpr std::string_view name = "collisions";
   static constexpr auto columns() {
     using T = Collisions;
-    return std::tuple{ColumnInfo{"x", &T::x}, ColumnInfo{"y", &T::y}, ColumnInfo{"z", &T::z},
-                      ColumnInfo{"time", &T::time}.optional(), ColumnInfo{"bz_tesla", &T::bz_tesla}.optional()};
+    return std::tuple{ColumnInfo{"x", &T::x},
+                      ColumnInfo{"y", &T::y},
+                      ColumnInfo{"z", &T::z},
+                      ColumnInfo{"time", &T::time}.optional(),
+                      ColumnInfo{"bz_tesla", &T::bz_tesla}.optional(),
+                      ColumnInfo{"event", &T::event}.optional(),
+                      ColumnInfo{"cov", &T::cov}.optional(),
+                      ColumnInfo{"n_tracks", &T::n_tracks}.optional(),
+                      ColumnInfo{"chi2", &T::chi2}.optional()};
   }
 };
 

@@ -15,7 +15,8 @@ template <class Kind> Kind& as(const detail::EnginePointer& engine) {
   return static_cast<Kind&>(*engine);
 }
 
-void check_has(const Collisions& collisions, const Column<float>& column, std::string_view name, std::string_view use) {
+template <class T>
+void check_has(const Collisions& collisions, const Column<T>& column, std::string_view name, std::string_view use) {
   check_shape(collisions);
   if (column.size() != collisions.size()) {
     throw InputError("collisions/" + std::string(name) + " is missing; " + std::string(use) + " need it");
@@ -30,7 +31,11 @@ void check_input(const Tracks& tracks, const Collisions& collisions) {
 void check_input(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) {
   check_settings(conditions);
   check_shape(tracks);
-  check_has(collisions, collisions.time, "time", "TPC tracks");
+  if (tracks.event.empty() && (tracks.size() > 0 || collisions.event.empty())) {
+    check_has(collisions, collisions.time, "time", "TPC tracks");
+  } else {
+    check_has(collisions, collisions.event, "event", "tracks of triggered events");
+  }
 }
 
 } // namespace
@@ -77,6 +82,15 @@ tpc::FoundTracks tpc::Tracker::operator()(const Clusters& clusters, const Condit
   return as<detail::TrackEngine>(engine_).run(clusters, conditions, &labels);
 }
 
+tpc::FoundTracks tpc::Tracker::from_points(const Points& points, const Conditions& conditions) {
+  check_settings(conditions);
+  check_shape(points);
+  if (!conditions.detector) throw InputError("points need their detector, and the conditions state none");
+  if (points.sigma_y.empty() != points.sigma_z.empty())
+    throw InputError("points need both sigma_y and sigma_z, or neither");
+  return as<detail::TrackEngine>(engine_).run(points, conditions);
+}
+
 tpc::LooperFollower::LooperFollower(const Device& device, const LooperSettings& settings)
     : engine_(make_engine(device, settings)) {}
 
@@ -85,6 +99,8 @@ tpc::FoundAttachments tpc::LooperFollower::operator()(const Tracks& tracks, cons
   check_settings(conditions);
   check_shape(tracks);
   check_shape(clusters);
+  if (!tracks.event.empty())
+    throw InputError("tracks of triggered events cannot be followed through a time frame's clusters");
   return as<detail::LooperEngine>(engine_).run(tracks, clusters, conditions);
 }
 

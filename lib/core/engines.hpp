@@ -27,6 +27,7 @@ class TrackEngine : public Engine {
 public:
   virtual tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions,
                                const tpc::ClusterLabels* labels) = 0;
+  virtual tpc::FoundTracks run(const tpc::Points& points, const tpc::Conditions& conditions) = 0;
 };
 
 class LooperEngine : public Engine {

@@ -154,6 +154,23 @@ Buffer<int> stretches_of(Executor& executor, const Buffer<int>& keys) {
   });
 }
 
+RowsByNumber group_by_number(Executor& executor, View<const std::uint32_t> numbers, int n) {
+  auto rows = count_to(executor, n);
+  const auto half = [](Int number, int which) { return field(number, 16 * which, 16); };
+  const auto falls = [=](Lanes at) {
+    constexpr int sign = std::numeric_limits<int>::min();
+    return (at.load(numbers) ^ sign) > (at.load(numbers + 1) ^ sign);
+  };
+  if (find_first(executor, max(n - 1, 0), falls)) {
+    for (int which = 0; which < 2; ++which)
+      sort_by(executor, rows, 16, [=](Int row) { return half(gather(numbers, row), which); });
+  }
+  const auto sorted = executor.allocate<int>(n);
+  executor.for_lanes(
+      n, [numbers, rows = rows.view(), to = sorted.view()](Lanes at) { at.store(to, gather(numbers, at.load(rows))); });
+  return {std::move(rows), stretches_of(executor, sorted)};
+}
+
 void output_rows(Executor& executor, Column<std::uint32_t>& column, const Buffer<int>& rows) {
   executor.for_lanes(rows.size(), [from = rows.view(), to = executor.output(column, rows.size())](Lanes at) {
     at.store(to, at.load(from));

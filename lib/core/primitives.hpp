@@ -124,6 +124,16 @@ Buffer<int> offsets_of(Executor& executor, const Buffer<int>& keys, int n_keys);
 /// Where each stretch of equal keys begins, and then `keys.size()`.
 Buffer<int> stretches_of(Executor& executor, const Buffer<int>& keys);
 
+/// The rows of a table, grouped by a number that each has.
+struct RowsByNumber {
+  Buffer<int> rows;  ///< By rising number, then row.
+  Buffer<int> begin; ///< For each number that occurs, and then the end.
+
+  [[nodiscard]] int size() const { return begin.size() - 1; }
+};
+
+RowsByNumber group_by_number(Executor& executor, View<const std::uint32_t> numbers, int n);
+
 /// Stretches of consecutive elements with the same key, sorted by key. Where input comes in long
 /// stretches, this groups it without moving it.
 struct Runs {

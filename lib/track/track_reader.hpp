@@ -27,17 +27,20 @@ public:
             {gather(cov_, row)}};
   }
 
-  [[nodiscard]] Mask is_usable(Int row) const {
+  /// Whether it has a momentum too, which takes a field.
+  [[nodiscard]] Mask is_usable(Int row) const { return is_sound(row) && abs(gather(q_pt_, row)) > 1e-6F; }
+
+  [[nodiscard]] Mask is_sound(Int row) const {
     const LocalTrack track = read(row, 0.0F);
     // The limits are far beyond any detector, and keep products of these values finite.
-    Mask is_sound = abs(gather(alpha_, row)) < 1e4F && abs(track.snp) < 1.0F && abs(track.q_pt) > 1e-6F &&
-                    track.cov(0, 0) > 0.0F && track.cov(1, 1) > 0.0F;
+    Mask is_in_range =
+        abs(gather(alpha_, row)) < 1e4F && abs(track.snp) < 1.0F && track.cov(0, 0) > 0.0F && track.cov(1, 1) > 0.0F;
     for (const Float value : {track.x, track.y, track.z, track.tgl, track.q_pt})
-      is_sound = is_sound && abs(value) < 1e6F;
+      is_in_range = is_in_range && abs(value) < 1e6F;
     Covariance::for_elements([&](auto i, auto j) {
-      is_sound = is_sound && track.cov(i, j) >= (i == j ? 0.0F : -1e18F) && track.cov(i, j) <= 1e18F;
+      is_in_range = is_in_range && track.cov(i, j) >= (i == j ? 0.0F : -1e18F) && track.cov(i, j) <= 1e18F;
     });
-    return is_sound;
+    return is_in_range;
   }
 
 private:

@@ -1,4 +1,5 @@
 #include "stages.hpp"
+#include "vertex/event_vertex.hpp"
 #include "vertex/peaks.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
@@ -88,6 +89,7 @@ public:
 
   Collisions run(const tpc::Tracks& tracks, const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
+    if (!tracks.event.empty()) return fit_event_vertices(executor_, tracks, conditions, settings_);
     const Peaks peaks = find_peaks(executor_, tracks, conditions);
     const Pairing pairing{peaks.peaks.view(), peaks.n_on_a, peaks.peaks.size(), conditions.drift_cm_per_bin,
                           settings_.z_sigma};
@@ -107,14 +109,14 @@ public:
 
     Collisions found;
     const auto out = [&](auto& column) { return executor_.output(column, kept.size()); };
-    executor_.for_lanes(kept.size(),
-                        [kept = kept.view(), times = times.view(), places = places.view(), x = out(found.x),
-                         y = out(found.y), z = out(found.z), time = out(found.time)](Lanes at) {
-                          at.store(x, 0.0F);
-                          at.store(y, 0.0F);
-                          at.store(z, gather(places, at.load(kept)));
-                          at.store(time, gather(times, at.load(kept)));
-                        });
+    executor_.for_lanes(kept.size(), [beam_x = conditions.beam_x_cm, beam_y = conditions.beam_y_cm, kept = kept.view(),
+                                      times = times.view(), places = places.view(), x = out(found.x), y = out(found.y),
+                                      z = out(found.z), time = out(found.time)](Lanes at) {
+      at.store(x, beam_x);
+      at.store(y, beam_y);
+      at.store(z, gather(places, at.load(kept)));
+      at.store(time, gather(times, at.load(kept)));
+    });
     return found;
   }
 

@@ -15,7 +15,9 @@ Vec3Input read_collisions(Executor& executor, const Collisions& collisions, View
     return !(is_finite(at.load(vertices.x)) && is_finite(at.load(vertices.y)) && is_finite(at.load(vertices.z)) &&
              is_finite(at.load(needed)));
   });
-  if (row) throw InputError("collisions row " + std::to_string(*row) + ": x, y, z and " + name + " must be finite");
+  if (row)
+    throw InputError("collisions row " + std::to_string(*row) + (name == "z" ? ": x, y and " : ": x, y, z and ") +
+                     name + " must be finite");
   return vertices;
 }
 
@@ -117,7 +119,7 @@ struct Timing {
   View<const float> z, time0, time_min, time_max;
   View<const std::int8_t> side;
   bool has_range;
-  float drift;
+  float drift, drift_length;
 
   struct Range {
     Float from, to;
@@ -128,7 +130,7 @@ struct Timing {
     // Failing a stated range, the track's one stored point must lie in the drift volume.
     const Float at_electrode = t0 - sign * at.load(z) / drift;
     const Float from = has_range ? at.load(time_min) : at_electrode;
-    const Float to = has_range ? at.load(time_max) : at_electrode + tpc::drift_length / drift;
+    const Float to = has_range ? at.load(time_max) : at_electrode + drift_length / drift;
     return {select(sign == 0.0F, t0, from) - tolerance_cm / drift, select(sign == 0.0F, t0, to) + tolerance_cm / drift};
   }
 
@@ -137,6 +139,34 @@ struct Timing {
     return is_finite(at.load(time0)) && abs(at.load(side)) <= 1 && range.from <= range.to;
   }
 };
+
+/// A track of a triggered event is tried with each collision of that event.
+Daughters select_by_event(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions, float bending,
+                          const DaughterCuts& cuts) {
+  const int n_collisions = static_cast<int>(collisions.size());
+  const Vec3Input vertices = read_collisions(executor, collisions, executor.input(collisions.z), "z");
+  const auto events = executor.input(collisions.event);
+  const RowsByNumber by_event = group_by_number(executor, events, n_collisions);
+  constexpr int sign = std::numeric_limits<int>::min(); // Flipped, so that unsigned numbers sort as ints.
+  const auto keys = executor.allocate<int>(by_event.size());
+  executor.for_lanes(
+      keys.size(), [events, begin = by_event.begin.view(), rows = by_event.rows.view(), keys = keys.view()](Lanes at) {
+        at.store(keys, gather(events, gather(rows, at.load(begin))) ^ sign);
+      });
+  const TrackReader reader(executor, tracks);
+  const auto range_of = [=, own = executor.input(tracks.event), keys = keys.view(), n = keys.size(),
+                         begin = by_event.begin.view()](Lanes at) {
+    const Int key = at.load(own) ^ sign, place = lower_bound(keys, n, key);
+    const Mask has_any = place < n && gather(keys, place, place < n) == key;
+    const Int first = gather(begin, place);
+    return CollisionRange{
+        first, select(reader.is_usable(at.safe_index()), gather(begin, place + ones_where(has_any)) - first, -1)};
+  };
+  const auto read = [=](const Candidate& candidate) {
+    return AlignedTrack{reader.read(candidate.row, bending).trajectory(), bending};
+  };
+  return group(executor, static_cast<int>(tracks.size()), range_of, by_event.rows, read, vertices, cuts);
+}
 
 } // namespace
 
@@ -173,15 +203,18 @@ Daughters select_daughters(Executor& executor, const Tracks& tracks, const Colli
 
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
                            const tpc::Conditions& conditions, const DaughterCuts& cuts) {
+  if (!tracks.event.empty() || (tracks.size() == 0 && !collisions.event.empty()))
+    return select_by_event(executor, tracks, collisions, curvature_per_q_pt(conditions.bz_tesla), cuts);
   const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
   const auto times = executor.input(collisions.time);
   const Vec3Input vertices = read_collisions(executor, collisions, times, "time");
   const TimeOrder by_time = order_by_time(executor, times, n_collisions);
   const TrackReader reader(executor, tracks);
-  const Timing timing{executor.input(tracks.z),        executor.input(tracks.time0),
-                      executor.input(tracks.time_min), executor.input(tracks.time_max),
-                      executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
-                      conditions.drift_cm_per_bin};
+  const Timing timing{
+      executor.input(tracks.z),        executor.input(tracks.time0),
+      executor.input(tracks.time_min), executor.input(tracks.time_max),
+      executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
+      conditions.drift_cm_per_bin,     conditions.detector ? conditions.detector->drift_length_cm : tpc::drift_length};
   const auto range_of = [=, keys = by_time.key.view()](Lanes at) {
     const auto range = timing.allowed(at);
     const Int first = lower_bound(keys, n_collisions, time_key(range.from));

@@ -54,7 +54,7 @@ struct Daughters {
 Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
                            const DaughterCuts& cuts);
 
-/// A track is a daughter under each collision that its time allows.
+/// A track is a daughter under each collision that its time allows, or of its event.
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
                            const tpc::Conditions& conditions, const DaughterCuts& cuts);
 

@@ -1,6 +1,6 @@
 #include "vertex/peaks.hpp"
 
-#include "tpc/track/kalman.hpp"
+#include "tpc/track/model.hpp"
 #include "track/track_reader.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
@@ -28,22 +28,24 @@ struct CastVote {
   View<const float> time0, time_min, time_max;
   View<const std::int8_t> side;
   bool has_range;
-  float bending, drift;
+  Medium medium;
+  float beam_x, beam_y, beam_variance, drift;
   View<Record<Vote>> votes;
   View<int> density;
 
   void operator()(Lanes at) const {
     const Int row = at.safe_index() >> 1;
     const Mask is_on_c = has_bits(at.index(), 1);
-    Trajectory path = tracks.read(row, bending).trajectory().reversed();
-    const Float arc = path.helix(bending).arc_towards({0.0F, 0.0F});
-    tracking::leap(path, arc, bending);
+    Trajectory path = tracks.read(row, medium.bending).trajectory().reversed();
+    const Vec2 beam{beam_x, beam_y};
+    medium.extrapolate(path, path.helix(medium.bending).arc_towards(beam));
+    const Vec2 miss = path.position - beam;
 
     const Float time = gather(time0, row);
     const Float cells = fma(time + negated_if(!is_on_c, path.z / drift), cells_per_bin, float{margin});
-    const Float sigma = sqrt(fma(path.cov(1, 1), 1.3F, 0.01F)) * (cells_per_bin / drift);
-    const Mask counts = at.active() && tracks.is_usable(row) && gather(side, row) != select(is_on_c, 1, -1) &&
-                        dot(path.position, path.position) < fma(path.cov(0, 0), 9.0F, 0.1F) &&
+    const Float sigma = sqrt(path.cov(1, 1) + 0.01F) * (cells_per_bin / drift);
+    const Mask counts = at.active() && tracks.is_sound(row) && gather(side, row) != select(is_on_c, 1, -1) &&
+                        dot(miss, miss) < fma(path.cov(0, 0) + beam_variance, 9.0F, 0.1F) &&
                         2.5F * sigma < float{widest_vote} && cells > margin / 2.0F &&
                         cells < cells_per_side - margin / 2.0F;
     const Int cell = to_int(select(counts, cells, 0.0F));
@@ -106,13 +108,21 @@ void count_votes(Executor& executor, const Buffer<Record<Vote>>& votes, const Bu
 Peaks find_peaks(Executor& executor, const tpc::Tracks& tracks, const tpc::Conditions& conditions) {
   const auto votes = executor.allocate<Record<Vote>>(checked_count(2 * tracks.size(), "tracks"));
   const auto density = executor.filled(2 * cells_per_side, 0);
-  executor.for_lanes(votes.size(),
-                     CastVote{TrackReader(executor, tracks), executor.input(tracks.time0),
-                              executor.input(tracks.time_min), executor.input(tracks.time_max),
-                              executor.input(tracks.side), !tracks.time_min.empty() && !tracks.time_max.empty(),
-                              curvature_per_q_pt(conditions.bz_tesla), conditions.drift_cm_per_bin, votes.view(),
-                              density.view()},
-                     Work::medium);
+  const tracking::ModelStorage storage(executor, conditions, tracking::Input::clusters);
+  const CastVote cast{.tracks = TrackReader(executor, tracks),
+                      .time0 = executor.input(tracks.time0),
+                      .time_min = executor.input(tracks.time_min),
+                      .time_max = executor.input(tracks.time_max),
+                      .side = executor.input(tracks.side),
+                      .has_range = !tracks.time_min.empty() && !tracks.time_max.empty(),
+                      .medium = storage.model().medium,
+                      .beam_x = conditions.beam_x_cm,
+                      .beam_y = conditions.beam_y_cm,
+                      .beam_variance = conditions.beam_width_cm * conditions.beam_width_cm,
+                      .drift = conditions.drift_cm_per_bin,
+                      .votes = votes.view(),
+                      .density = density.view()};
+  executor.for_lanes(votes.size(), cast, Work::medium);
   const auto summits =
       compact<true>(executor, density.size(), [density = density.view()](Lanes at) { return is_summit(density, at); });
   const int n = summits.size();

@@ -7,6 +7,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -58,6 +59,9 @@ template <class T, class Visitor> void for_each_member(T& record, Visitor visit)
 
 template <class T> inline constexpr bool is_column = false;
 template <class T> inline constexpr bool is_column<Column<T>> = true;
+
+template <class T> inline constexpr bool is_optional_value = false;
+template <class T> inline constexpr bool is_optional_value<std::optional<T>> = true;
 
 /// A column's row as NumPy sees it: a number, or `width` of them.
 template <class T> struct RowOf {
@@ -183,6 +187,8 @@ template <class T> std::string annotation(bool given) {
     return "bool";
   } else if constexpr (std::is_arithmetic_v<T>) {
     return std::integral<T> ? "int" : "float";
+  } else if constexpr (is_optional_value<T>) {
+    return annotation<typename T::value_type>(given) + " | None";
   } else if constexpr (std::ranges::range<T>) {
     return (given ? "collections.abc.Sequence[" : "list[") + annotation<typename T::value_type>(given) + "]";
   } else {
@@ -197,6 +203,8 @@ template <class T> T from_python(nb::handle value, const std::string& label) {
     return column_from_python<typename T::value_type>(value, label);
   } else if constexpr (Table<T>) {
     return table_from<T>(value);
+  } else if constexpr (is_optional_value<T>) {
+    return value.is_none() ? T{} : from_python<typename T::value_type>(value, label);
   } else {
     const bool is_numpy = nb::hasattr(value, "tolist");
     T converted{};

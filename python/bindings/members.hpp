@@ -9,10 +9,17 @@
 namespace driftlane::python {
 
 template <>
-inline constexpr auto members<tpc::Conditions> =
-    std::tuple{Member{"pad_gains", &tpc::Conditions::pad_gains, "No rows, or a gain for each pad"},
-               Member{"field_map", &tpc::Conditions::field_map, "For the tracks' fit; no rows for a uniform field"},
-               Member{"distortion_map", &tpc::Conditions::distortion_map, "What to add to a cluster's place"}};
+inline constexpr auto members<tpc::Conditions> = std::tuple{
+    Member{"pad_gains", &tpc::Conditions::pad_gains, "No rows, or a gain for each pad"},
+    Member{"field_map", &tpc::Conditions::field_map, "For the tracks' fit; no rows for a uniform field"},
+    Member{"distortion_map", &tpc::Conditions::distortion_map, "What to add to a cluster's place"},
+    Member{"dead_pads", &tpc::Conditions::dead_pads, "Sector, row and optionally pad of those that give nothing"},
+    Member{"detector", &tpc::Conditions::detector, "Points need it; without it, clusters are of ALICE's Run 3"}};
+
+template <>
+inline constexpr auto members<tpc::Detector> = std::tuple{
+    Member{"rows", &tpc::Detector::rows, "Their radius, and optionally pad_length, pad_width and n_pads"},
+    Member{"material", &tpc::Detector::material, "The radius and thickness of cylinders inside the first row"}};
 
 template <>
 inline constexpr auto members<tpc::DecodedDigits> =
@@ -28,7 +35,8 @@ template <>
 inline constexpr auto members<tpc::FoundTracks> =
     std::tuple{Member{"outer", &tpc::FoundTracks::outer}, Member{"clusters", &tpc::FoundTracks::clusters},
                Member{"cluster_classes", &tpc::FoundTracks::cluster_classes},
-               Member{"skipped_clusters", &tpc::FoundTracks::skipped_clusters}};
+               Member{"skipped_clusters", &tpc::FoundTracks::skipped_clusters},
+               Member{"residuals", &tpc::FoundTracks::residuals}};
 
 template <>
 inline constexpr auto members<tpc::FoundAttachments> =

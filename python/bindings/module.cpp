@@ -45,8 +45,8 @@ void bind_core(nb::module_& scope) {
   scope.attr("version") = version();
   scope.attr("format_version") = io::format_version;
   scope.attr("indexed_tables") =
-      indexed_tables<tpc::DigitLabels, tpc::ClusterLabels, tpc::TrackClusters, Tracks, V0s, Cascades, Prongs,
-                     pixel::Digis, pixel::Hits, pixel::Errors, pixel::FragmentErrors, sim::Particles>();
+      indexed_tables<tpc::DigitLabels, tpc::ClusterLabels, tpc::TrackClusters, tpc::Residuals, Tracks, V0s, Cascades,
+                     Prongs, pixel::Digis, pixel::Hits, pixel::Errors, pixel::FragmentErrors, sim::Particles>();
   nb::class_<LazyColumn>(scope, "LazyColumn").def("fetch", [](const LazyColumn& self) {
     return ArrayOut(self.fetch(self.column));
   });

@@ -12,7 +12,17 @@ inline constexpr auto members<sim::TpcFrame> = [] {
                     Member{"collisions", &T::collisions, "By time"},
                     Member{"particles", &T::particles, "Mothers come before their daughters"},
                     Member{"digit_labels", &T::digit_labels, "What each particle gave to each digit"},
-                    Member{"conditions", &T::conditions, "With maps of the simulated field and distortions"}};
+                    Member{"conditions", &T::conditions, "With the simulated field, distortions, dead pads and beam"}};
+}();
+
+template <>
+inline constexpr auto members<sim::PointEvents> = [] {
+  using T = sim::PointEvents;
+  return std::tuple{Member{"points", &T::points, "With their rows and charges"},
+                    Member{"point_particle", &T::point_particle, "By point: whose it is, or -1 for noise"},
+                    Member{"collisions", &T::collisions, "One for each event"},
+                    Member{"particles", &T::particles, "Mothers come before their daughters"},
+                    Member{"conditions", &T::conditions, "With the simulated field, dead pads and beam"}};
 }();
 
 template <>
@@ -32,7 +42,9 @@ namespace {
 
 void bind_tpc_simulator(nb::module_& scope) {
   using Options = sim::TpcSettings;
-  bind_record<Options>(scope, "TpcSettings", "The settings of `simulate_tpc`; the defaults give pp collisions.");
+  bind_record<Options>(scope, "TpcSettings", "The settings of `simulate_tpc`; the defaults give pp collisions.")
+      .def_static("realistic", &Options::realistic, "With the flaws that recorded events have.");
+  bind_record<sim::PointEvents>(scope, "PointEvents", "Simulated triggered events, with their truth.");
   bind_record<sim::TpcFrame>(scope, "TpcFrame", "One simulated time frame, with its truth.");
   const Keywords keywords = Keywords::of<Options>(false);
   scope.def(
@@ -47,6 +59,17 @@ void bind_tpc_simulator(nb::module_& scope) {
                annotation<tpc::Conditions>(true) + " | None = None, *" + keywords.parameters + ") -> TpcFrame")
                   .c_str()),
       ("Simulates one time frame." + keywords.description).c_str());
+  scope.def(
+      "simulate_points",
+      [](const tpc::Conditions& conditions, const std::optional<Options>& given, const nb::kwargs& changes) {
+        const Options settings = changed(given.value_or(Options{}), changes);
+        return without_gil([&] { return sim::simulate_points(settings, conditions); });
+      },
+      "conditions"_a, "settings"_a = nb::none(), "changes"_a,
+      nb::sig(("def simulate_points(conditions: " + annotation<tpc::Conditions>(true) + ", " +
+               settings_parameter<Options>() + ", *" + keywords.parameters + ") -> PointEvents")
+                  .c_str()),
+      ("Simulates triggered events in the conditions' detector." + keywords.description).c_str());
 }
 
 void bind_pixel_simulator(nb::module_& scope) {
@@ -77,6 +100,13 @@ sim::TrackScore score_tracks(const sim::TpcFrame& truth, const TableIn& its_clus
   return without_gil([&] { return sim::score_tracks(truth, clusters, tracks); });
 }
 
+sim::TrackScore score_point_tracks(const sim::PointEvents& truth, const TableIn& its_tracks,
+                                   const TableIn& track_clusters) {
+  const tpc::FoundTracks tracks{
+      table_from<tpc::Tracks>(its_tracks), {}, table_from<tpc::TrackClusters>(track_clusters)};
+  return without_gil([&] { return sim::score_tracks(truth, tracks); });
+}
+
 } // namespace
 
 void bind_sim(nb::module_ scope) {
@@ -85,6 +115,8 @@ void bind_sim(nb::module_ scope) {
   bind_record<sim::TrackScore>(scope, "TrackScore", "How well tracks match the truth.");
   scope.def("score_tracks", &score_tracks, "truth"_a, "clusters"_a, "tracks"_a, "track_clusters"_a,
             "Compares tracks, and the clusters from which they were made, with a simulation's truth.");
+  scope.def("score_point_tracks", &score_point_tracks, "truth"_a, "tracks"_a, "track_clusters"_a,
+            "The same for the tracks of simulated points.");
 }
 
 } // namespace driftlane::python

@@ -84,6 +84,12 @@ void bind_cluster_finder(nb::module_& scope) {
           "`labels` has the columns `digit` and `particle`.");
 }
 
+bool are_points(const TableIn& source) {
+  const nb::list names(imported("driftlane._columns", "column_names")(source, "clusters"));
+  const auto has = [&](const char* name) { return nb::cast<bool>(names.attr("__contains__")(name)); };
+  return has("x") && !(has("pad") && has("time"));
+}
+
 void bind_tracker(nb::module_& scope) {
   using Stage = Hosted<tpc::Tracker, tpc::TrackerSettings>;
   bind_record<Stage::Settings>(scope, "TrackerSettings", "The settings of `Tracker`.");
@@ -91,15 +97,23 @@ void bind_tracker(nb::module_& scope) {
       .def(
           "__call__",
           [](Stage& stage, const TableIn& source, const tpc::Conditions& conditions, const OptionalTable& its_labels) {
+            const auto keeping_conditions = [&](const TableOut& tracks) {
+              return TableOut(imported("driftlane.table", "with_conditions")(tracks, conditions));
+            };
+            if (are_points(source)) {
+              if (its_labels) throw InputError("labels name rows of clusters, so they cannot come with points");
+              const auto points = table_from<tpc::Points>(source);
+              return keeping_conditions(stage.run([&](auto& find) { return find(points, conditions); }));
+            }
             const auto clusters = table_from<tpc::Clusters>(source);
             const auto labels = its_labels ? table_from<tpc::ClusterLabels>(*its_labels) : tpc::ClusterLabels{};
-            const TableOut tracks = stage.run([&](auto& find) {
+            return keeping_conditions(stage.run([&](auto& find) {
               return its_labels ? find(clusters, conditions, labels) : find(clusters, conditions);
-            });
-            return TableOut(imported("driftlane.table", "with_conditions")(tracks, conditions));
+            }));
           },
           "clusters"_a, "conditions"_a, "labels"_a = nb::none(),
-          "The tracks, with `outer`, `clusters`, `cluster_classes` and `skipped_clusters` attached.\n\n"
+          "The tracks, with `outer`, `clusters`, `cluster_classes`, `skipped_clusters` and `residuals` attached.\n\n"
+          "In place of clusters it takes points: `event`, `x`, `y` and `z`, from the conditions' `detector`.\n"
           "With the clusters' `labels`, each track gets a `label` and a `purity`.");
 }
 
@@ -121,14 +135,14 @@ void bind_looper_follower(nb::module_& scope) {
 void bind_collision_finder(nb::module_& scope) {
   using Stage = Hosted<tpc::CollisionFinder, tpc::CollisionSettings>;
   bind_record<Stage::Settings>(scope, "CollisionSettings", "The settings of `CollisionFinder`.");
-  bind_stage<Stage>(scope, "CollisionFinder", "Finds the collisions' times and z from the tracks alone.")
+  bind_stage<Stage>(scope, "CollisionFinder", "Finds collisions from the tracks alone.")
       .def(
           "__call__",
           [](Stage& stage, const TableIn& source, const tpc::Conditions& conditions) {
             const auto tracks = table_from<tpc::Tracks>(source);
             return stage.run([&](auto& find) { return find(tracks, conditions); });
           },
-          "tracks"_a, "conditions"_a, "The collisions, in order of time.");
+          "tracks"_a, "conditions"_a, "The collisions, in order of time; or a fitted vertex for each `event`.");
 }
 
 struct FrameInFiles {
@@ -201,6 +215,9 @@ nb::tuple positions(const TableIn& source) {
 } // namespace
 
 void bind_tpc(nb::module_ scope) {
+  bind_record<tpc::Detector>(scope, "Detector", "A TPC's rows, gas, material and errors; by default ALICE's in Run 3.")
+      .def_static("alice_run3", &tpc::Detector::alice_run3, "The default.")
+      .def_static("alice_run1", &tpc::Detector::alice_run1, "ALICE in Runs 1 and 2. It takes points.");
   bind_record<tpc::Conditions>(scope, "Conditions", "What changes during a run, and so comes with each call.");
   bind_decoder(scope);
   bind_encoder(scope);

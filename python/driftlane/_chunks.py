@@ -8,11 +8,11 @@ import numpy as np
 
 from . import _core
 from ._columns import Array, conform
+from ._conditions import CONDITION_TABLES
 from .table import Table, TableLike
 
 Tables: TypeAlias = Mapping[str, TableLike]
 
-CONDITION_TABLES = ("pad_gains", "field_map", "distortion_map")
 FRAMELESS_TABLES = (*CONDITION_TABLES, "particles")
 
 
@@ -92,6 +92,8 @@ def joined(chunks: Iterable[Tables]) -> Iterator[tuple[str, Table]]:
         if _is_time_frame(tables.values()):
             tables, next_frame = _in_frames(tables, next_frame)
         sizes = {table._name: len(table) for table in tables.values()} | {key: len(t) for key, t in tables.items()}
+        if "points" in sizes:  # Their tracks name them as clusters.
+            sizes.setdefault("clusters", sizes["points"])
         sizes["events"] = _n_events(chunk.values(), tables.values())
         for key, table in tables.items():
             _check_indices(table, sizes, number == 0)

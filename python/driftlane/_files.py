@@ -1,7 +1,7 @@
 """Reads and writes tables. docs/files.md says what they hold."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._chunks import CONDITION_TABLES, FRAMELESS_TABLES, Tables, joined, shifted
+from ._chunks import FRAMELESS_TABLES, Tables, joined, shifted
 from ._columns import is_table
+from ._conditions import CONDITION_TABLES, flattened, restored
 from ._core.tpc import Conditions
 from ._formats import Attributes, Reader, format_of, parquet_files
 from ._keywords import suggestion
 from ._paths import PathLike, blaming, check_not_an_input
 from .table import Table
 
-RESULTS_FIRST = ("v0s", "hits", "tracks", "clusters", "digis", "digits")
+RESULTS_FIRST = ("v0s", "hits", "tracks", "clusters", "points", "digis", "digits")
 BLOCK_ROWS = 1 << 20
 
 
@@ -106,6 +107,7 @@ def read(path: PathLike, tables: str | Iterable[str] | None = None, *, frame: in
     with opened(path) as reader:
         chosen = _chosen_columns(reader, tables)
         indexed = {_core.indexed_tables.get(f"{table}/{column}") for table in chosen for column in chosen[table]}
+        indexed |= {"points"} if "clusters" in indexed else set()
         needed = [table for table in reader.columns if table in chosen or table in indexed]
         rows = {table: _rows_of_frame(reader, table, frame) for table in needed}
         found = {table: _read_rows(reader, table, columns, rows[table]) for table, columns in chosen.items()}
@@ -113,6 +115,8 @@ def read(path: PathLike, tables: str | Iterable[str] | None = None, *, frame: in
         if frame and not has_rows and not _has_frame(reader, frame):
             raise _core.InputError(f"there is no data in frame {frame}")
         shifts = {table: -its_rows.start for table, its_rows in rows.items() if its_rows.start > 0}
+        if "points" in shifts:  # Their tracks name them as clusters.
+            shifts.setdefault("clusters", shifts["points"])
         for name, table in found.items():
             found[name] = table if name in FRAMELESS_TABLES else shifted(table, shifts)
             found[name]._attributes = reader.attributes
@@ -120,11 +124,9 @@ def read(path: PathLike, tables: str | Iterable[str] | None = None, *, frame: in
 
 
 def read_tpc_conditions(path: PathLike) -> Conditions:
-    """The field, drift velocity, time offset, pad gains and maps that a file states, over the defaults."""
+    """The field, drift, beam, detector, pad gains and maps that a file states, over the defaults."""
     with opened(path) as reader:
-        stated = {name: reader.attributes[name] for name in Conditions().to_dict() if name in reader.attributes}
-        stated |= read(path, [table for table in CONDITION_TABLES if table in reader.columns])
-        return Conditions(**stated)
+        return restored(reader.attributes, read(path, [table for table in CONDITION_TABLES if table in reader.columns]))
 
 
 def _save(path: Path, names: list[str], attributes: Attributes, parts: Iterable[tuple[str, Table]]) -> None:
@@ -153,7 +155,7 @@ def write(
     tables: Table | Tables | Iterable[Tables],
     *,
     conditions: Conditions | None = None,
-    attributes: Mapping[str, str | float] | None = None,
+    attributes: Mapping[str, str | float | Sequence[float]] | None = None,
 ) -> None:
     """Writes tables. If it fails, an earlier file of that name stays whole.
 
@@ -164,15 +166,10 @@ def write(
             rows are appended, and their indices moved to match. With TPC data, each is a time frame.
         conditions: The TPC's, so that `driftlane reco` can go on from the file. The field and the drift follow a
             `Table` that was read from a file or made by the tracker, but the gains and maps do not.
-        attributes: Numbers and texts to keep with the tables.
+        attributes: Numbers, lists of numbers and texts to keep with the tables.
     """
-    stated: Attributes = {name: np.asarray(value).item() for name, value in (attributes or {}).items()}
-    maps: dict[str, Table] = {}
-    for name, value in conditions.to_dict().items() if conditions else ():
-        if name not in CONDITION_TABLES:
-            stated[name] = value
-        elif len(value) > 0:
-            maps[name] = value
+    stated, maps = flattened(conditions) if conditions else ({}, {})
+    stated = {name: np.asarray(value).tolist() for name, value in (attributes or {}).items()} | stated
     if isinstance(tables, Table):
         tables = {tables._name: tables}
     chunks: Iterator[Any] = iter([tables] if is_table(tables) else tables)

@@ -41,6 +41,7 @@ class Hdf5Reader:
         self.size = path.stat().st_size
         plain = {name: np.asarray(value) for name, value in self.file.attrs.items()}
         self.attributes = {name: self._scalar(value.item()) for name, value in plain.items() if value.size == 1}
+        self.attributes |= {name: v.tolist() for name, v in plain.items() if v.size > 1 and v.dtype.kind in "iuf"}
         self.columns = {
             table: [name for name, column in group.items() if isinstance(column, h5py.Dataset) and column.ndim > 0]
             for table, group in self.file.items()

@@ -68,13 +68,14 @@ class Result:
         return self.read(table, frame=frame) if self.has(table) else None
 
     def linked_clusters(self, frame: int | None) -> tuple[Table, Table] | None:
-        """The clusters, and `track_clusters` with rows of those, although they may be in another file."""
-        if not (self.has("clusters") and self.has("track_clusters")):
+        """The clusters or points, and `track_clusters` with rows of those, although they may be in another file."""
+        table = "points" if self.has("tracks", "event") else "clusters"
+        if not (self.has(table) and self.has("track_clusters")):
             return None
         links = dict(self.read("track_clusters", frame=frame))
-        if self.homes["clusters"] != self.homes["track_clusters"] and frame and self.has("clusters", "frame"):
-            links["cluster"] = links["cluster"] - int((self.read("clusters", "frame").frame < frame).sum())
-        return self.read("clusters", frame=frame), Table(links, "track_clusters")
+        if self.homes[table] != self.homes["track_clusters"] and frame and self.has(table, "frame"):
+            links["cluster"] = links["cluster"] - int((self.read(table, "frame").frame < frame).sum())
+        return self.read(table, frame=frame), Table(links, "track_clusters")
 
 
 def well_pointing(v0s: Table) -> Table:
@@ -84,14 +85,18 @@ def well_pointing(v0s: Table) -> Table:
 def display(result: Result) -> Picture:
     frame = result.first_frame("tracks")
     tracks, collisions = result.read("tracks", frame=frame), result.optional("collisions", frame)
-    remarks = [] if frame is None else [f"Time frame {frame}."]
+    remarks = [] if frame is None or "event" in tracks else [f"Time frame {frame}."]
     v0s = None
     if collisions and result.has("v0s", "cos_pa", *MASS_COLUMNS):
         v0s = well_pointing(result.read("v0s", frame=frame))
         from_lambda = np.minimum(abs(v0s.mass_lambda - plots._LAMBDA_GEV), abs(v0s.mass_antilambda - plots._LAMBDA_GEV))
         v0s = v0s[np.flatnonzero((abs(v0s.mass_k0s - plots._K0S_GEV) < 0.012) | (from_lambda < 0.005))]
     collision = None
-    if collisions and len(collisions) > 1 and ("collision" in tracks or len(tracks) > MOST_TRACKS_DRAWN):
+    if (
+        collisions
+        and len(collisions) > 1
+        and ("collision" in tracks or "event" in tracks or len(tracks) > MOST_TRACKS_DRAWN)
+    ):
         collision = int(np.bincount(v0s.collision.astype(int)).argmax()) if v0s else 0
         remarks.append(f"Collision {collision} of {len(collisions)}.")
     if v0s:
@@ -100,6 +105,10 @@ def display(result: Result) -> Picture:
         v0s = v0s[np.argsort(np.where(radii < RADIUS_MAX, -radii, radii))[:MOST_V0S_DRAWN]]
         remarks.append(f"Of the V0s that point well and have a K⁰'s or a Λ's mass, {len(v0s)} are drawn.")
     clusters, links = result.linked_clusters(frame) or (None, None)
+    if "event" in tracks and not collisions:
+        tracks = tracks[: int(np.append(tracks.event != tracks.event[0], True).argmax())]
+        links = links[np.flatnonzero(links.track < len(tracks))] if links else None
+        remarks.append(f"Event {tracks.event[0]}.")
     conditions = read_tpc_conditions(result.homes["tracks"])
     figure = plots.event_display(
         tracks, collisions, v0s, clusters=clusters, track_clusters=links, conditions=conditions, collision=collision

@@ -56,16 +56,18 @@ def _draw_in_both(views: Any, points: Array, style: str, **keywords: Any) -> Non
         views[1].plot(z, np.hypot(x, y), style, **keywords)
 
 
-def _draw_tpc(views: Any) -> None:
-    radii, length = (_display.INNER_RADIUS, _display.OUTER_RADIUS), tpc.drift_length
-    corners = np.exp(2j * np.pi * np.arange(tpc.sectors_per_side + 1) / tpc.sectors_per_side)
+def _draw_tpc(views: Any, detector: tpc.Detector) -> None:
+    radii, length = detector.rows.radius[[0, -1]], detector.drift_length_cm
+    n_corners = detector.sectors_per_side if detector.row_shape == "flat" else 180
+    corners = np.exp(1j * (detector.first_sector_phi + 2 * np.pi * np.arange(n_corners + 1) / n_corners))
     for radius in radii:
-        outline = corners * radius / np.cos(np.pi / tpc.sectors_per_side)
+        outline = corners * radius / np.cos(np.pi / n_corners)
         views[0].plot(outline.real, outline.imag, color="0.5", linewidth=0.6)
     views[1].hlines(radii, -length, length, color="0.5", linewidth=0.6)
     views[1].vlines([-length, 0, length], *radii, color="0.5", linewidth=0.6)
-    views[0].set(xlabel="x (cm)", ylabel="y (cm)", xlim=(-260, 260), ylim=(-260, 260), aspect="equal")
-    views[1].set(xlabel="z (cm)", ylabel="r (cm)", xlim=(-260, 260), ylim=(0, 260))
+    wide, long = 1.04 * radii[1] / np.cos(np.pi / n_corners), 1.04 * length
+    views[0].set(xlabel="x (cm)", ylabel="y (cm)", xlim=(-wide, wide), ylim=(-wide, wide), aspect="equal")
+    views[1].set(xlabel="z (cm)", ylabel="r (cm)", xlim=(-long, long), ylim=(0, wide))
 
 
 def event_display(
@@ -85,15 +87,16 @@ def event_display(
         tracks: Of one time frame, or such as name their collision.
         collisions: A track from the tracker is drawn at the z that it has for the nearest in time.
         v0s: All are drawn, so cut them first.
-        clusters: With `track_clusters`, the tracks are drawn as their clusters rather than as helices.
+        clusters: With `track_clusters`, the tracks are drawn as their clusters or points rather than as helices.
         track_clusters: The tracker's `tracks.clusters`.
         conditions: For tracks from the tracker.
         collision: Draw only this one.
         figure: Where to draw; by default, in a new one.
     """
     figure, views = _panels(figure, (12, 5.6), 2, width_ratios=(1, 1.25))
-    _draw_tpc(views)
     tracks, conditions = Table(tracks, "tracks"), conditions or tpc.Conditions()
+    detector = conditions.detector or tpc.Detector()
+    _draw_tpc(views, detector)
     collisions = Table({} if collisions is None else collisions, "collisions")
     v0s = Table({} if v0s is None else v0s, "v0s")
     if collision is not None and not 0 <= collision < len(collisions):
@@ -114,14 +117,16 @@ def event_display(
 
     z, field = tracks.z, conditions.bz_tesla
     if "time0" in tracks:
-        times = collisions.time[owner] if len(collisions) > 0 else tracks.time0
+        times = collisions.time[owner] if len(collisions) > 0 and "event" not in tracks else tracks.time0
         z = z + tracks.side * (times - tracks.time0) * conditions.drift_cm_per_bin
     elif len(collisions) > 0:
         field = collisions.bz_tesla[owner]
 
     def paths(chosen: Array) -> Array:
         rows = np.flatnonzero(chosen)
-        return _display.helices(tracks[rows], z[rows], np.broadcast_to(field, len(z))[rows], decay_points[rows])
+        return _display.helices(
+            tracks[rows], z[rows], np.broadcast_to(field, len(z))[rows], detector, decay_points[rows]
+        )
 
     kinds = [("tracks", ~is_looper & ~is_daughter, _BLUE), ("loopers", is_looper & ~is_daughter, _ORANGE)]
     if clusters is not None and track_clusters is not None:

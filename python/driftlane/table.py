@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _core
 from ._columns import Array, as_numbers, column_names, parts_of
+from ._conditions import flattened
 from ._extras import require
 from ._keywords import are_same, suggestion
 
@@ -150,7 +151,9 @@ class Table:
 
 def with_conditions(table: Table, conditions: _core.tpc.Conditions) -> Table:
     """So that the field is not lost when the table is written."""
-    table._attributes = {name: value for name, value in conditions.to_dict().items() if not isinstance(value, Table)}
+    table._attributes, tables = flattened(conditions)
+    if "detector_rows" in tables and "event" in table:
+        table._attributes["row_radii_cm"] = tables["detector_rows"].radius.tolist()
     return table
 
 

@@ -1,4 +1,4 @@
-"""The ALICE TPC: from pages to digits, clusters, tracks and collisions."""
+"""TPCs: from ALICE's pages to digits and clusters, and from those or any TPC's points to tracks and collisions."""
 
 from ._core.tpc import (
     ClusterFinder,
@@ -7,6 +7,7 @@ from ._core.tpc import (
     CollisionSettings,
     Conditions,
     Decoder,
+    Detector,
     EncoderSettings,
     Frame,
     LooperFollower,
@@ -27,6 +28,7 @@ __all__ = [
     "CollisionSettings",
     "Conditions",
     "Decoder",
+    "Detector",
     "EncoderSettings",
     "Frame",
     "LooperFollower",

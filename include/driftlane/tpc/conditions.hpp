@@ -2,8 +2,10 @@
 
 #include <driftlane/settings.hpp>
 #include <driftlane/table.hpp>
+#include <driftlane/tpc/detector.hpp>
 
 #include <cstdint>
+#include <optional>
 
 namespace driftlane::tpc {
 
@@ -48,6 +50,21 @@ struct DistortionMap {
   }
 };
 
+/// Pads that give no signal, so that a track which leaves no cluster on them is followed on.
+struct DeadPads {
+  Column<std::uint8_t> sector; ///< Side A's (z > 0) from 0, then side C's.
+  Column<std::uint16_t> row;
+  Column<std::uint16_t> pad; ///< Without this column, whole rows are dead.
+
+  [[nodiscard]] std::size_t size() const { return sector.size(); }
+  static constexpr std::string_view name = "dead_pads";
+  static constexpr auto columns() {
+    using T = DeadPads;
+    return std::tuple{ColumnInfo{"sector", &T::sector}, ColumnInfo{"row", &T::row},
+                      ColumnInfo{"pad", &T::pad}.optional()};
+  }
+};
+
 /// What changes during a run, and so comes with each call.
 struct Conditions {
   float bz_tesla = 0.5F;
@@ -56,6 +73,11 @@ struct Conditions {
   PadGains pad_gains;
   FieldMap field_map; ///< For the tracks' fit. With no rows, the field is `bz_tesla` everywhere.
   DistortionMap distortion_map;
+  DeadPads dead_pads;
+  float beam_x_cm = 0, beam_y_cm = 0, beam_width_cm = 0;
+  std::optional<Detector> detector; ///< Points need it. Without it, clusters are of ALICE's Run 3.
+
+  [[nodiscard]] bool states_beam() const { return beam_x_cm != 0 || beam_y_cm != 0 || beam_width_cm != 0; }
 
   static constexpr std::string_view section = "tpc";
   static constexpr auto settings() {
@@ -64,7 +86,11 @@ struct Conditions {
         SettingInfo{"bz_tesla", &T::bz_tesla, -10, 10, "The physical field along +z, tesla"},
         SettingInfo{"drift_cm_per_bin", &T::drift_cm_per_bin, 0.01F, 10, "Drift velocity, cm per time bin"},
         SettingInfo{"time_offset", &T::time_offset, -1000, 1000,
-                    "How much later clusters come than their drift explains, time bins"}};
+                    "How much later clusters come than their drift explains, time bins"},
+        SettingInfo{"beam_x_cm", &T::beam_x_cm, -20, 20, "Where the beam is, cm"},
+        SettingInfo{"beam_y_cm", &T::beam_y_cm, -20, 20, "Likewise"},
+        SettingInfo{"beam_width_cm", &T::beam_width_cm, 0, 5,
+                    "Standard deviation of the collisions' x and y, cm. With all three 0, the beam is not stated"}};
   }
 };
 

@@ -9,96 +9,115 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 struct Fit {
   Trajectory path;
   Float z_shift;
-  Int sector;
+  Int volume, sector;
   Int n_hits;
   Float chi2;
   Float turn;                    ///< In rad, since the first hit.
   Float least_depth, most_depth; ///< Of the hits: their distance from the central electrode.
 
-  /// Before the first hit. `end` is near that and heads away from the others; it only says where to linearise.
-  static Fit at(const TrackState& end, Float z_shift) {
+  /// Before the first hit. `end` is near that and heads away from the others; it only says where to linearise, so its
+  /// variances are far wider than those of any segment's end.
+  static Fit at(const Model& model, const TrackState& end, Float z_shift) {
+    constexpr float position = 4, angle = 0.02F, q_pt = 4, share_of_q_pt = 0.1F;
     Trajectory path = end.path.reversed();
-    path.z = path.z + fma(side_of(end.sector), z_shift, end.z_origin);
-    path.cov = Covariance::diagonal(
-        {4.0F, 4.0F, 0.02F, 0.02F * fma(path.tgl, path.tgl, 1.0F), fma(square(path.q_pt), 0.1F, 4.0F)});
-    return {path, z_shift, end.sector, 0, 0.0F, 0.0F, 1e9F, -1e9F};
+    path.z = path.z + fma(model.shift_sign(end.volume), z_shift, end.z_origin);
+    path.cov = Covariance::diagonal({position, position, angle, angle * fma(path.tgl, path.tgl, 1.0F),
+                                     fma(square(path.q_pt), share_of_q_pt, q_pt)});
+    return {.path = path,
+            .z_shift = z_shift,
+            .volume = end.volume,
+            .sector = end.sector,
+            .n_hits = 0,
+            .chi2 = 0.0F,
+            .turn = 0.0F,
+            .least_depth = 1e9F,
+            .most_depth = -1e9F};
   }
 
-  [[nodiscard]] TrackState state() const { return {path, -side_of(sector) * z_shift, sector}; }
+  [[nodiscard]] TrackState state(const Model& model) const {
+    return {path, -model.shift_sign(volume) * z_shift, volume, sector};
+  }
 };
 
 /// A fit as it arrives at a hit, before it takes that.
 struct Encounter {
-  Hit hit;
   Trajectory path;
-  Float arc;    ///< From the hit before.
-  Float cosine; ///< Of the angle to the row's normal.
-  Float pad_length;
+  Int volume, sector;
+  Row row;
+  Float arc;                 ///< From the hit before.
+  Float cosine;              ///< Of the angle to the row's normal.
+  Across residual, variance; ///< The hit's.
   Float chi2;
-  Vec2 shift;    ///< From where the hit was measured to where it is,
-  Float z_shift; ///< and the same in z.
+  Spatial shift; ///< From where the hit was measured to where it is.
 };
 
 /// The Kalman filter over given hits.
 struct Fitter {
-  TrackingContext context;
+  Context context;
   Maps::Views maps{};
   float flight = 0; ///< +1 along the particle's flight, -1 against it, 0 if that is unknown.
 
   /// `takes(Encounter)` says whether the hit is used.
   template <class Takes> [[nodiscard]] Fit with_hit(Fit fit, const Hit& hit, const Takes& takes) const {
-    const Row row = context.layout.row(hit.row());
-    const Vec2 frame = context.layout.frame(hit.sector()), measured = turned({row.x, hit.y}, frame);
-    const Float side = side_of(hit.sector()), measured_z = fma(side, fit.z_shift, hit.z);
-    const auto [point, z] = maps.corrected({measured, measured_z}, side);
+    constexpr float most_doubts = 4; // What one hit can add to the track's chi2, in `fit_doubt_chi2`.
+    const Model& model = context.model;
+    const float doubtful_chi2 = context.settings.fit_doubt_chi2;
+    const Row row = model.row(hit.row());
+    const Float side = select(hit.side() == 0, 1.0F, -1.0F);
+    const auto [point, z] = maps.corrected({hit.position, fma(side, fit.z_shift, hit.z)}, side, model.drift_length);
 
     Trajectory& path = fit.path;
     const Float arc = approach(path, point);
     const Across residual{cross(path.direction, point - path.position), z - path.z};
-    const Vec2 local = in_frame(path.direction, frame);
-    const Across usual =
-        hit_variances(local, path.tgl, row.pad_length, clamp(tpc::drift_length - side * z, 0.0F, tpc::drift_length));
-    const Float chi2 = chi2_of(path, residual, usual * hit.variance_factor());
-    const Mask is_taken =
-        takes(Encounter{hit, path, arc, abs(local.x), row.pad_length, chi2, point - measured, z - hit.z});
+    const Vec2 local = in_frame(path.direction, model.normal(hit.position, hit.sector()));
+    const Float drift = clamp(model.drift_length - side * z, 0.0F, model.drift_length);
+    const Across variance = model.errors.at(local, path.tgl, row.pad_length, drift).of(hit.factors());
+    const Float chi2 = chi2_of(path, residual, variance);
+    if (model.is_continuous) fit.volume = hit.side();
+    fit.sector = hit.sector();
+    const Mask is_taken = takes(Encounter{.path = path,
+                                          .volume = fit.volume,
+                                          .sector = fit.sector,
+                                          .row = row,
+                                          .arc = arc,
+                                          .cosine = abs(local.x),
+                                          .residual = residual,
+                                          .variance = variance,
+                                          .chi2 = chi2,
+                                          .shift = {point - hit.position, z - hit.z}});
 
-    // A doubtful hit loses weight rather than its place, so that a fit which has strayed can find back.
-    constexpr float doubtful_chi2 = 9;
-    update(path, residual, usual * (hit.variance_factor() * max(chi2 * (1 / doubtful_chi2), 1.0F)), is_taken);
-    return {path,
-            fit.z_shift,
-            hit.sector(),
-            fit.n_hits + ones_where(is_taken),
-            fit.chi2 + select(is_taken, min(chi2, 4 * doubtful_chi2), 0.0F),
-            fma(context.bending * path.q_pt, arc, fit.turn),
-            min(fit.least_depth, side * z),
-            max(fit.most_depth, side * z)};
+    update_robustly(path, residual, variance, chi2, doubtful_chi2, is_taken);
+    fit.n_hits = fit.n_hits + ones_where(is_taken);
+    fit.chi2 = fit.chi2 + select(is_taken, min(chi2, most_doubts * doubtful_chi2), 0.0F);
+    fit.turn = fma(context.bending() * path.q_pt, arc, fit.turn);
+    fit.least_depth = min(fit.least_depth, side * z);
+    fit.most_depth = max(fit.most_depth, side * z);
+    return fit;
   }
 
 private:
   /// Gives the arc.
   Float approach(Trajectory& path, const Vec2& point) const {
-    constexpr float longest_step = 70; // cm
-    const Float arc = arc_ahead(path.helix(context.bending), point);
-    Float rest = arc;
-    if (any(arc > longest_step)) {
-      Trajectory landed = path;
-      leap(landed, arc, context.bending);
-      path = select_record(arc > longest_step, landed, path);
-      rest = select(arc > longest_step, 0.0F, arc);
+    const Float arc = arc_ahead(path.helix(context.bending()), point);
+    const Mask is_gap = arc > context.settings.gap_cm;
+    if (any(is_gap)) {
+      Trajectory beyond = path;
+      context.model.medium.extrapolate(beyond, arc);
+      path = select_record(is_gap, beyond, path);
     }
-    advance(path, rest);
+    advance(path, select(is_gap, 0.0F, arc));
     return arc;
   }
 
   void advance(Trajectory& path, Float arc) const {
     if (maps.field.exists()) {
-      advance_in_field(path, arc, maps.field_at(path.helix(context.bending), 0.5F * arc));
+      const Spatial tesla = maps.field_at(path.helix(context.bending()), 0.5F * arc);
+      advance_in_field(path, arc, tesla.xy, tesla.z);
     } else {
-      path.advance(arc, context.bending);
+      path.advance(arc, context.bending());
     }
-    add_gas_noise(path, arc);
-    if (flight != 0) lose_energy(path, flight * arc);
+    context.model.medium.add_noise(path, arc);
+    if (flight != 0) context.model.medium.lose_energy(path, flight * arc);
   }
 };
 

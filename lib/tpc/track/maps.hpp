@@ -61,9 +61,9 @@ public:
   struct Views {
     CylinderMap field, distortions;
 
-    [[nodiscard]] Spatial corrected(const Spatial& measured, Float side) const {
+    [[nodiscard]] Spatial corrected(const Spatial& measured, Float side, float drift_length) const {
       if (!distortions.exists()) return measured;
-      const Spatial shift = distortions.at(measured.xy, tpc::drift_length - side * measured.z,
+      const Spatial shift = distortions.at(measured.xy, drift_length - side * measured.z,
                                            select(side > 0.0F, 0, distortions.grid.size()));
       return {measured.xy + shift.xy, measured.z + shift.z};
     }
@@ -84,19 +84,5 @@ private:
   Buffer<std::array<float, 3>> field_, distortions_;
   Views views_;
 };
-
-/// Transport through a field of any direction. Its part across the beam only nudges the track, so the Jacobian leaves
-/// that out.
-inline void advance_in_field(Trajectory& track, Float arc, const Spatial& tesla) {
-  const Vec2 across = in_frame(tesla.xy, track.direction);
-  const auto nudge = [&] {
-    const Float dip = curvature_per_q_pt(across.y) * (-0.5F * arc) * track.q_pt;
-    track.q_pt = fma(dip, track.tgl * track.q_pt, track.q_pt);
-    track.tgl = fma(dip, fma(track.tgl, track.tgl, 1.0F), track.tgl);
-  };
-  nudge();
-  track.advance(arc, curvature_per_q_pt(tesla.z - track.tgl * across.x));
-  nudge();
-}
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -30,7 +30,7 @@ Buffer<int> mark_kept(Executor& executor, const Hits& hits, const Chains& chains
 Members list_members(Executor& executor, const Hits& hits, const Chains& chains, View<const int> paths,
                      const Attachments& attached) {
   const int n_entries = chains.hits.size();
-  const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view(), cluster_of = hits.cluster.view();
+  const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view(), cluster_of = hits.source.view();
   const auto kept = mark_kept(executor, hits, chains, paths);
   const auto kept_before = kept.view();
   const int n = scan(executor, kept_before, n_entries) + attached.hit.size();

@@ -3,36 +3,39 @@
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
-constexpr int hits_to_vouch = 6;
+constexpr int hits_to_vouch = 6, hits_to_predict = 10;
 
-/// For each chain: where its stretches begin. A chain has one for each entry, or none.
-Buffer<int> count_stretches(Executor& executor, const TrackingContext& context, const Chains& chains) {
-  constexpr float widest_radius = 170; // cm; 250 MeV/c in 0.5 T.
+/// For each chain: where its intervals begin. A chain has one for each entry, or none.
+Buffer<int> count_intervals(Executor& executor, const Context& context, const Chains& chains) {
   auto counts = executor.allocate<int>(chains.size() + 1);
-  executor.for_lanes(chains.size(), [bending = context.bending, ends = chains.last_ends.view(),
-                                     begin = chains.begin.view(), counts = counts.view()](Lanes at) {
+  executor.for_lanes(chains.size(), [bending = context.bending(), widest_radius = context.settings.attach_radius_cm,
+                                     ends = chains.last_ends.view(), begin = chains.begin.view(),
+                                     counts = counts.view()](Lanes at) {
     const Float curvature = bending * gather_record<TrackState>(ends, at.safe_index()).path.q_pt;
     at.store(counts, select(abs(curvature) > 1 / widest_radius, at.load(begin + 1) - at.load(begin), 0));
   });
   return counts;
 }
 
-Stretch stretch_to(const Entry& entry, const Encounter& at, float bending) {
+Interval interval_to(const Entry& entry, const Encounter& at, float bending) {
+  constexpr float least_room = 1.4F;    // In pitches: any less leaves none for a further cluster.
+  constexpr float most_variance = 0.5F; // cm^2
   Helix helix = at.path.helix(bending);
-  helix.position = helix.position - at.shift;
-  helix.z = helix.z - at.z_shift;
+  helix.position = helix.position - at.shift.xy;
+  helix.z = helix.z - at.shift.z;
   const Mask has_room =
-      entry.n_before > 0 ? at.arc * sqrt(fma(helix.tgl, helix.tgl, 1.0F)) > 1.4F * at.pad_length : Mask(false);
+      entry.n_before > 0 ? at.arc * sqrt(fma(helix.tgl, helix.tgl, 1.0F)) > least_room * at.row.pitch : Mask(false);
   return {helix,
           select(has_room, at.arc, 0.0F),
-          {min(abs(at.path.cov(0, 0)), 0.5F), min(abs(at.path.cov(1, 1)), 0.5F)},
-          at.hit.sector(),
+          {min(abs(at.path.cov(0, 0)), most_variance), min(abs(at.path.cov(1, 1)), most_variance)},
+          at.volume,
+          at.sector,
           entry.index};
 }
 
-auto starting_at(const Buffer<Record<TrackState>>& ends, const Chains& chains) {
-  return [ends = ends.view(), shifts = chains.z_shifts.view()](Int chain) {
-    return Fit::at(gather_record<TrackState>(ends, chain), gather(shifts, chain));
+auto starting_at(const Model& model, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
+  return [model, ends = ends.view(), shifts = chains.z_shifts.view()](Int chain) {
+    return Fit::at(model, gather_record<TrackState>(ends, chain), gather(shifts, chain));
   };
 }
 
@@ -42,39 +45,49 @@ auto keeping_in(const Buffer<Record<Fit>>& fits) {
 
 } // namespace
 
-OutwardFits fit_outwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains) {
-  const auto first_stretch = count_stretches(executor, context, chains);
+OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains) {
+  const auto first_interval = count_intervals(executor, context, chains);
   OutwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<std::uint8_t>(chains.hits.size()),
-                     executor.allocate<Record<Stretch>>(scan(executor, first_stretch.view(), chains.size()))};
-  const auto note = [context, first_stretch = first_stretch.view(), is_suspect = result.is_suspect.view(),
-                     stretches = result.stretches.view()](const Entry& entry, const Encounter& at) {
-    const Mask is_vouched_for = entry.n_before >= hits_to_vouch ? at.chi2 < context.chi2_gate : Mask(false);
+                     executor.allocate<Record<Interval>>(scan(executor, first_interval.view(), chains.size()))};
+  const auto note = [context, first_interval = first_interval.view(), is_suspect = result.is_suspect.view(),
+                     intervals = result.intervals.view()](const Entry& entry, const Encounter& at) {
+    const Mask is_vouched_for = entry.n_before >= hits_to_vouch ? at.chi2 < context.settings.chi2_gate : Mask(false);
     scatter(is_suspect, entry.index, ones_where(!is_vouched_for), entry.exists);
-    const auto [begin, end] = gather_row<2>(first_stretch, entry.list);
+    const auto [begin, end] = gather_row<2>(first_interval, entry.list);
     const Mask is_soft = entry.exists && begin < end;
     if (any(is_soft))
-      scatter_record(stretches, begin + entry.n_before, stretch_to(entry, at, context.bending), is_soft);
+      scatter_record(intervals, begin + entry.n_before, interval_to(entry, at, context.bending()), is_soft);
     return Mask(true);
   };
   fit_lists(executor, {context, maps.views(), 1}, {chains.begin.view(), chains.hits.view(), FitOrder::forwards},
-            count_to(executor, chains.size()), starting_at(chains.first_ends, chains), note, keeping_in(result.fits));
+            count_to(executor, chains.size()), starting_at(context.model, chains.first_ends, chains), note,
+            keeping_in(result.fits));
   return result;
 }
 
-InwardFits fit_inwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains,
+InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains,
                        const OutwardFits& outward) {
-  InwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<int>(chains.hits.size())};
-  const auto start = [fits = outward.fits.view()](Int chain) {
+  InwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<int>(chains.hits.size()),
+                    executor.allocate<Record<Residual>>(context.settings.residuals ? chains.hits.size() : 0)};
+  const auto start = [model = context.model, fits = outward.fits.view()](Int chain) {
     const auto fit = gather_record<Fit>(fits, chain);
-    return Fit::at(fit.state(), fit.z_shift);
+    return Fit::at(model, fit.state(model), fit.z_shift);
   };
-  const auto judge = [gate = context.chi2_gate, is_suspect = outward.is_suspect.view(),
-                      paths = result.paths.view()](const Entry& entry, const Encounter& at) {
+  const auto judge = [gate = context.settings.chi2_gate, is_suspect = outward.is_suspect.view(),
+                      paths = result.paths.view(), keeps_residuals = context.settings.residuals,
+                      residuals = result.residuals.view()](const Entry& entry, const Encounter& at) {
     const Mask is_outlier = at.chi2 > gate && gather(is_suspect, entry.index, entry.exists) != 0;
     // Beyond 60 degrees a row may hold several clusters, and the path in each is unknown.
-    const Float path = at.pad_length * sqrt(fma(at.path.tgl, at.path.tgl, 1.0F)) / at.cosine;
+    const Float path = at.row.pad_length * sqrt(fma(at.path.tgl, at.path.tgl, 1.0F)) / at.cosine;
     const Int known_path = select(at.cosine > 0.5F, to_int(path * InwardFits::units_per_cm), InwardFits::unknown_path);
     scatter(paths, entry.index, select(is_outlier, InwardFits::outlier, max(known_path, 0)), entry.exists);
+    if (keeps_residuals) {
+      const Across variance{at.variance.y + abs(at.path.cov(0, 0)), at.variance.z + abs(at.path.cov(1, 1))};
+      // This fit flies backwards, so its left is the particle's right.
+      const Residual residual{{-at.residual.y, at.residual.z},
+                              variance * (entry.n_before >= hits_to_predict ? 1.0F : 0.0F)};
+      scatter_record(residuals, entry.index, residual, entry.exists);
+    }
     return !is_outlier;
   };
   fit_lists(executor, {context, maps.views(), -1}, {chains.begin.view(), chains.hits.view(), FitOrder::backwards},

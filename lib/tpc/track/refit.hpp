@@ -2,7 +2,7 @@
 
 // The final fits of the chains: along their flight for the outer parameters, then against it for the inner ones.
 
-#include "tpc/track/attachment.hpp"
+#include "tpc/track/attach.hpp"
 #include "tpc/track/chains.hpp"
 #include "tpc/track/fit.hpp"
 
@@ -10,22 +10,28 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 struct OutwardFits {
   Buffer<Record<Fit>> fits;
-  Buffer<std::uint8_t> is_suspect;   ///< For each entry: the hits before it do not vouch for it.
-  Buffer<Record<Stretch>> stretches; ///< Of the chains that are soft enough to curl.
+  Buffer<std::uint8_t> is_suspect;    ///< For each entry: the hits before it do not vouch for it.
+  Buffer<Record<Interval>> intervals; ///< Of the chains that are soft enough to curl.
 };
 
-OutwardFits fit_outwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains);
+OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains);
+
+/// A hit's distance from the fit that comes to it, and the variance of that; 0 if the fit has too few hits to tell.
+struct Residual {
+  Across distance, variance;
+};
 
 struct InwardFits {
   static constexpr int outlier = -1, unknown_path = 0;
   static constexpr float units_per_cm = 256;
 
-  Buffer<Record<Fit>> fits; ///< They head away from the hits.
-  Buffer<int> paths;        ///< For each entry: the length of track over its row, or one of the above.
+  Buffer<Record<Fit>> fits;           ///< They head away from the hits.
+  Buffer<int> paths;                  ///< For each entry: the length of track over its row, or one of the above.
+  Buffer<Record<Residual>> residuals; ///< For each entry, if the settings ask for them.
 };
 
 /// An outlier is a suspect that the hits after it do not vouch for either.
-InwardFits fit_inwards(Executor& executor, const TrackingContext& context, const Maps& maps, const Chains& chains,
+InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains,
                        const OutwardFits& outward);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -3,105 +3,125 @@
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
-constexpr int arm = 2; // Rows from a triplet's middle to each end.
-
 struct Triplet {
   Int inner, outer; ///< Hits; -1 if there is no triplet.
+  Int volume;
 };
 
-Triplet straightest_triplet(const TrackingContext& context, const Hit& middle, float max_slope, Mask mask) {
-  constexpr float max_tgl = 2, max_chi2 = 12;
-  const Row row = context.layout.row(middle.row());
-  const Float outwards = context.layout.row(middle.row() + arm).x - row.x;
-  const Float lever = (row.x - context.layout.row(middle.row() - arm).x) / outwards;
-  const Float y_reach = outwards * max_slope, z_reach = outwards * (max_tgl * sqrt(1 + 0.25F * max_slope * max_slope));
+/// The rows of a triplet's ends: the next but one, or the next where rows lie far apart or end.
+std::array<Int, 2> end_rows(const Model& model, Int middle, Float pitch) {
+  constexpr float wide_pitch = 1.75F; // cm
+  const Int arm = select(pitch > wide_pitch, 1, 2);
+  return {max(middle - arm, 0), min(middle + arm, model.n_rows - 1)};
+}
+
+Triplet straightest_triplet(const Context& context, const Round& round, const Hit& middle, Int volume, Mask mask) {
+  constexpr float usual_share = 0.3F; // Of `q_pt_sigma`: what a triplet is expected to bend.
+  const Model& model = context.model;
+  const HitIndex& index = context.index;
+  const float max_chi2 = context.settings.seed_chi2;
+  const Row row = model.row(middle.row());
+  const auto [inner_row, outer_row] = end_rows(model, middle.row(), row.pitch);
+  const Line inner_line{volume, middle.sector(), inner_row};
+  const Vec2 normal = model.normal(middle.position, middle.sector());
+  const Float outwards = model.row(outer_row).radius - row.radius;
+  const Float lever = (row.radius - model.row(inner_row).radius) / outwards;
+  // An extrapolation from two hits to a third has this many times one hit's variance, and misses by the bend.
+  const Float spread = 1.0F + square(1.0F + lever) + square(lever);
+  const Float bend_per_chord2 = (0.5F * usual_share * round.q_pt_sigma * context.bending()) * lever * (1.0F + lever);
+  const Float z_reach =
+      outwards * (context.settings.seed_tgl_max * sqrt(1 + 0.25F * round.max_slope * round.max_slope));
 
   Float best_chi2 = max_chi2;
-  Triplet best{-1, -1};
-  const HitIndex& index = context.index;
-  index.for_each(index.near(middle.sector(), middle.row() + arm, middle.z, z_reach, mask), [&](Int outer,
-                                                                                               const Hit& end,
-                                                                                               Mask exists) {
-    const Across rise{end.y - middle.y, end.z - middle.z};
-    exists = exists && end.seat == Hit::unused && abs(rise.y) < y_reach && abs(rise.z) < z_reach;
+  Triplet best{-1, -1, volume};
+  index.for_each(index.near({volume, middle.sector(), outer_row}, middle.z, z_reach, mask), [&](Int outer,
+                                                                                                const Hit& end,
+                                                                                                Mask exists) {
+    const Vec2 chord = end.position - middle.position, local = in_frame(chord, normal);
+    exists = exists && !end.is_used() && abs(local.y) < local.x * round.max_slope;
     if (!any(exists)) return;
-    // An extrapolation from two hits to a third has six times one hit's variance. That of y is along the row.
-    const Vec2 direction = Vec2{outwards, rise.y} * (1.0F / length({outwards, rise.y}));
-    const Across variance = hit_variances(direction, rise.z / outwards * direction.x, row.pad_length);
-    const Across weight{square(direction.x) / (6.0F * variance.y), 1.0F / (6.0F * variance.z)};
-    const Float penalty = (square(rise.y) + 0.5F * square(rise.z)) / square(outwards); // Steep lines are mostly chance.
-    const Across expected{middle.y - rise.y * lever, middle.z - rise.z * lever};
-    const auto range = index.near(middle.sector(), middle.row() - arm, expected.z, sqrt(max_chi2 / weight.z), exists);
-    index.for_each(range, [&](Int inner, const Hit& start, Mask is_there) {
+    const Float chord2 = dot(chord, chord), per_chord = 1.0F / sqrt(chord2), rise = end.z - middle.z,
+                tgl = rise * per_chord;
+    const Vec2 direction = chord * per_chord;
+    const Across variance = model.errors.at(local * per_chord, tgl, row.pad_length, model.likely_drift(middle.z))
+                                .of(model.errors.are_stated ? middle.factors() : Across{1.0F, 1.0F}) *
+                            spread;
+    const Across weight{1.0F / (variance.y + square(bend_per_chord2 * chord2)), 1.0F / variance.z};
+    const Float penalty = (square(local.y) + 0.5F * square(rise)) / square(local.x); // Steep lines are mostly chance.
+    const auto window = index.near(inner_line, middle.z - rise * lever, sqrt(max_chi2 * variance.z), exists);
+    index.for_each(window, [&](Int inner, const Hit& start, Mask is_there) {
+      const Vec2 offset = in_frame(start.position - middle.position, direction);
       const Float chi2 =
-          fma(square(start.y - expected.y), weight.y, fma(square(start.z - expected.z), weight.z, penalty));
-      const Mask is_better = is_there && start.seat == Hit::unused && chi2 < best_chi2;
+          fma(square(offset.y), weight.y, fma(square(start.z - fma(tgl, offset.x, middle.z)), weight.z, penalty));
+      // A line meets a round row a second time, on the far side.
+      const Mask is_better =
+          is_there && !start.is_used() && chi2 < best_chi2 && abs(offset.x) * per_chord < 2.0F * lever;
       best_chi2 = select(is_better, chi2, best_chi2);
-      best = select_record(is_better, Triplet{inner, outer}, best);
+      best = select_record(is_better, Triplet{inner, outer, volume}, best);
     });
   });
   return best;
 }
 
 /// A straight line at the outer hit, heading inwards. Its errors are loose, since its hits will be taken again.
-TrackState line_through(const TrackingContext& context, const Hit& outer, const Hit& inner, float q_pt_sigma) {
-  const Vec2 frame = context.layout.frame(outer.sector());
-  const Vec2 start{context.layout.row(outer.row()).x, outer.y};
-  const Vec2 chord = Vec2{context.layout.row(inner.row()).x, inner.y} - start;
+TrackState line_through(const Context& context, const Triplet& triplet, float q_pt_sigma) {
+  constexpr float position_variance = 0.1F, chord_error = 0.4F; // cm^2, cm
+  const Hit outer = context.index.hit(triplet.outer), inner = context.index.hit(triplet.inner);
+  const Vec2 chord = inner.position - outer.position;
   const Float per_length = 1.0F / length(chord);
-  const Float tgl = (inner.z - outer.z) * per_length, slope_variance = square(0.4F * per_length);
-  return {{turned(start, frame), turned(chord * per_length, frame), 0.0F, tgl, 0.0F,
-           Covariance::diagonal(
-               {0.1F, 0.1F, slope_variance, slope_variance * fma(tgl, tgl, 1.0F), q_pt_sigma * q_pt_sigma})},
-          outer.z,
-          outer.sector()};
+  const Float tgl = (inner.z - outer.z) * per_length, slope_variance = square(chord_error * per_length);
+  const Float half_turn = (0.5F * q_pt_sigma * context.bending()) / per_length;
+  const Covariance cov =
+      Covariance::diagonal({position_variance, position_variance, fma(half_turn, half_turn, slope_variance),
+                            slope_variance * fma(tgl, tgl, 1.0F), q_pt_sigma * q_pt_sigma});
+  return {{outer.position, chord * per_length, 0.0F, tgl, 0.0F, cov}, outer.z, triplet.volume, outer.sector()};
 }
 
 } // namespace
 
-Buffer<Record<TrackState>> find_seeds(Executor& executor, const TrackingContext& context, const Hits& hits,
+Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context, const Hits& hits,
                                       const Round& round) {
   const auto middles = compact(executor, hits.size(), [round, index = context.index, rows = hits.row.view()](Lanes at) {
     const Int row = at.load(rows);
-    const Mask seeds = at.active() && row >= round.first_row && row < tpc::n_rows - arm &&
+    const Mask seeds = at.active() && row >= round.first_row && row < index.n_rows - 1 &&
                        ((row - round.first_row) & (round.row_step - 1)) == 0;
-    return any(seeds) ? seeds && index.hit(at.safe_index()).seat == Hit::unused : seeds;
+    return any(seeds) ? seeds && !index.hit(at.safe_index()).is_used() : seeds;
   });
 
-  const auto inner = executor.allocate<int>(middles.size()), outer = executor.allocate<int>(middles.size());
+  const auto triplets = executor.allocate<Record<Triplet>>(middles.size());
   executor.for_lanes(
       middles.size(),
-      [context, round, middles = middles.view(), inner = inner.view(), outer = outer.view()](Lanes at) {
-        const Hit middle = context.index.hit(gather(middles, at.safe_index()));
-        const Triplet triplet = straightest_triplet(context, middle, round.max_slope, at.active());
-        at.store(inner, triplet.inner);
-        at.store(outer, triplet.outer);
+      [context, round, volume_of = hits.volumes(), middles = middles.view(), triplets = triplets.view()](Lanes at) {
+        const Int number = gather(middles, at.safe_index());
+        const Hit middle = context.index.hit(number);
+        scatter_record(triplets, at.index(),
+                       straightest_triplet(context, round, middle, volume_of(number, middle), at.active()),
+                       at.active());
       },
       Work::heavy);
-  const auto triplets =
-      compact(executor, middles.size(), [inner = inner.view()](Lanes at) { return at.load(inner) >= 0; });
+  const auto found = compact(executor, middles.size(), [triplets = triplets.view()](Lanes at) {
+    return gather_record<Triplet>(triplets, at.safe_index()).inner >= 0;
+  });
 
-  const auto states = executor.allocate<Record<TrackState>>(triplets.size());
-  const auto is_confirmed = executor.allocate<int>(triplets.size());
+  const auto states = executor.allocate<Record<TrackState>>(found.size());
+  const auto is_confirmed = executor.allocate<int>(found.size());
   executor.for_lanes(
-      triplets.size(),
-      [context, round, triplets = triplets.view(), inner = inner.view(), outer = outer.view(), states = states.view(),
+      found.size(),
+      [context, round, found = found.view(), triplets = triplets.view(), states = states.view(),
        is_confirmed = is_confirmed.view()](Lanes at) {
-        constexpr int n_steps = 12, min_hits = 8;
-        const Int triplet = gather(triplets, at.safe_index());
-        Follower follower(context, line_through(context, context.index.hit(gather(outer, triplet)),
-                                                context.index.hit(gather(inner, triplet)), round.q_pt_sigma));
+        const auto triplet = gather_record<Triplet>(triplets, gather(found, at.safe_index()));
+        Follower follower(context, line_through(context, triplet, round.q_pt_sigma));
         Int n_hits = 0;
         Mask is_alive = at.active();
-        for (int step = 1; step <= n_steps && any(is_alive); ++step) {
+        for (int step = 1; step <= steps_to_confirm_seed && any(is_alive); ++step) {
           n_hits = n_hits + ones_where(follower.step(is_alive, IsUnused{}).has_hit);
-          is_alive = is_alive && n_hits + (n_steps - step) >= min_hits;
+          is_alive = is_alive && n_hits + (steps_to_confirm_seed - step) >= fewest_hits;
         }
         scatter_record(states, at.index(), follower.state_at_last_hit(), is_alive);
         at.store(is_confirmed, ones_where(is_alive));
       },
       Work::heavy);
-  return take(executor, states, compact(executor, triplets.size(), [is_confirmed = is_confirmed.view()](Lanes at) {
+  return take(executor, states, compact(executor, found.size(), [is_confirmed = is_confirmed.view()](Lanes at) {
                 return at.load(is_confirmed) != 0;
               }));
 }

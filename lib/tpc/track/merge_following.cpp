@@ -1,0 +1,230 @@
+#include "tpc/track/ambiguity.hpp"
+#include "tpc/track/merge.hpp"
+#include "tpc/track/seeds.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
+namespace {
+
+constexpr int no_link = std::numeric_limits<int>::max();
+
+/// An end, and whether to go on from there on the other side of the central electrode.
+template <class I> struct StartOf {
+  I number;
+
+  static StartOf at(EndOf<I> end, I crosses) { return {2 * end.number + crosses}; }
+  [[nodiscard]] EndOf<I> end() const { return {number >> 1}; }
+  [[nodiscard]] auto crosses() const { return (number & 1) != 0; }
+};
+using Starts = StartOf<Int>;
+
+/// The same track on the other side, if the electrode is right where it is.
+TrackState across_electrode(TrackState state) {
+  constexpr float arc_error = 2, z_error = 0.5F; // cm
+  state.z_origin = -state.z();
+  state.path.z = 0.0F;
+  state.path.cov(1, 1) = state.path.cov(1, 1) + fma(square(state.path.tgl), arc_error * arc_error, z_error * z_error);
+  state.volume = 1 - state.volume;
+  return state;
+}
+
+/// What becomes of each start.
+struct Outcomes {
+  View<Record<TrackState>> states; ///< At the last hit.
+  View<int> targets;               ///< The end that it leads to.
+  View<int> bids;                  ///< For that link; lower is better.
+  View<int> is_unfinished;
+  View<float> z_shifts;
+};
+
+/// Follows on from an end until the track is lost, or runs into the end of another segment and along its hits.
+struct FollowEnd {
+  static constexpr int hits_to_confirm = 6;
+  static constexpr int most_skipped = 12;        ///< Of the other segment's hits, before the first that is met.
+  static constexpr float most_missed_across = 4; ///< Rows, beyond the electrode. Most ends are not there.
+  static constexpr float cost_per_chi2 = 0.1F, cost_per_miss = 0.5F; ///< In the score, to which each hit adds 1.
+
+  Context context;
+  Segments::Views segments;
+  View<const int> starts;
+  int most_steps;
+  Following following;
+  Candidates::Views candidates;
+  Outcomes outcomes;
+
+  /// The segment that is being run into.
+  struct Meeting {
+    Int segment = -1, n_met = 0, first_slot = 0, last_slot = 0;
+    Int n_hits_before = 0;
+  };
+
+  void operator()(Lanes at) const {
+    const Starts start{gather(starts, at.safe_index())};
+    const auto own_slots = gather_row<2>(segments.begin, start.end().segment());
+    const auto is_foreign = [&](Int index, const Hit& hit, Mask mask) {
+      const Mask is_used = mask && hit.is_used();
+      if (!any(is_used)) return Mask(true);
+      const Int slot = gather(segments.slot_of_hit, index, is_used);
+      return !is_used || slot < own_slots[0] || slot >= own_slots[1];
+    };
+    const TrackState origin = segments.state(start.end());
+    Follower follower(context, select_record(start.crosses(), across_electrode(origin), origin));
+    const Float most_missed = select(start.crosses(), most_missed_across, Float(context.settings.merge_missed_rows));
+
+    Meeting meeting;
+    // Chance hits are rare and poor, so an open segment ends where its score is highest.
+    Float score = 0.0F, best_score = 0.0F;
+    TrackState best_state = origin;
+    Int n_hits = 0, n_best_hits = 0, n_steps = 0;
+    Mask is_alive = at.active();
+    for (int i = 0; i < most_steps && any(is_alive); ++i) {
+      const auto step = follower.step(is_alive, is_foreign);
+      const Int slot = gather(segments.slot_of_hit, step.hit, step.has_hit);
+      const Mask meets = step.has_hit && slot != Segments::no_slot, takes = step.has_hit && !meets;
+      candidates.note(at.index(), n_hits, step.hit, takes);
+      n_hits = n_hits + ones_where(takes);
+      score = score + select(takes, 1.0F - step.chi2 * cost_per_chi2, step.missed * -cost_per_miss);
+      const Mask is_best = takes && score > best_score;
+      best_score = select(is_best, score, best_score);
+      best_state = select_record(is_best, follower.state(), best_state);
+      n_best_hits = select(is_best, n_hits, n_best_hits);
+
+      const Int owner = gather(segments.segment_of_slot, slot, meets);
+      meeting = select_record(meets && owner != meeting.segment, Meeting{owner, 0, slot, slot, n_hits}, meeting);
+      meeting.last_slot = select(meets, slot, meeting.last_slot);
+      meeting.n_met = meeting.n_met + ones_where(meets);
+      n_steps = n_steps + ones_where(is_alive);
+      is_alive = is_alive && meeting.n_met < hits_to_confirm && !follower.is_lost(most_missed);
+    }
+
+    const Ends target = target_of(meeting, follower.state().path);
+    scatter_record(outcomes.states, at.index(), best_state, at.active());
+    at.store(outcomes.targets, target.number);
+    at.store(outcomes.bids, n_steps * Segments::max_count + at.index());
+    at.store(outcomes.is_unfinished, ones_where(is_alive));
+    at.store(outcomes.z_shifts,
+             select(start.crosses(), z_shift_between(context, origin, segments.state(target.or_any())), 0.0F));
+    at.store(candidates.n_hits, select(target.exists(), meeting.n_hits_before, n_best_hits));
+    at.store(candidates.status, select(start.crosses(), Candidates::Status::rejected, Candidates::Status::open));
+  }
+
+  [[nodiscard]] Ends target_of(const Meeting& meeting, const Trajectory& arrived) const {
+    const Int segment = max(meeting.segment, 0);
+    const auto [begin, end] = gather_row<2>(segments.begin, segment);
+    const Mask enters_at_last = meeting.last_slot < meeting.first_slot;
+    const Ends target = select_record(enters_at_last, Ends::last_of(segment), Ends::first_of(segment));
+    const Int n_skipped = select(enters_at_last, end - 1 - meeting.first_slot, meeting.first_slot - begin);
+    const Mask holds = Mask(following == Following::merges) && meeting.n_met >= hits_to_confirm &&
+                       n_skipped <= most_skipped && segments.is_open(target) &&
+                       is_same_particle(arrived, segments.state(target).path);
+    return select_record(holds, target, Ends::none());
+  }
+
+  /// The two head towards each other, so their curvatures and slopes are opposite. Their hits have shown that they
+  /// meet, so this only has to tell a decay from a particle that goes on.
+  static Mask is_same_particle(const Trajectory& a, const Trajectory& b) {
+    constexpr float sigmas = 5, share = 0.2F, least_tgl = 0.1F;
+    const auto agree = [&](int parameter, Float x, Float y) {
+      return square(x + y) <
+             sigmas * sigmas * (a.cov(parameter, parameter) + b.cov(parameter, parameter)) + square(share * x);
+    };
+    return agree(Parameter::q_pt, a.q_pt, b.q_pt) &&
+           (agree(Parameter::tgl, a.tgl, b.tgl) || abs(a.tgl + b.tgl) < least_tgl);
+  }
+};
+
+/// Each end as it is; then, across the electrode, those that head there.
+Buffer<int> list_starts(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& ends,
+                        bool may_cross) {
+  const auto start_at = [n = ends.size(), ends = ends.view()](Int i) {
+    return Starts::at({gather(ends, select(i < n, i, i - n))}, ones_where(i >= n));
+  };
+  auto starts = compact(executor, (may_cross ? 2 : 1) * ends.size(), [=, segments = segments.views()](Lanes at) {
+    const Starts start = start_at(at.safe_index());
+    const TrackState state = segments.state(start.end());
+    return segments.is_open(start.end()) && context.model.may_go_on(context.helix(state)) &&
+           (!start.crosses() || context.model.shift_sign(state.volume) * state.path.tgl < 0.0F);
+  });
+  executor.for_lanes(starts.size(), [=, to = starts.view()](Lanes at) { at.store(to, start_at(at.load(to)).number); });
+  return starts;
+}
+
+/// A link holds if it is the best bid at both its ends. An end that gets one is not extended otherwise.
+void award_links(Executor& executor, const Segments& segments, const Buffer<int>& starts, const Outcomes& outcomes,
+                 const Candidates::Views& candidates) {
+  const auto best_bids = executor.filled(2 * segments.count, no_link);
+  executor.for_lanes(starts.size(), [outcomes, starts = starts.view(), best = best_bids.view()](Lanes at) {
+    const Ends target{at.load(outcomes.targets)};
+    const Mask bids = at.active() && target.exists();
+    Shared::lower_to(best, Starts{at.load(starts)}.end().number, at.load(outcomes.bids), bids);
+    Shared::lower_to(best, target.number, at.load(outcomes.bids), bids);
+  });
+  executor.for_lanes(starts.size(), [=, starts = starts.view(), best = best_bids.view()](Lanes at) {
+    using Status = Candidates::Status;
+    const Ends target{at.load(outcomes.targets)};
+    const Int bid = at.load(outcomes.bids), best_here = gather(best, Starts{at.load(starts)}.end().number);
+    const Mask wins = target.exists() && best_here == bid && gather(best, target.or_any().number) == bid;
+    const Mask is_sought = best_here != no_link;
+    at.store(candidates.status,
+             select(wins, Status::linked, select(is_sought, Status::rejected, at.load(candidates.status))));
+    at.store(outcomes.is_unfinished, select(is_sought, 1, at.load(outcomes.is_unfinished)));
+  });
+}
+
+/// Gives the ends for the next round: the old ones that had too few steps or lost a bid, and the new ones.
+Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<int>& starts, const Buffer<int>& winners,
+                         const Outcomes& outcomes) {
+  const int first_new = segments.count - winners.size();
+  const auto views = segments.views();
+  executor.for_each(winners.size(), [=, starts = starts.view(), winners = winners.view()](int i) {
+    const int own = winners[i], segment = first_new + i;
+    views.link(End::first_of(segment), StartOf<int>{starts[own]}.end());
+    if (const End target{outcomes.targets[own]}; target.exists()) views.link(End::last_of(segment), target);
+    views.z_shifts[segment] = outcomes.z_shifts[own];
+  });
+  executor.for_lanes(winners.size(), [=, starts = starts.view(), winners = winners.view()](Lanes at) {
+    const Int own = at.load(winners), segment = at.index() + first_new;
+    const Ends target{gather(outcomes.targets, own)};
+    const TrackState last = select_record(target.exists(), views.state(target.or_any()).reversed(),
+                                          gather_record<TrackState>(outcomes.states, own));
+    views.set_state(Ends::first_of(segment), views.state(Starts{gather(starts, own)}.end()).reversed(), at.active());
+    views.set_state(Ends::last_of(segment), last, at.active());
+  });
+
+  const auto is_next = executor.filled(2 * segments.count, 0);
+  executor.for_lanes(starts.size(), [outcomes, starts = starts.view(), to = is_next.view()](Lanes at) {
+    scatter(to, Starts{at.load(starts)}.end().number, 1, at.active() && at.load(outcomes.is_unfinished) != 0);
+  });
+  return compact(executor, is_next.size(), [=, is_next = is_next.view()](Lanes at) {
+    const Ends end{at.safe_index()};
+    return views.is_open(end) && (at.load(is_next) != 0 || end.segment() >= first_new);
+  });
+}
+
+} // namespace
+
+void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, Following following,
+                 Segments& segments) {
+  // Most ends are soon done with, so the rounds allow ever more steps, and keep the lanes full with those that need
+  // them.
+  constexpr int most_rounds = 10, first_steps = 32;
+  for (int round = 0; round < most_rounds && ends.size() > 0; ++round) {
+    const auto starts =
+        list_starts(executor, context, segments, ends, following == Following::merges && context.model.is_continuous);
+    const int n = starts.size();
+    const Candidates candidates(executor, n);
+    const auto states = executor.allocate<Record<TrackState>>(n);
+    const auto targets = executor.allocate<int>(n), bids = executor.allocate<int>(n);
+    const auto is_unfinished = executor.allocate<int>(n);
+    const auto z_shifts = executor.allocate<float>(n);
+    const Outcomes outcomes{states.view(), targets.view(), bids.view(), is_unfinished.view(), z_shifts.view()};
+    const int most_steps = min(first_steps << round, Candidates::most_hits);
+    executor.for_lanes(
+        n, FollowEnd{context, segments.views(), starts.view(), most_steps, following, candidates.views(), outcomes},
+        Work::heavy);
+    award_links(executor, segments, starts, outcomes, candidates.views());
+    ends = link_winners(executor, segments, starts,
+                        candidates.resolve_ambiguities(executor, context, fewest_hits, segments), outcomes);
+  }
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,0 +1,167 @@
+#include "tpc/track/output.hpp"
+
+#include "tpc/track/direction.hpp"
+#include "tpc/track/ionisation.hpp"
+#include "track/local_track.hpp"
+
+namespace driftlane::DRIFTLANE_BACK_END::tracking {
+namespace {
+
+/// The columns of `TrackParameters`.
+struct ParameterViews {
+  View<float> x, alpha, y, z, snp, tgl, q_pt;
+  View<TrackCovariance> cov;
+
+  static ParameterViews of(Executor& executor, TrackParameters& table, int n) {
+    const auto out = [&](auto& column) { return executor.output(column, n); };
+    return {out(table.x),   out(table.alpha), out(table.y),    out(table.z),
+            out(table.snp), out(table.tgl),   out(table.q_pt), out(table.cov)};
+  }
+
+  void store(Lanes at, Trajectory path, Float z_shift, Mask is_reversible) const {
+    Float& variance = path.cov(Parameter::q_pt, Parameter::q_pt);
+    variance = variance + select(is_reversible, square(reversible_error * path.q_pt), 0.0F);
+    const LocalTrack track = LocalTrack::of(path, 0.0F);
+    at.store(x, track.x);
+    at.store(alpha, angle_of(track.frame));
+    at.store(y, track.y);
+    at.store(z, track.z + z_shift);
+    at.store(snp, track.snp);
+    at.store(tgl, track.tgl);
+    at.store(q_pt, track.q_pt);
+    scatter(cov, at.index(), track.cov.lower, at.active());
+  }
+};
+
+struct WriteTrack {
+  Context context;
+  View<const Record<Fit>> inward, outward;
+  View<const Record<TrackState>> first_ends, last_ends;
+  View<const std::uint8_t> crosses;
+  View<const int> first_entry, first_member;
+  float drift, time_offset;
+
+  ParameterViews inner, outer;
+  View<float> time0, time_min, time_max, chi2;
+  View<std::int8_t> side;
+  View<std::uint32_t> n_clusters, n_fitted;
+  View<std::uint8_t> is_looper, is_reversible;
+
+  void operator()(Lanes at) const {
+    const Model& model = context.model;
+    const auto fit = gather_record<Fit>(inward, at.safe_index());
+    const Float sign = select(at.load(crosses) != 0, 0.0F, model.shift_sign(fit.volume));
+    // A later collision puts every cluster deeper, and none may lie beyond the electrode or the pads.
+    const Float most = square(sign) * (model.drift_length - fit.most_depth);
+    const Float least = min(square(sign) * -fit.least_depth, most);
+    const Float deeper = clamp(-sign * z_at_beam(fit.path.helix(context.bending())), least, most);
+    const auto time_for = [&](Float depth) {
+      return model.is_continuous ? (fit.z_shift + (depth - model.drift_length)) / drift - time_offset : Float(0.0F);
+    };
+    const Float odds = odds_of_direction(context, gather_record<TrackState>(first_ends, at.safe_index()),
+                                         gather_record<TrackState>(last_ends, at.safe_index()),
+                                         at.load(first_entry + 1) - at.load(first_entry));
+    const Mask may_be_reversed = abs(odds) < sure_odds;
+
+    inner.store(at, fit.path.reversed(), sign * deeper, may_be_reversed);
+    outer.store(at, gather_record<Fit>(outward, at.safe_index()).path, sign * deeper, may_be_reversed);
+    at.store(time0, time_for(deeper));
+    at.store(time_min, time_for(least));
+    at.store(time_max, time_for(most));
+    at.store(chi2, fit.chi2);
+    at.store(side, truncate(sign));
+    at.store(n_clusters, at.load(first_member + 1) - at.load(first_member));
+    at.store(n_fitted, fit.n_hits);
+    at.store(is_looper, ones_where(abs(fit.turn) >= 2 * pi));
+    at.store(is_reversible, ones_where(may_be_reversed));
+  }
+};
+
+/// Fills in which clusters are shared, and every cluster's class.
+void classify_clusters(Executor& executor, const Members& members, int n_clusters, tpc::FoundTracks& tracks) {
+  // A track counts more than all the loopers that a cluster can be on.
+  constexpr int per_track = 1 << 16;
+  const auto buffer = executor.filled(n_clusters, 0);
+  const auto uses = buffer.view(), clusters = members.cluster.view();
+  const int n = members.cluster.size();
+  executor.for_lanes(n, [=, owners = members.track.view(), is_looper = executor.input(tracks.is_looper)](Lanes at) {
+    Shared::add(uses, at.load(clusters), select(gather(is_looper, at.load(owners)) != 0, 1, per_track), at.active());
+  });
+  executor.for_lanes(n, [=, is_shared = executor.output(tracks.clusters.is_shared, n)](Lanes at) {
+    const Int use = gather(uses, at.load(clusters));
+    at.store(is_shared, ones_where(use != 1 && use != per_track));
+  });
+  executor.for_each(n_clusters, [uses, kinds = executor.output(tracks.cluster_classes.kind, n_clusters)](int i) {
+    using Kind = tpc::ClusterClass;
+    const Kind if_used = uses[i] < per_track ? Kind::looper : Kind::track;
+    kinds[i] = uses[i] == 0 ? Kind::unassigned : if_used;
+  });
+}
+
+void output_events(Executor& executor, const Hits& hits, const Chains& chains, tpc::Tracks& tracks) {
+  executor.for_lanes(chains.size(), [ends = chains.first_ends.view(), events = hits.event_of_volume.view(),
+                                     to = executor.output(tracks.event, chains.size())](Lanes at) {
+    at.store(to, gather(events, gather_record<TrackState>(ends, at.safe_index()).volume));
+  });
+}
+
+tpc::Residuals output_residuals(Executor& executor, const Hits& hits, const Chains& chains, const InwardFits& fits) {
+  const auto residuals = fits.residuals.view();
+  const auto entries = compact(executor, fits.residuals.size(), [residuals](Lanes at) {
+    return gather_record<Residual>(residuals, at.safe_index()).variance.y > 0.0F;
+  });
+  tpc::Residuals table;
+  output_rows(executor, table.track, take(executor, chains.chain_of_entry, entries));
+  output_rows(executor, table.cluster, take(executor, hits.source, take(executor, chains.hits, entries)));
+  const auto out = [&](auto& column) { return executor.output(column, entries.size()); };
+  executor.for_lanes(entries.size(), [residuals, entries = entries.view(), dy = out(table.dy), dz = out(table.dz),
+                                      sigma_y = out(table.sigma_y), sigma_z = out(table.sigma_z)](Lanes at) {
+    const auto residual = gather_record<Residual>(residuals, at.load(entries));
+    at.store(dy, residual.distance.y);
+    at.store(dz, residual.distance.z);
+    at.store(sigma_y, sqrt(residual.variance.y));
+    at.store(sigma_z, sqrt(residual.variance.z));
+  });
+  return table;
+}
+
+} // namespace
+
+tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const tpc::Conditions& conditions,
+                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members) {
+  tpc::FoundTracks tracks;
+  const int n = chains.size();
+  const auto out = [&](auto& column) { return executor.output(column, n); };
+  const WriteTrack write{.context = context,
+                         .inward = fits.inward.fits.view(),
+                         .outward = fits.outward.fits.view(),
+                         .first_ends = chains.first_ends.view(),
+                         .last_ends = chains.last_ends.view(),
+                         .crosses = chains.crosses.view(),
+                         .first_entry = chains.begin.view(),
+                         .first_member = members.begin.view(),
+                         .drift = conditions.drift_cm_per_bin,
+                         .time_offset = conditions.time_offset,
+                         .inner = ParameterViews::of(executor, tracks, n),
+                         .outer = ParameterViews::of(executor, tracks.outer, n),
+                         .time0 = out(tracks.time0),
+                         .time_min = out(tracks.time_min),
+                         .time_max = out(tracks.time_max),
+                         .chi2 = out(tracks.chi2),
+                         .side = out(tracks.side),
+                         .n_clusters = out(tracks.n_clusters),
+                         .n_fitted = out(tracks.n_fitted),
+                         .is_looper = out(tracks.is_looper),
+                         .is_reversible = out(tracks.is_reversible)};
+  executor.for_lanes(n, write, Work::medium);
+  measure_ionisation(executor, hits, chains, fits.inward, out(tracks.dedx));
+  if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);
+  if (context.settings.residuals) tracks.residuals = output_residuals(executor, hits, chains, fits.inward);
+  classify_clusters(executor, members, hits.n_input_rows, tracks);
+  output_rows(executor, tracks.clusters.track, members.track);
+  output_rows(executor, tracks.clusters.cluster, members.cluster);
+  output_rows(executor, tracks.skipped_clusters, hits.skipped);
+  return tracks;
+}
+
+} // namespace driftlane::DRIFTLANE_BACK_END::tracking

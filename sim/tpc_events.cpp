@@ -1,0 +1,142 @@
+#include "sim/tpc_events.hpp"
+
+#include "sim/column_of.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace driftlane::sim {
+namespace {
+
+/// From the nominal vertex, a straight track beyond this misses the pads.
+constexpr double max_eta = 1.8;
+constexpr double beam_width = 0.005, beam_length = 6; // Standard deviations, cm.
+
+struct Collision {
+  Vector vertex;
+  double time;
+};
+
+/// A row of `Particles`.
+struct Record {
+  Particle particle;
+  int collision;
+  int mother = Particles::no_mother;
+  bool is_primary = false;
+  std::optional<State> entry;
+  double turns = 0;
+};
+
+std::vector<Collision> draw_collisions(const TpcSettings& settings, const tpc::Conditions& conditions, Random& random) {
+  constexpr double margin = 10; // Time bins.
+  const double earliest = std::min(margin, settings.time_bins / 2.0);
+  const double latest = settings.time_bins - tpc::drift_length / conditions.drift_cm_per_bin - margin;
+  std::vector<Collision> collisions(settings.collisions);
+  for (Collision& collision : collisions) {
+    collision = {{settings.beam_x + beam_width * random.normal(), settings.beam_y + beam_width * random.normal(),
+                  beam_length * random.normal()},
+                 random.uniform(earliest, std::max(earliest, latest))};
+  }
+  std::ranges::stable_sort(collisions, {}, &Collision::time);
+  return collisions;
+}
+
+/// An electron or positron that starts anywhere in the gas, with a pT between these in GeV/c.
+Particle draw_electron(const Vessel& vessel, double least_pt, double most_pt, double steepest, Random& random) {
+  const double radius = random.uniform(vessel.inner_radius, vessel.outer_radius);
+  const double z = random.uniform(-vessel.half_length, vessel.half_length);
+  const double pt = random.uniform(least_pt, most_pt);
+  const double tgl = random.uniform(-steepest, steepest);
+  return {random.sign() * pdg::electron,
+          {from_cylindrical(radius, random.azimuth(), z), pt * from_cylindrical(1, random.azimuth(), tgl)}};
+}
+
+/// The x, y and z columns of `field(row)`.
+template <class Rows, class Field> auto components(const Rows& rows, Field field) {
+  const auto along = [&](double Vector::* axis) {
+    return column_of<float>(rows, [&](const auto& row) { return std::invoke(field, row).*axis; });
+  };
+  return std::tuple{along(&Vector::x), along(&Vector::y), along(&Vector::z)};
+}
+
+Particles tabulate(const std::vector<Record>& records) {
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  static constexpr State nowhere{{nan, nan, nan}, {nan, nan, nan}};
+  Particles p{.collision = column_of<std::int32_t>(records, &Record::collision),
+              .pdg = column_of<std::int32_t>(records, [](const Record& r) { return r.particle.pdg; }),
+              .charge = column_of<std::int8_t>(records, [](const Record& r) { return r.particle.charge(); }),
+              .mother = column_of<std::int32_t>(records, &Record::mother),
+              .is_primary = column_of<std::uint8_t>(records, &Record::is_primary),
+              .turns = column_of<float>(records, &Record::turns)};
+  std::tie(p.vx, p.vy, p.vz) = components(records, [](const Record& r) { return r.particle.state.position; });
+  std::tie(p.px, p.py, p.pz) = components(records, [](const Record& r) { return r.particle.state.momentum; });
+  std::tie(p.tpc_x, p.tpc_y, p.tpc_z) =
+      components(records, [](const Record& r) { return r.entry.value_or(nowhere).position; });
+  std::tie(p.tpc_px, p.tpc_py, p.tpc_pz) =
+      components(records, [](const Record& r) { return r.entry.value_or(nowhere).momentum; });
+  return p;
+}
+
+Collisions tabulate(const std::vector<Collision>& collisions) {
+  Collisions table{.time = column_of<float>(collisions, &Collision::time)};
+  std::tie(table.x, table.y, table.z) = components(collisions, &Collision::vertex);
+  return table;
+}
+
+} // namespace
+
+Events simulate_events(const TpcSettings& settings, const tpc::Conditions& conditions, const Vessel& vessel,
+                       Random& random, const FlightVisitor& visit) {
+  const std::vector<Collision> collisions = draw_collisions(settings, conditions, random);
+  std::vector<Record> records;
+  for (int number = 0; number < settings.collisions; ++number) {
+    const Vector vertex = collisions[number].vertex;
+    for (const Particle& primary : collide(vertex, settings.multiplicity, max_eta, settings.strangeness, random)) {
+      records.push_back({.particle = primary, .collision = number, .is_primary = true});
+    }
+    // At 0.5 T a looper spirals for several turns, and a streak stays within a few cm.
+    for (int i = random.poisson(settings.loopers); i > 0; --i)
+      records.push_back({draw_electron(vessel, 0.01, 0.08, 0.5, random), number});
+    for (int i = settings.streaks > 0 ? random.poisson(settings.streaks) : 0; i > 0; --i)
+      records.push_back({draw_electron(vessel, 0.001, 0.005, 1.5, random), number});
+  }
+
+  // Daughters join the end of the list while it is worked through.
+  const Solenoid field{conditions.bz_tesla, settings.field_drop};
+  for (int row = 0; std::cmp_less(row, records.size()); ++row) {
+    const int collision = records[row].collision;
+    const Flight flight = fly(records[row].particle, vessel, field, settings.material, random);
+    visit(flight.segments, row, collision, collisions[collision].time);
+    records[row].entry = flight.entry;
+    records[row].turns = flight.turns;
+    for (const Particle& daughter : flight.daughters) records.push_back({daughter, collision, row});
+  }
+  return {tabulate(collisions), tabulate(records)};
+}
+
+tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random) {
+  conditions.field_map = Solenoid{conditions.bz_tesla, settings.field_drop}.map();
+  if (settings.beam_x != 0 || settings.beam_y != 0) {
+    conditions.beam_x_cm = settings.beam_x;
+    conditions.beam_y_cm = settings.beam_y;
+    conditions.beam_width_cm = static_cast<float>(beam_width);
+  }
+
+  const tpc::Detector detector = conditions.detector.value_or(tpc::Detector{});
+  const int n_rows = static_cast<int>(detector.rows.size());
+  std::vector<std::uint8_t> sectors;
+  std::vector<std::uint16_t> rows;
+  for (int i = 0; i < settings.dead_regions; ++i) {
+    const auto sector = static_cast<std::uint8_t>(random.uniform(0, 2 * detector.sectors_per_side));
+    const auto region = static_cast<int>(random.uniform(0, tpc::n_regions));
+    for (int row = region * n_rows / tpc::n_regions; row < (region + 1) * n_rows / tpc::n_regions; ++row) {
+      sectors.push_back(sector);
+      rows.push_back(static_cast<std::uint16_t>(row));
+    }
+  }
+  conditions.dead_pads = {std::move(sectors), std::move(rows)};
+  return conditions;
+}
+
+} // namespace driftlane::sim

@@ -1,0 +1,27 @@
+#pragma once
+
+// Collisions, and their particles' ways through a TPC of any size.
+
+#include "sim/tpc.hpp"
+#include "sim/tpc_transport.hpp"
+
+#include <functional>
+
+namespace driftlane::sim {
+
+struct Events {
+  Collisions collisions; ///< By time.
+  Particles particles;
+};
+
+/// Takes the segments of one particle: its row, and its collision's row and time.
+using FlightVisitor =
+    std::function<void(const std::vector<Segment>& segments, int particle, int collision, double time)>;
+
+Events simulate_events(const TpcSettings& settings, const tpc::Conditions& conditions, const Vessel& vessel,
+                       Random& random, const FlightVisitor& visit);
+
+/// The given conditions, with the simulated field, beam and dead regions.
+tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random);
+
+} // namespace driftlane::sim
