@@ -63,10 +63,13 @@ LargeFrame simulate_large_frame(int n_collisions) {
   const auto join = [&](auto& table, const auto sim::TpcFrame::* of_part, const std::vector<Rows>& pieces) {
     for_each_column(table, [&]<class T>(const auto& info, Column<T>& column) {
       if ((parts[0].*of_part.*info.member).empty()) return;
-      column =
-          joined(pieces, [&, step = info.name == "time" ? bins_per_collision : 0](const Rows& rows, std::size_t row) {
-            return static_cast<T>((parts[rows.part].*of_part.*info.member)[row] + rows.part * step);
-          });
+      column = joined(pieces, [&](const Rows& rows, std::size_t row) {
+        T value = (parts[rows.part].*of_part.*info.member)[row];
+        if constexpr (std::is_arithmetic_v<T>) {
+          if (info.name == "time") value += static_cast<T>(rows.part * bins_per_collision);
+        }
+        return value;
+      });
     });
   };
   join(frame.digits, &sim::TpcFrame::digits, digits);

@@ -92,7 +92,7 @@ TEST_CASE("A muon loses a few MeV and scatters by a few mrad before the TPC") {
   const Particle muon{pdg::muon, {{}, {1, 0, 0}}};
   Random random(5);
   const auto entry = [&](double material) {
-    return fly(muon, {0, 0}, material, random).entry.value_or(State{}).momentum;
+    return fly(muon, {}, {0, 0}, material, random).entry.value_or(State{}).momentum;
   };
   CHECK(norm(entry(0) - muon.state.momentum) < 1e-12);
   CHECK_THAT(1 - norm(entry(1)), WithinAbs(0.0034, 0.0005));

@@ -34,7 +34,9 @@ Walks walk_chains(Executor& executor, const Segments& segments, const Buffer<int
     z_shift[i] = 0;
     for (End end{ends[i]}; end.exists(); end = segments.after(end)) {
       n_hits[i] += segments.size_of(end.segment());
-      if (segments.z_shifts[end.segment()] != 0) z_shift[i] = segments.z_shifts[end.segment()];
+      for (const End either : {end, end.opposite()}) {
+        if (segments.z_shifts[either.number] != 0) z_shift[i] = segments.z_shifts[either.number];
+      }
       far_end[i] = end.opposite().number;
     }
   });

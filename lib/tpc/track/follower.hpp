@@ -41,8 +41,10 @@ struct IsUnused {
 /// each step: the progressive track finding of Billoir, Comput. Phys. Commun. 57 (1989) 390.
 class Follower {
 public:
-  /// The first step looks for a hit right where the track is.
-  Follower(const Context& context, const TrackState& start) : context_(&context), state_(start) {}
+  /// The first step looks for a hit right where the track is. A missed row that is silent all along at the track's z
+  /// counts only `silent_weight`: it may be dead, and it cannot lead the track astray.
+  Follower(const Context& context, const TrackState& start, float silent_weight = 1)
+      : context_(&context), state_(start), silent_weight_(silent_weight) {}
 
   struct Step {
     Mask has_hit;
@@ -70,7 +72,8 @@ public:
     const Mask is_dead = model.is_dead(place_, state_.path.position, state_.volume, state_.z());
     update(state_.path, match.residual, match.variance, has_hit);
     match.step.missed = select(model.is_over_pads(place_) && !is_dead && !has_hit, arc / place_.row.pitch, 0.0F);
-    missed_ = select(has_hit, 0.0F, missed_ + match.step.missed);
+    missed_ =
+        select(has_hit, 0.0F, fma(match.step.missed, select(match.saw_any, 1.0F, Float(silent_weight_)), missed_));
     dead_gap_ = select(has_hit, 0.0F, dead_gap_ + select(is_dead, arc, 0.0F));
     gap_ = select(has_hit, 0.0F, gap_);
     last_hit_ = select(has_hit, match.step.hit, last_hit_);
@@ -99,6 +102,7 @@ private:
   struct Match {
     Step step;
     Across residual, variance;
+    Mask saw_any; ///< Whether the row has any hit at this z.
   };
 
   [[nodiscard]] Line line() const { return {state_.volume, state_.sector, place_.row_number}; }
@@ -128,7 +132,7 @@ private:
     const Float reach = sqrt(gate * (abs(path.cov(1, 1)) + variances.of({poor_factor, poor_factor}).z)) +
                         abs(path.tgl * place_.direction.y) * furthest;
 
-    Match best{{false, 0, gate, 0.0F}, {0.0F, 0.0F}, {1.0F, 1.0F}};
+    Match best{{false, 0, gate, 0.0F}, {0.0F, 0.0F}, {1.0F, 1.0F}, false};
     const auto window =
         context_->index.near(line(), state_.z(), model.errors.are_stated ? Float(widest) : min(reach, widest), mask);
     context_->index.for_each(window, [&](Int index, const Hit& hit, Mask exists) {
@@ -142,13 +146,15 @@ private:
       best = {{best.step.has_hit || is_better, select(is_better, index, best.step.hit),
                select(is_better, chi2, best.step.chi2), 0.0F},
               select_record(is_better, residual, best.residual),
-              select_record(is_better, variance, best.variance)};
+              select_record(is_better, variance, best.variance),
+              best.saw_any || exists};
     });
     return best;
   }
 
   const Context* context_;
   TrackState state_;
+  float silent_weight_;
   Place place_{};
   Float next_arc_ = 0.0F;
   Float gap_ = 0.0F;      // The arc since the last hit, in cm.

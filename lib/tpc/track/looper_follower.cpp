@@ -35,7 +35,7 @@ struct StartSegment {
     const TrackState state{path, -sign * z_shift, volume, sector};
     segments.set_state(Ends::first_of(at.index()), state.reversed(), at.active());
     segments.set_state(Ends::last_of(at.index()), state, at.active());
-    at.store(segments.z_shifts, z_shift);
+    scatter(segments.z_shifts, Ends::first_of(at.index()).number, z_shift, at.active());
     at.store(segments.begin + 1, 0);
   }
 };

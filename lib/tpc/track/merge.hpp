@@ -13,8 +13,13 @@ enum class Following : std::uint8_t { only_extends, merges };
 void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, Following following, Segments& segments);
 
 /// Links open ends that lie on one helix, with too long a way between them to follow hit by hit: through the inner
-/// hole, outside the rows, or along a sector's edge.
+/// hole, outside the rows, along a sector's edge, or round a turn in which a looper crosses the central electrode.
 void merge_across_gaps(Executor& executor, const Context& context, int n_volumes, const Segments& segments);
+
+/// It never does in triggered data, where nothing happens there.
+inline Mask heads_for_electrode(const Model& model, const TrackState& end) {
+  return model.shift_sign(end.volume) * end.path.tgl < 0.0F;
+}
 
 /// For two ends on different sides of the central electrode: the shift of `Chains` that makes z continuous.
 inline Float z_shift_between(const Context& context, const TrackState& a, const TrackState& b) {

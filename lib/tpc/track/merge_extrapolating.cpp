@@ -19,10 +19,8 @@ struct EndBins {
     return to_int((angle_of(to_centre) + pi) * ((1 << azimuth_bits) / pi));
   }
 
-  /// `z` counts from the end's origin.
-  [[nodiscard]] Int key(const TrackState& end, Int azimuth, Float z) const {
-    return (end.volume << azimuth_bits | field(azimuth, 0, azimuth_bits)) * n_in_z() +
-           (index.tick(end.volume, end.z_origin + z) >> tick_bits);
+  [[nodiscard]] Int key(Int volume, Int azimuth, Float z) const {
+    return (volume << azimuth_bits | field(azimuth, 0, azimuth_bits)) * n_in_z() + (index.tick(volume, z) >> tick_bits);
   }
 };
 
@@ -36,32 +34,52 @@ struct MatchEnd {
   int n;
   View<int> partners;
 
+  struct Match {
+    Float chi2;
+    Int partner;
+  };
+
   void operator()(Lanes at) const {
-    constexpr float z_margin = 10; // cm
     const Ends end{gather(ends, at.safe_index())};
     const TrackState own = segments.state(end);
-    const Trajectory& path = own.path;
-    const Float far_z =
-        fma(path.tgl, min(context.settings.merge_arc_cm, 2 * pi / abs(context.bending() * path.q_pt)), path.z);
-    Float best_chi2 = context.settings.merge_chi2;
-    Int best = -1;
+    const Float turn = 2 * pi / abs(context.bending() * own.path.q_pt);
+    const Float rise = own.path.tgl * min(context.settings.merge_arc_cm, turn);
+    Match best{context.settings.merge_chi2, -1};
+    best = best_match(end, own, own.volume, {own.z(), own.z() + rise}, at.active(), best);
+
+    // The two sides' z are each other's negative at the electrode, which lies somewhere in the gap.
+    const Mask may_cross = at.active() && may_cross_in_turn(own);
+    if (any(may_cross)) {
+      const Float reach = own.path.tgl * min(context.settings.gap_cm, turn);
+      best = best_match(end, own, 1 - own.volume, {-own.z() - reach, reach - own.z()}, may_cross, best);
+    }
+    at.store(partners, best.partner);
+  }
+
+  [[nodiscard]] Mask may_cross_in_turn(const TrackState& end) const {
+    return heads_for_electrode(context.model, end) && context.model.turns_within_reach(context.helix(end));
+  }
+
+  /// Among the ends of a volume between two values of z, if one is better than `best`.
+  [[nodiscard]] Match best_match(Ends end, const TrackState& own, Int volume, const std::array<Float, 2>& z, Mask mask,
+                                 Match best) const {
+    constexpr float z_margin = 10; // cm
     for (int step = -1; step <= 1; ++step) {
       const Int azimuth = bins.azimuth(own) + step;
-      const Int a = bins.key(own, azimuth, min(path.z, far_z) - z_margin),
-                b = bins.key(own, azimuth, max(path.z, far_z) + z_margin);
-      const Int last = select(at.active(), lower_bound(keys, n, max(a, b) + 1), 0);
+      const Int a = bins.key(volume, azimuth, min(z[0], z[1]) - z_margin),
+                b = bins.key(volume, azimuth, max(z[0], z[1]) + z_margin);
+      const Int last = select(mask, lower_bound(keys, n, max(a, b) + 1), 0);
       for (Int other = lower_bound(keys, n, min(a, b)); any(other < last); other = other + 1) {
-        other = next_likely(path, other, last);
+        other = next_likely(own.path, other, last);
         const Mask exists = other < last;
         if (!any(exists)) break;
         const Ends other_end{gather(ends, other, exists)};
         const Float chi2 = mismatch(own, segments.state(other_end));
-        const Mask is_better = exists && other_end.segment() != end.segment() && chi2 < best_chi2;
-        best_chi2 = select(is_better, chi2, best_chi2);
-        best = select(is_better, other, best);
+        best =
+            select_record(exists && other_end.segment() != end.segment() && chi2 < best.chi2, Match{chi2, other}, best);
       }
     }
-    at.store(partners, best);
+    return best;
   }
 
   /// Each lane skips on by itself, so that all come to the costly comparison together.
@@ -89,16 +107,19 @@ struct MatchEnd {
     const auto term = [&](int i, Float difference, Float floor) {
       return square(difference) / (abs(there.cov(i, i)) + abs(back.cov(i, i)) + square(floor));
     };
+    const Mask crosses = a.volume != b.volume;
+    const Float z_miss = select(crosses, max(abs(a.z() + b.z()) - abs(a.path.tgl * arc), 0.0F),
+                                (b.z_origin - a.z_origin) + (back.z - there.z));
     using P = Parameter;
     const Float chi2 = term(P::y, cross(there.direction, back.position - there.position), position_floor) +
-                       term(P::z, (b.z_origin - a.z_origin) + (back.z - there.z), position_floor) +
+                       term(P::z, z_miss, position_floor) +
                        term(P::phi, cross(there.direction, back.direction), angle_floor) +
                        term(P::tgl, there.tgl + back.tgl, angle_floor) +
                        term(P::q_pt, there.q_pt + back.q_pt, q_pt_floor * there.q_pt);
     // A wide error lets any end match.
     const Float vagueness = sqrt(abs(there.cov(P::y, P::y)) + abs(back.cov(P::y, P::y)));
-    const Mask is_sound = arc < context.settings.merge_arc_cm && dot(there.direction, back.direction) < 0.0F &&
-                          vagueness < context.settings.window_cm;
+    const Mask is_sound = arc < context.settings.merge_arc_cm && (!crosses || arc < context.settings.gap_cm) &&
+                          dot(there.direction, back.direction) < 0.0F && vagueness < context.settings.window_cm;
     return select(is_sound, chi2, 1e9F);
   }
 };
@@ -118,7 +139,7 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
   const int n_bins = checked_count((std::int64_t{n_volumes} << EndBins::azimuth_bits) * bins.n_in_z(), "cells");
   const auto keys = sort_by(executor, ends, bits_below(n_bins), [views, bins](Int end) {
     const TrackState state = views.state({end});
-    return bins.key(state, bins.azimuth(state), state.path.z);
+    return bins.key(state.volume, bins.azimuth(state), state.z());
   });
   const int n = ends.size();
   const auto slopes = executor.allocate<std::array<float, 2>>(n);
@@ -130,8 +151,17 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
   const auto partners = executor.allocate<int>(n);
   executor.for_lanes(n, MatchEnd{context, views, bins, ends.view(), keys.view(), slopes.view(), n, partners.view()},
                      Work::heavy);
-  executor.for_each(n, [views, ends = ends.view(), partners = partners.view()](int i) {
-    if (partners[i] > i && partners[partners[i]] == i) views.link({ends[i]}, {ends[partners[i]]});
+  const auto mutual = compact(executor, n, [partners = partners.view()](Lanes at) {
+    const Int partner = at.load(partners);
+    return partner > at.index() && gather(partners, max(partner, 0)) == at.index();
+  });
+  executor.for_lanes(mutual.size(), [context, views, ends = ends.view(), partners = partners.view(),
+                                     mutual = mutual.view()](Lanes at) {
+    const Int own = gather(mutual, at.safe_index());
+    const Ends a{gather(ends, own)}, b{gather(ends, gather(partners, own))};
+    const TrackState at_a = views.state(a), at_b = views.state(b);
+    scatter(views.z_shifts, a.number, z_shift_between(context, at_a, at_b), at.active() && at_a.volume != at_b.volume);
+    Lane::each_lane(at.active(), [views](int one, int other) { views.link({one}, {other}); }, a.number, b.number);
   });
 }
 

@@ -67,7 +67,8 @@ struct FollowEnd {
       return !is_used || slot < own_slots[0] || slot >= own_slots[1];
     };
     const TrackState origin = segments.state(start.end());
-    Follower follower(context, select_record(start.crosses(), across_electrode(origin), origin));
+    Follower follower(context, select_record(start.crosses(), across_electrode(origin), origin),
+                      context.settings.merge_silent_weight);
     const Float most_missed = select(start.crosses(), most_missed_across, Float(context.settings.merge_missed_rows));
 
     Meeting meeting;
@@ -142,7 +143,7 @@ Buffer<int> list_starts(Executor& executor, const Context& context, const Segmen
     const Starts start = start_at(at.safe_index());
     const TrackState state = segments.state(start.end());
     return segments.is_open(start.end()) && context.model.may_go_on(context.helix(state)) &&
-           (!start.crosses() || context.model.shift_sign(state.volume) * state.path.tgl < 0.0F);
+           (!start.crosses() || heads_for_electrode(context.model, state));
   });
   executor.for_lanes(starts.size(), [=, to = starts.view()](Lanes at) { at.store(to, start_at(at.load(to)).number); });
   return starts;
@@ -179,7 +180,7 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
     const int own = winners[i], segment = first_new + i;
     views.link(End::first_of(segment), StartOf<int>{starts[own]}.end());
     if (const End target{outcomes.targets[own]}; target.exists()) views.link(End::last_of(segment), target);
-    views.z_shifts[segment] = outcomes.z_shifts[own];
+    views.z_shifts[End::first_of(segment).number] = outcomes.z_shifts[own];
   });
   executor.for_lanes(winners.size(), [=, starts = starts.view(), winners = winners.view()](Lanes at) {
     const Int own = at.load(winners), segment = at.index() + first_new;

@@ -146,18 +146,24 @@ struct Model {
     return place.position.x < first_radius - margin || place.position.x > last_radius + margin;
   }
 
+  /// Whether a track that flies outwards turns round within the rows, or so little beyond that it can be followed.
+  [[nodiscard]] Mask turns_within_reach(const Helix& helix) const {
+    return abs(helix.curvature) * (last_radius + furthest_turn - helix.distance_from({0.0F, 0.0F})) > 2.0F;
+  }
+
   /// Whether a track will be over the rows again soon enough to be followed there.
   [[nodiscard]] Mask may_go_on(const Helix& helix) const {
-    constexpr float least_room = 6, furthest_turn = 25; // cm: within the rows, and beyond them.
-    const Float radius = length(helix.position), nearest = helix.distance_from({0.0F, 0.0F});
+    constexpr float least_room = 6; // cm
+    const Float radius = length(helix.position);
     const Mask heads_outwards = dot(helix.position, helix.direction) > 0.0F;
-    const Mask turns_in_time =
-        select(heads_outwards, 2.0F - abs(helix.curvature) * (last_radius + furthest_turn - nearest),
-               first_radius - furthest_turn - nearest) < 0.0F;
-    return turns_in_time || select(heads_outwards, last_radius - radius, radius - first_radius) > least_room;
+    return (heads_outwards && (last_radius - radius > least_room || turns_within_reach(helix))) ||
+           (!heads_outwards &&
+            (radius - first_radius > least_room || helix.distance_from({0.0F, 0.0F}) > first_radius - furthest_turn));
   }
 
 private:
+  static constexpr float furthest_turn = 25; // cm beyond the rows.
+
   [[nodiscard]] Mask is_outside_sector(const Vec2& local) const {
     return abs(local.y) > fma(local.x, tan_half_sector, 0.01F);
   }

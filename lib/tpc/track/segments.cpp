@@ -17,9 +17,9 @@ void Segments::add(Executor& executor, int n_segments, int n_more_slots) {
   extend(segment_of_slot, n_slots, n_more_slots);
   extend(begin, count + 1, n_segments);
   extend(ends, 2 * count, 2 * n_segments);
-  executor.for_each(n_segments, [new_links = extend(links, 2 * count, 2 * n_segments),
-                                 new_shifts = extend(z_shifts, count, n_segments)](int i) {
-    new_links[End::first_of(i).number] = new_links[End::last_of(i).number] = End::none().number;
+  executor.for_each(2 * n_segments, [new_links = extend(links, 2 * count, 2 * n_segments),
+                                     new_shifts = extend(z_shifts, 2 * count, 2 * n_segments)](int i) {
+    new_links[i] = End::none().number;
     new_shifts[i] = 0;
   });
   count += n_segments;

@@ -38,7 +38,7 @@ struct Segments {
   Buffer<int> slot_of_hit;         ///< A hit that two segments share knows only the later of its slots.
   Buffer<Record<TrackState>> ends; ///< Each heads away from its segment.
   Buffer<int> links;               ///< For each end: the one that it is merged with, if any.
-  Buffer<float> z_shifts;          ///< For each segment that leads through the central electrode: see `Chains`. Else 0.
+  Buffer<float> z_shifts; ///< For one of two ends that meet across the central electrode: see `Chains`. Else 0.
   int count = 0;
   int n_slots = 0;
 
