@@ -100,13 +100,13 @@ struct TpcSettings {
   /// With the flaws that recorded pp events have; docs/simulation.md compares the two.
   static TpcSettings realistic() {
     return {.loopers = 1,
-            .streaks = 2,
-            .lost_clusters = 0.075F,
-            .stray_clusters = 0.025F,
+            .streaks = 1,
+            .lost_clusters = 0.095F,
+            .stray_clusters = 0.05F,
             .beam_x = -0.05F,
             .beam_y = 0.17F,
             .dead_regions = 4,
-            .noisy_pads = 20};
+            .noisy_pads = 12};
   }
 
   static constexpr std::string_view section = "sim_tpc";

@@ -137,11 +137,11 @@ Buffer<Record<Passage>> pass_beam(Executor& executor, const tpc::Tracks& tracks,
 
 Collisions fit_event_vertices(Executor& executor, const tpc::Tracks& tracks, const tpc::Conditions& conditions,
                               const tpc::CollisionSettings& settings) {
-  // In cm. A beam that is not stated is sought near the axis, and held there only so that parallel tracks fit too.
-  constexpr float narrowest_beam = 0.005F, unstated_beam = 2, search_near_beam = 0.2F, search_near_axis = 0.7F;
+  // In cm. A beam that is not stated is held loosely to the axis, so that a decay cannot draw a few tracks away.
+  constexpr float narrowest_beam = 0.005F, unstated_beam = 0.6F, narrowest_search = 0.2F;
   const bool has_beam = conditions.states_beam();
   const float width = has_beam ? max(conditions.beam_width_cm, narrowest_beam) : unstated_beam;
-  const float search = has_beam ? max(width, search_near_beam) : search_near_axis;
+  const float search = max(width, narrowest_search);
 
   const auto events = executor.input(tracks.event);
   const RowsByNumber by_event = group_by_number(executor, events, static_cast<int>(tracks.size()));

@@ -66,6 +66,30 @@ void run_clusters(std::string_view input) {
   });
 }
 
+void run_points(std::string_view input) {
+  static const auto valid = sim::simulate_points(
+      {.seed = 2, .collisions = 2, .multiplicity = 2, .dead_regions = 2},
+      {.detector = tpc::Detector{.rows = {{30, 32, 34, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56}},
+                                 .material = {{3, 20}, {0.01F, 0.02F}},
+                                 .drift_length_cm = 80}});
+  tpc::Points points = valid.points;
+  tpc::Conditions conditions = valid.conditions;
+  tpc::Detector detector = conditions.detector.value_or(tpc::Detector{});
+  tpc::TrackerSettings settings{.residuals = true};
+  tpc::CollisionSettings colliding;
+  Editor edit(input);
+  edit(points, conditions, conditions.dead_pads, detector, detector.rows, detector.material, settings, colliding);
+  conditions.detector = detector;
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    const auto found = tpc::Tracker(device, settings)(points, conditions);
+    out.add(found, found.outer, found.clusters, found.residuals);
+    tpc::Tracks tracks = found;
+    Editor{edit}(tracks);
+    const Collisions collisions = tpc::CollisionFinder(device, colliding)(tracks, conditions);
+    out.add(collisions, V0Finder(device, {.cos_pa_min = -1})(tracks, collisions, conditions));
+  });
+}
+
 void run_tracks(std::string_view input) {
   static const auto valid = sim::simulate_tracks({.collisions = 2, .multiplicity = 2, .strangeness = 30});
   Tracks tracks = valid.tracks;
@@ -116,6 +140,7 @@ std::vector<Target> stage_targets() {
   constexpr std::size_t most = 6 * sizeof(Edit); // With more, nearly every input would be refused.
   return {{"digits", run_digits, edit_seeds, most},
           {"clusters", run_clusters, edit_seeds, most},
+          {"points", run_points, edit_seeds, most},
           {"tracks", run_tracks, edit_seeds, most},
           {"digis", run_digis, edit_seeds, most}};
 }

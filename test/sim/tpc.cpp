@@ -120,3 +120,32 @@ TEST_CASE("The TPC simulator refuses settings that it cannot follow") {
   CHECK_THROWS_AS(sim::simulate_tpc({}, {.drift_cm_per_bin = 0}), SettingError);
   CHECK_THROWS_AS(sim::simulate_tpc({.collisions = 0, .time_bins = 100000, .noise = 10}), SettingError);
 }
+
+TEST_CASE("Dead regions give no digits, and the conditions list them") {
+  auto settings = small;
+  settings.dead_regions = 60;
+  const auto frame = sim::simulate_tpc(settings);
+  const tpc::DeadPads& dead = frame.conditions.dead_pads;
+  std::set<std::pair<int, int>> rows;
+  for (std::size_t i = 0; i < dead.size(); ++i) rows.emplace(dead.sector[i], dead.row[i]);
+  REQUIRE(rows.size() > 600);
+  const tpc::Digits& d = frame.digits;
+  REQUIRE(d.size() > 10000);
+  CHECK(holds_for_all(d.size(), [&](std::size_t i) { return !rows.contains({d.sector[i], d.row[i]}); }));
+}
+
+TEST_CASE("Realistic events have a beam off the axis, noise and streaks") {
+  auto settings = sim::TpcSettings::realistic();
+  const auto events = sim::simulate_points(settings, {.detector = tpc::Detector::alice_run1()});
+  CHECK(events.conditions.states_beam());
+  CHECK(holds_for_all(events.collisions.size(),
+                      [&](std::size_t i) { return std::abs(events.collisions.y[i] - settings.beam_y) < 0.05; }));
+  const auto share = [&](auto predicate) {
+    return static_cast<double>(std::ranges::count_if(events.point_particle, predicate)) /
+           static_cast<double>(events.points.size());
+  };
+  const sim::Particles& p = events.particles;
+  CHECK_THAT(share([](int i) { return i < 0; }), WithinAbs(0.07, 0.04));
+  CHECK_THAT(share([&](int i) { return i >= 0 && std::hypot(p.px[i], p.py[i]) < 0.005; }), WithinAbs(0.07, 0.06));
+  CHECK_THROWS_AS(sim::simulate_points(settings, {}), InputError);
+}

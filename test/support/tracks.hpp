@@ -75,6 +75,16 @@ inline Reconstruction simulate(const sim::TpcSettings& settings, const tpc::Cond
   return {std::move(truth), std::move(clusters)};
 }
 
+inline sim::PointEvents simulate_events(const sim::TpcSettings& settings, float bz_tesla = 0.5F) {
+  return sim::simulate_points(settings, {.bz_tesla = bz_tesla, .detector = tpc::Detector::alice_run1()});
+}
+
+/// Half the central 68%.
+inline double spread_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values.at(values.size() * 84 / 100) - values.at(values.size() * 16 / 100)) / 2;
+}
+
 inline bool is_finite(const tpc::Tracks& tracks) {
   bool finite = true;
   for_each_column(tracks, [&]<class T>(const auto& /*info*/, const Column<T>& column) {
@@ -91,7 +101,7 @@ inline std::vector<std::size_t> first_rows(std::size_t n) {
   return rows;
 }
 
-inline tpc::Clusters joined(tpc::Clusters first, const tpc::Clusters& second) {
+template <Table T> T joined(T first, const T& second) {
   for_each_column(first, [&](const auto& info, auto& column) {
     auto all = values(column);
     all.insert(all.end(), (second.*info.member).begin(), (second.*info.member).end());
