@@ -20,6 +20,7 @@ public:
   static constexpr int chunk_size = 256;
   static constexpr int radix_bits = Team::counter_bits;
   static constexpr int portion_size = 1 << 28;
+  static constexpr int batches_under_way = 1;
 
   explicit BackEnd(const lib::DeviceContext& device);
 
@@ -27,6 +28,12 @@ public:
   static constexpr int elements_per_task(int /*worthwhile*/) { return 1; }
   [[nodiscard]] int n_teams(int n_tiles, lib::TeamSize size, std::size_t scratch_bytes) const;
   [[nodiscard]] std::shared_ptr<lib::Pool> make_pool() const;
+
+  static int jobs_per_queue(int /*n*/) { return 1; }
+  template <class Body> static void with_cells(const Body& body) { body(SharedCells{}); }
+  static auto lane_counter() {
+    return [](bool /*is_busy*/) {};
+  }
 
   template <class Kernel> void for_each(int n, const Kernel& kernel) const {
     run((n - 1) / loop_size_ + 1, loop_size_, [n, kernel](const Team& team) {

@@ -45,7 +45,27 @@ public:
   /// Elements whose working memory about fits a core's cache.
   static constexpr int portion_size = 150000;
 
-  explicit BackEnd(const lib::DeviceContext& /*device*/) {}
+  static constexpr int batches_under_way = 4;
+
+  explicit BackEnd(const lib::DeviceContext& device) : lane_counts_(device.lane_counts) {}
+
+  /// One queue for each thread would leave some idle at the end, and many would each end in idle lanes.
+  [[nodiscard]] int jobs_per_queue(int n) const {
+    constexpr int queues_per_thread = 4, fewest_jobs = 64;
+    return max(is_serial() ? n : n / (queues_per_thread * simd::n_threads()) + 1, fewest_jobs);
+  }
+
+  template <class Body> void with_cells(const Body& body) const {
+    is_serial() ? body(PlainCells{}) : body(SharedCells{});
+  }
+
+  [[nodiscard]] auto lane_counter() const {
+    return [counts = lane_counts_->is_on ? lane_counts_.get() : nullptr](Lane::Mask is_busy) {
+      if (counts == nullptr) return;
+      counts->all += Lane::width;
+      counts->busy += count(is_busy);
+    };
+  }
 
   static int n_devices() { return 1; }
   static constexpr int elements_per_task(int worthwhile) { return worthwhile; }
@@ -95,6 +115,8 @@ public:
   }
 
 private:
+  [[nodiscard]] bool is_serial() const { return is_serial_ || simd::n_threads() == 1; }
+
   template <class Body> void run(int n, const Body& body) const {
     simd::RangeFunction* const function = run_range<Body>;
     if (is_serial_) {
@@ -111,6 +133,7 @@ private:
     body(thread, begin, end);
   }
 
+  std::shared_ptr<lib::LaneCounts> lane_counts_;
   bool is_serial_ = false;
 };
 

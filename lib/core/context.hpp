@@ -25,11 +25,18 @@ struct Traffic {
   std::atomic<std::int64_t> transfer_nanoseconds;
 };
 
+/// For benchmarks: while it `is_on`, a CPU back end counts the lanes of the tracker's follower steps.
+struct LaneCounts {
+  std::atomic<bool> is_on;
+  std::atomic<std::int64_t> all, busy;
+};
+
 /// What the stages of one `Device` share.
 struct DeviceContext {
   int number;
   HostThreads host_threads;
   std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
+  std::shared_ptr<LaneCounts> lane_counts = std::make_shared<LaneCounts>();
 };
 
 } // namespace driftlane::lib

@@ -48,8 +48,7 @@ enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
 class Executor {
 public:
   explicit Executor(const DeviceContext& device) : Executor(BackEnd(device)) {}
-  // NOLINTNEXTLINE(modernize-pass-by-value): on a CPU there is nothing to move.
-  explicit Executor(const BackEnd& back_end) : back_end_(back_end), pool_(back_end_.make_pool()) {}
+  explicit Executor(BackEnd back_end) : back_end_(std::move(back_end)), pool_(back_end_.make_pool()) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor() { pool_->close(); }
@@ -205,6 +204,16 @@ public:
           kernel(Warp(threads), scratch + team * n_words, tile);
         });
   }
+
+  /// Calls `body(Cells{})` on the host, with the cells for memory that any lane of a launch may update. They are plain
+  /// where one thread runs all the launches.
+  template <class Body> void with_cells(const Body& body) const { back_end_.with_cells(body); }
+
+  /// How many of `n` jobs one thread works through in turn; see core/jobs.hpp.
+  [[nodiscard]] int jobs_per_queue(int n) const { return back_end_.jobs_per_queue(n); }
+
+  /// A function of a mask, for kernels; see `LaneCounts`.
+  [[nodiscard]] auto lane_counter() const { return back_end_.lane_counter(); }
 
   /// The threads that would take whole portions of so many; 0 if all would work on one after the other.
   [[nodiscard]] int n_workers(std::size_t n_portions) const {

@@ -34,6 +34,8 @@ concept IsBackEnd =
       back_end.for_each(0, [](int) {});
       { B::elements_per_task(1) } -> std::same_as<int>;
       { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
+      { B::batches_under_way + back_end.jobs_per_queue(1) } -> std::same_as<int>;
+      back_end.lane_counter()(mask);
       team.barrier();
       { team.thread() + team.n_threads() } -> std::same_as<int>;
       { team.tally(0) } -> std::same_as<std::array<int, 2>>;
@@ -72,6 +74,10 @@ public:
     return data_[index];
   }
   View operator+(std::int64_t offset) const { return View(data_ + offset, bounds_); }
+
+  [[nodiscard]] View<std::uint8_t> bytes() const {
+    return View<std::uint8_t>(reinterpret_cast<std::uint8_t*>(data_), bounds_);
+  }
 
   /// The address of `n` elements, which may reach into the block's padding.
   [[nodiscard]] T* batch(std::int64_t first, int n) const {

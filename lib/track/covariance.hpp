@@ -10,6 +10,12 @@ struct Parameter {
   static constexpr int count = 5;
 };
 
+/// Over a short step, the errors in the bending plane (y, phi, q/pT) hardly mix with those in z and tgl. A filter that
+/// only has to find hits keeps the two `apart`, and so carries 9 covariances in place of 15.
+enum class Planes : std::uint8_t { coupled, apart };
+
+constexpr bool are_coupled(Planes planes, int i, int j) { return planes == Planes::coupled || i % 2 == j % 2; }
+
 struct Covariance {
   std::array<Float, 15> lower; ///< The lower triangle, row by row.
 
@@ -18,8 +24,19 @@ struct Covariance {
   Float& operator()(int i, int j) { return lower[index(i, j)]; }
 
   /// Calls `body(i, j)` for the lower triangle, as constants.
-  template <class Body> static void for_elements(const Body& body) {
-    unroll<Parameter::count>([&](auto i) { unroll<i + 1>([&](auto j) { body(i, j); }); });
+  template <Planes P = Planes::coupled, class Body> static void for_elements(const Body& body) {
+    unroll<Parameter::count>([&](auto i) {
+      unroll<i + 1>([&](auto j) {
+        if constexpr (are_coupled(P, i, j)) body(i, j);
+      });
+    });
+  }
+
+  [[nodiscard]] Covariance with_planes_apart() const {
+    Covariance result;
+    for_elements(
+        [&](auto i, auto j) { result(i, j) = are_coupled(Planes::apart, i, j) ? (*this)(i, j) : Float(0.0F); });
+    return result;
   }
 
   static Covariance diagonal(const std::array<Float, Parameter::count>& variances) {
@@ -66,15 +83,15 @@ template <class A, class B, class C, class D, class E> struct Derivatives {
 template <class A, class B, class C, class D, class E> Derivatives(A, B, C, D, E) -> Derivatives<A, B, C, D, E>;
 
 /// J C J^T, for the rows of J that give the new y, z and phi. No transport changes tgl or q/pT.
-template <class Y, class Z, class Phi>
+template <Planes P = Planes::coupled, class Y, class Z, class Phi>
 Covariance transformed(const Covariance& cov, const Y& y, const Z& z, const Phi& phi) {
   const std::tuple rows{y, z, phi, Derivatives{zero, zero, zero, one, zero}, Derivatives{zero, zero, zero, zero, one}};
   std::array<std::array<Float, Parameter::count>, Parameter::count> half;
   unroll<Parameter::count>([&](auto i) {
     unroll<Parameter::count>([&](auto j) { half[i][j] = std::get<i>(rows).times([&](int k) { return cov(k, j); }); });
   });
-  Covariance result;
-  Covariance::for_elements(
+  Covariance result = cov;
+  Covariance::for_elements<P>(
       [&](auto i, auto j) { result(i, j) = std::get<j>(rows).times([&](int k) { return half[i][k]; }); });
   return result;
 }

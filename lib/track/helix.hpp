@@ -25,6 +25,8 @@ struct Helix {
   Vec2 direction;
   Float z, tgl, curvature;
 
+  static constexpr float short_turn = 0.35F; ///< rad
+
   /// What an arc does to the helix: half its turn, and its chord.
   struct Arc {
     Float length, half_angle;
@@ -36,6 +38,27 @@ struct Helix {
     const Float half_angle = curvature * length * 0.5F;
     const Vec2 half_turn = direction_of(half_angle);
     return {length, half_angle, half_turn, length * sinc(half_angle, half_turn.y)};
+  }
+
+  /// The same as a series, within 2e-7 up to `short_turn`. It stays finite beyond.
+  [[nodiscard]] Arc short_arc(Float length) const {
+    const Float h = clamp(curvature * length * 0.5F, -1.0F, 1.0F), hh = h * h;
+    const Float sinc = polynomial(hh, 1.0F, -1.0F / 6, 1.0F / 120);
+    return {length, h, {polynomial(hh, 1.0F, -1.0F / 2, 1.0F / 24, -1.0F / 720), h * sinc}, length * sinc};
+  }
+
+  /// `arc_towards` as a series, for a point that `is_near`.
+  struct Approach {
+    Float arc;
+    Mask is_near;
+  };
+
+  [[nodiscard]] Approach approach(const Vec2& point) const {
+    const Vec2 local = in_frame(point - position, direction);
+    const Float towards_centre = fma(-curvature, local.y, 1.0F), tangent = local.x / towards_centre;
+    const Float tt = square(curvature * tangent);
+    return {tangent * polynomial(tt, 1.0F, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9),
+            tt < short_turn * short_turn && towards_centre > 0.5F};
   }
 
   [[nodiscard]] Helix after(const Arc& arc) const {

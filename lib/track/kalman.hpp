@@ -20,7 +20,8 @@ inline Float chi2_of(const Trajectory& track, const Across& residual, const Acro
 }
 
 /// Takes a hit in the chosen lanes: y, then z, which spares the inverse of a matrix.
-inline void update(Trajectory& track, const Across& residual, const Across& variance, Mask mask) {
+template <Planes Kept = Planes::coupled>
+void update(Trajectory& track, const Across& residual, const Across& variance, Mask mask) {
   using P = Parameter;
   std::array<Float, P::count> shift;
   shift.fill(0.0F);
@@ -29,16 +30,19 @@ inline void update(Trajectory& track, const Across& residual, const Across& vari
     const Float weight =
         select(mask, 1.0F / (abs(before(measured, measured)) + (measured == P::y ? variance.y : variance.z)), 0.0F);
     const Float pull = select(mask, ((measured == P::y ? residual.y : residual.z) - shift[measured]) * weight, 0.0F);
-    unroll<P::count>([&](auto i) { shift[i] = fma(before(i, measured), pull, shift[i]); });
-    Covariance::for_elements([&](auto i, auto j) {
-      track.cov(i, j) = fma(-(before(i, measured) * weight), before(j, measured), before(i, j));
+    unroll<P::count>([&](auto i) {
+      if constexpr (are_coupled(Kept, i, measured)) shift[i] = fma(before(i, measured), pull, shift[i]);
+    });
+    Covariance::for_elements<Kept>([&](auto i, auto j) {
+      if constexpr (are_coupled(Kept, i, measured))
+        track.cov(i, j) = fma(-(before(i, measured) * weight), before(j, measured), before(i, j));
     });
   });
 
   const Vec2 left = left_of(track.direction);
-  const Vec2 direction = track.direction + left * shift[P::phi];
+  const Vec2 direction = track.direction + left * clamp(shift[P::phi], -0.5F, 0.5F);
   track.position = track.position + left * shift[P::y];
-  track.direction = direction * (1.0F / length(direction));
+  track.direction = direction * polynomial(dot(direction, direction) - 1.0F, 1.0F, -0.5F, 0.375F); // 1 / its length
   track.z = track.z + shift[P::z];
   // Noise can drive a fit anywhere; these limits keep its arithmetic finite.
   track.tgl = clamp(track.tgl + shift[P::tgl], -50.0F, 50.0F);

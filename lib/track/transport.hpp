@@ -29,7 +29,7 @@ struct Medium {
   /// Adds the multiple scattering and the energy loss of an arc through the gas, both as noise. The angle is that of
   /// Highland, Nucl. Instrum. Meth. 129 (1975) 497, without its logarithm, so that steps add up. 1 / beta^2 is capped
   /// because the slowest tracks are mostly electrons.
-  void add_noise(Trajectory& track, Float arc) const {
+  template <Planes Kept = Planes::coupled> void add_noise(Trajectory& track, Float arc) const {
     constexpr float highland_energy = 0.0136F, most_per_beta2 = 4; // GeV
     constexpr float straggling_energy = 1.9e-4F;                   // GeV: the variance of the loss over its mean.
     const Float secant2 = fma(track.tgl, track.tgl, 1.0F);
@@ -44,7 +44,8 @@ struct Medium {
     Covariance& cov = track.cov;
     cov(P::phi, P::phi) = fma(angle2, secant2, cov(P::phi, P::phi));
     cov(P::tgl, P::tgl) = fma(angle2, square(secant2), cov(P::tgl, P::tgl));
-    cov(P::q_pt, P::tgl) = fma(angle2, secant2 * q_pt_by_angle, cov(P::q_pt, P::tgl));
+    if constexpr (Kept == Planes::coupled)
+      cov(P::q_pt, P::tgl) = fma(angle2, secant2 * q_pt_by_angle, cov(P::q_pt, P::tgl));
     cov(P::q_pt, P::q_pt) = cov(P::q_pt, P::q_pt) + fma(angle2, square(q_pt_by_angle), straggling);
   }
 

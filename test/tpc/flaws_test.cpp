@@ -36,7 +36,7 @@ TEST_CASE("a track goes on through rows that are known to be dead, however stric
   const auto clusters = without_rows(ideal_clusters({0.2, 0.5, 0.4}), first, n);
   std::vector<std::uint16_t> rows(n);
   std::iota(rows.begin(), rows.end(), first);
-  tpc::Tracker find(device, {.merge_silent_weight = 1, .merge_arc_cm = 0});
+  tpc::Tracker find(device, {.merge_silent_rows = 1, .merge_arc_cm = 0});
   const auto n_tracks = [&](std::uint8_t sector) {
     return find(clusters, {.dead_pads = {std::vector(n, sector), std::vector(rows)}}).size();
   };

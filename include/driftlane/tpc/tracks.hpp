@@ -120,7 +120,7 @@ struct TrackerSettings {
   float segment_missed_rows = 6.5F;
   float segment_own_share = 0.6F;
   float merge_missed_rows = 14;
-  float merge_silent_weight = 0.3F;
+  float merge_silent_rows = 45;
   float merge_chi2 = 14;
   float merge_arc_cm = 300;
   float fit_doubt_chi2 = 9;
@@ -145,8 +145,8 @@ struct TrackerSettings {
                     "Least share of a segment's clusters that no longer one wants"},
         SettingInfo{"merge_missed_rows", &T::merge_missed_rows, 1, 100,
                     "Live rows without a cluster that end the search beyond a segment"},
-        SettingInfo{"merge_silent_weight", &T::merge_silent_weight, 0, 1,
-                    "What such a row counts if it has no cluster at all at that z, and so may be dead"},
+        SettingInfo{"merge_silent_rows", &T::merge_silent_rows, 1, 200,
+                    "The same while the rows have no cluster at all near that z, and so may be dead"},
         SettingInfo{"merge_chi2", &T::merge_chi2, 0, 100,
                     "Largest chi2, for five degrees of freedom, of two ends across a gap"},
         SettingInfo{"merge_arc_cm", &T::merge_arc_cm, 0, 1000, "Longest such gap, cm"},

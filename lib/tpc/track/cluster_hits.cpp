@@ -105,7 +105,7 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Clust
                       .follows_time = true},
             .n_input_rows = n,
             .charges = {.q_tot = reader.q_tot, .flags = reader.flags, .kind = Charges::Kind::clusters}};
-  index_hits(executor, reader, 2 * lines_per_side, hits);
+  index_hits(executor, model, reader, 2 * lines_per_side, hits);
   return hits;
 }
 

@@ -39,43 +39,36 @@ std::vector<Round> plan_rounds(int n_rows) {
   return rounds;
 }
 
-/// Follows to the end of the segment, and calls `on_hit(hit, mask)` on the way.
-template <class OnHit>
-TrackState follow_segment(const Context& context, TrackState start, Mask is_alive, const OnHit& on_hit) {
-  constexpr int steps_to_settle = 4; // A track that starts along a row may seem to turn at once.
-  loosen(start.path);
-  Follower follower(context, start);
-  const Mask heads_outwards = start.heads_outwards();
-  for (int i = 0; i < Candidates::most_hits && any(is_alive); ++i) {
-    const auto step = follower.step(is_alive, IsUnused{});
-    on_hit(step.hit, step.has_hit);
-    const Mask has_turned = i >= steps_to_settle ? follower.state().heads_outwards() != heads_outwards : Mask(false);
-    is_alive = is_alive && !follower.is_lost(context.settings.segment_missed_rows) && !follower.is_beyond_rows() &&
-               !has_turned;
-  }
-  return follower.state_at_last_hit();
-}
+/// A way to the end of a segment.
+struct Pass {
+  Follower follower;
+  Int heads_outwards, n_steps, n_hits;
+};
 
-/// Finds each seed's outer end, then lists its hits on the way in, from low to high occupancy.
-void follow_seeds(Executor& executor, const Context& context, const Buffer<Record<TrackState>>& seeds,
-                  const Candidates::Views& to) {
-  executor.for_lanes(
-      seeds.size(),
-      [context, to, states = seeds.view()](Lanes at) {
-        auto state = gather_record<TrackState>(states, at.safe_index());
-        Int n_hits = 0;
-        for (int pass = 0; pass < 2; ++pass) {
-          n_hits = 0;
-          state = follow_segment(context, state.reversed(), at.active(), [&](Int hit, Mask mask) {
-            if (pass == 1) to.note(at.index(), n_hits, hit, mask);
-            n_hits = n_hits + ones_where(mask);
-          });
-        }
-        scatter_record(states, at.index(), state, at.active());
-        at.store(to.n_hits, n_hits);
-        at.store(to.status, Candidates::Status::open);
-      },
-      Work::heavy);
+/// Turns each track round, follows it to the end of its segment, and lists its hits on the way.
+void follow_back(Executor& executor, const Context& context, const Buffer<Record<TrackState>>& states,
+                 const Candidates::Views& to) {
+  const auto passes = make_jobs(executor, states.size(), [states = states.view()](Int i) {
+    TrackState start = gather_record<TrackState>(states, i).reversed();
+    loosen(start.path);
+    return Pass{Follower::at(start), ones_where(start.heads_outwards()), 0, 0};
+  });
+  follow_unused<Pass>(executor, context, passes, [to](const Context& its, auto& batch, const Follower::Step& step) {
+    constexpr int steps_to_settle = 4; // A track that starts along a row may seem to turn at once.
+    Pass& pass = batch.state;
+    to.note(batch.job, pass.n_hits, step.hit, step.has_hit);
+    pass.n_hits = pass.n_hits + ones_where(step.has_hit);
+    pass.n_steps = pass.n_steps + 1;
+    const Mask has_turned =
+        pass.n_steps > steps_to_settle && ones_where(pass.follower.state().heads_outwards()) != pass.heads_outwards;
+    return pass.n_steps < Candidates::most_hits && !has_turned && !its.model.is_beyond_rows(batch.passing.place) &&
+           !pass.follower.is_lost(its, its.settings.segment_missed_rows);
+  });
+  for_jobs<Pass>(executor, passes, [context, to, states = states.view()](Lanes at, const Pass& pass) {
+    scatter_record(states, at.index(), pass.follower.state_at_last_hit(context), at.active());
+    at.store(to.n_hits, pass.n_hits);
+    at.store(to.status, Candidates::Status::open);
+  });
 }
 
 /// A segment's state at its outer end takes a fit. One that leaves the TPC for good is spared that, and gets its helix.
@@ -97,10 +90,10 @@ void find_outer_ends(Executor& executor, const Context& context, const Segments&
       },
       Work::medium);
 
-  auto chosen =
+  const auto chosen =
       compact(executor, segments.count, [flags = may_return.view()](Lanes at) { return at.load(flags) != 0; });
   fit_lists(
-      executor, Fitter{context}, {views.begin, views.hit_in_slot, FitOrder::backwards}, std::move(chosen),
+      executor, Fitter{context}, {views.begin, views.hit_in_slot, FitOrder::backwards}, chosen,
       [views, model = context.model](Int segment) {
         const TrackState inner = views.state(Ends::last_of(segment));
         const Float sign = model.shift_sign(inner.volume);
@@ -120,7 +113,8 @@ Segments find_segments(Executor& executor, const Context& context, const Hits& h
   for (const Round& round : plan_rounds(context.model.n_rows)) {
     const auto seeds = find_seeds(executor, context, hits, round);
     const Candidates candidates(executor, seeds.size());
-    follow_seeds(executor, context, seeds, candidates.views());
+    // Out to the segment's end, and then in, from low to high occupancy.
+    for (int pass = 0; pass < 2; ++pass) follow_back(executor, context, seeds, candidates.views());
     const auto winners = candidates.resolve_ambiguities(executor, context, round.min_hits, segments);
     executor.for_each(winners.size(), [winners = winners.view(), inner_ends = seeds.view(), ends = segments.ends.view(),
                                        first = segments.count - winners.size()](int i) {

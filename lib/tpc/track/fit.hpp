@@ -57,20 +57,33 @@ struct Fitter {
   Maps::Views maps{};
   float flight = 0; ///< +1 along the particle's flight, -1 against it, 0 if that is unknown.
 
+  /// A hit, and a fit's way there.
+  struct Arrival {
+    Hit hit;
+    Spatial place; ///< Where the hit is, as against where it was measured.
+    Float arc;
+  };
+
+  [[nodiscard]] Arrival arrive(Fit& fit, const Hit& hit, Mask mask) const {
+    const Float side = side_of(hit);
+    const Spatial place =
+        maps.corrected({hit.position, fma(side, fit.z_shift, hit.z)}, side, context.model.drift_length);
+    return {hit, place, approach(fit.path, place.xy, mask)};
+  }
+
   /// `takes(Encounter)` says whether the hit is used.
-  template <class Takes> [[nodiscard]] Fit with_hit(Fit fit, const Hit& hit, const Takes& takes) const {
+  template <class Takes> void meet(Fit& fit, const Arrival& arrival, const Takes& takes) const {
     constexpr float most_doubts = 4; // What one hit can add to the track's chi2, in `fit_doubt_chi2`.
     const Model& model = context.model;
     const float doubtful_chi2 = context.settings.fit_doubt_chi2;
+    const auto& [hit, place, arc] = arrival;
     const Row row = model.row(hit.row());
-    const Float side = select(hit.side() == 0, 1.0F, -1.0F);
-    const auto [point, z] = maps.corrected({hit.position, fma(side, fit.z_shift, hit.z)}, side, model.drift_length);
+    const Float depth = side_of(hit) * place.z;
 
     Trajectory& path = fit.path;
-    const Float arc = approach(path, point);
-    const Across residual{cross(path.direction, point - path.position), z - path.z};
+    const Across residual{cross(path.direction, place.xy - path.position), place.z - path.z};
     const Vec2 local = in_frame(path.direction, model.normal(hit.position, hit.sector()));
-    const Float drift = clamp(model.drift_length - side * z, 0.0F, model.drift_length);
+    const Float drift = clamp(model.drift_length - depth, 0.0F, model.drift_length);
     const Across variance = model.errors.at(local, path.tgl, row.pad_length, drift).of(hit.factors());
     const Float chi2 = chi2_of(path, residual, variance);
     if (model.is_continuous) fit.volume = hit.side();
@@ -84,95 +97,106 @@ struct Fitter {
                                           .residual = residual,
                                           .variance = variance,
                                           .chi2 = chi2,
-                                          .shift = {point - hit.position, z - hit.z}});
+                                          .shift = {place.xy - hit.position, place.z - hit.z}});
 
     update_robustly(path, residual, variance, chi2, doubtful_chi2, is_taken);
     fit.n_hits = fit.n_hits + ones_where(is_taken);
     fit.chi2 = fit.chi2 + select(is_taken, min(chi2, most_doubts * doubtful_chi2), 0.0F);
     fit.turn = fma(context.bending() * path.q_pt, arc, fit.turn);
-    fit.least_depth = min(fit.least_depth, side * z);
-    fit.most_depth = max(fit.most_depth, side * z);
-    return fit;
+    fit.least_depth = min(fit.least_depth, depth);
+    fit.most_depth = max(fit.most_depth, depth);
   }
 
 private:
-  /// Gives the arc.
-  Float approach(Trajectory& path, const Vec2& point) const {
-    const Float arc = arc_ahead(path.helix(context.bending()), point);
-    const Mask is_gap = arc > context.settings.gap_cm;
+  static Float side_of(const Hit& hit) { return select(hit.side() == 0, 1.0F, -1.0F); }
+
+  /// Gives the arc. Few hits are far from the one before, so only their lanes pay for the exact helix.
+  Float approach(Trajectory& path, const Vec2& point, Mask mask) const {
+    const auto [near_arc, is_near] = path.helix(context.bending()).approach(point);
+    Float arc = near_arc, last_part = near_arc;
+    if (const Mask is_far = mask && !(is_near && near_arc < context.settings.gap_cm); any(is_far)) {
+      arc = select(is_far, arc_ahead(path.helix(context.bending()), point), near_arc);
+      last_part = select(is_far, 0.0F, near_arc);
+      path = select_record(is_far, far_ahead(path, arc, is_far), path);
+    }
+    advance<true>(path, select(mask, last_part, 0.0F));
+    return arc;
+  }
+
+  [[nodiscard]] Trajectory far_ahead(Trajectory path, Float arc, Mask mask) const {
+    const Mask is_gap = mask && arc > context.settings.gap_cm;
     if (any(is_gap)) {
       Trajectory beyond = path;
       context.model.medium.extrapolate(beyond, arc);
       path = select_record(is_gap, beyond, path);
     }
-    advance(path, select(is_gap, 0.0F, arc));
-    return arc;
+    advance<false>(path, select(is_gap, 0.0F, arc));
+    return path;
   }
 
-  void advance(Trajectory& path, Float arc) const {
+  template <bool IsShort> void advance(Trajectory& path, Float arc) const {
     if (maps.field.exists()) {
       const Spatial tesla = maps.field_at(path.helix(context.bending()), 0.5F * arc);
       advance_in_field(path, arc, tesla.xy, tesla.z);
     } else {
-      path.advance(arc, context.bending());
+      const Helix helix = path.helix(context.bending());
+      path.advance(IsShort ? helix.short_arc(arc) : helix.arc(arc), context.bending());
     }
     context.model.medium.add_noise(path, arc);
     if (flight != 0) context.model.medium.lose_energy(path, flight * arc);
   }
 };
 
-enum class FitOrder : std::uint8_t { forwards, backwards };
+enum class FitOrder : std::int8_t { forwards = 1, backwards = -1 };
 
 struct HitLists {
   View<const int> begin, hits;
   FitOrder order;
-
-  /// The one that a fit meets after `n_before` others.
-  [[nodiscard]] Int entry(Int list_begin, Int list_end, int n_before) const {
-    return order == FitOrder::forwards ? list_begin + n_before : list_end - (n_before + 1);
-  }
 };
 
 /// A place in those lists.
 struct Entry {
   Mask exists;
   Int list, index;
-  int n_before; ///< The list's hits that the fit has met.
+  Int n_before; ///< The list's hits that the fit has met.
 };
 
-/// Fits the `chosen` lists: from `start(list)`, through the hits for which `takes(Entry, Encounter)` holds, to
-/// `finish(list, fit, mask)`.
+/// Fits the `chosen` lists, of which none is empty: from `start(list)`, through the hits for which
+/// `takes(Entry, Encounter)` holds, to `finish(list, fit, mask)`.
 template <class Start, class Takes, class Finish>
-void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, Buffer<int> chosen, const Start& start,
-               const Takes& takes, const Finish& finish) {
-  // Lists of like length share a batch, and the longest start first.
-  constexpr int length_bits = 8;
-  sort_by(executor, chosen, length_bits, [lists](Int list) {
+void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, const Buffer<int>& chosen,
+               const Start& start, const Takes& takes, const Finish& finish) {
+  struct Job {
+    Fit fit;
+    Int list, entry, next_hit, n_before, size;
+  };
+  using Batch = JobBatch<Job, Fitter::Arrival>;
+  const int step = static_cast<int>(lists.order);
+  const auto jobs = make_jobs(executor, chosen.size(), [lists, step, start, chosen = chosen.view()](Int i) {
+    const Int list = gather(chosen, i);
     const auto [begin, end] = gather_row<2>(lists.begin, list);
-    return max((1 << length_bits) - 1 - truncate(4.0F * sqrt(to_float(end - begin))), 0);
+    const Int entry = step > 0 ? begin : end - 1;
+    return Job{start(list), list, entry, gather(lists.hits, entry), 0, end - begin};
   });
-  executor.for_lanes(
-      chosen.size(),
-      [=, chosen = chosen.view()](Lanes at) {
-        const Int list = gather(chosen, at.safe_index());
-        const auto [begin, end] = gather_row<2>(lists.begin, list);
-        Fit fit = start(list);
-        for (int i = 0; any(at.active() && end - begin > i); ++i) {
-          const Mask exists = at.active() && end - begin > i;
-          const Int entry = lists.entry(begin, end, i);
-          const Int coming = gather(lists.hits, lists.entry(begin, end, i + 2), end - begin > i + 2);
-          prefetch(fitter.context.index.hits, coming, true);
-          const Hit hit = fitter.context.index.hit(gather(lists.hits, entry, exists));
-          fit = select_record(exists,
-                              fitter.with_hit(fit, hit,
-                                              [&](const Encounter& encounter) {
-                                                return takes(Entry{exists, list, entry, i}, encounter);
-                                              }),
-                              fit);
-        }
-        finish(list, fit, at.active());
+  run_jobs<Job, Fitter::Arrival>(
+      executor, jobs, fitter,
+      [lists, step](const Fitter& its, Batch& batch) {
+        Job& job = batch.state;
+        const Hit hit = its.context.index.hit(job.next_hit);
+        job.next_hit = gather(lists.hits, job.entry + step, job.n_before + 1 < job.size);
+        prefetch(its.context.index.hits, job.next_hit, true);
+        batch.passing = its.arrive(job.fit, hit, batch.is_busy);
       },
-      Work::heavy);
+      [takes, step](const Fitter& its, Batch& batch) {
+        Job& job = batch.state;
+        its.meet(job.fit, batch.passing, [&](const Encounter& encounter) {
+          return takes(Entry{batch.is_busy, job.list, job.entry, job.n_before}, encounter);
+        });
+        job.entry = job.entry + step;
+        job.n_before = job.n_before + 1;
+        batch.is_busy = batch.is_busy && job.n_before < job.size;
+      });
+  for_jobs<Job>(executor, jobs, [finish](Lanes at, const Job& job) { finish(job.list, job.fit, at.active()); });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/jobs.hpp"
 #include "tpc/track/index.hpp"
 
 #include <driftlane/tpc/tracks.hpp>
@@ -33,18 +34,27 @@ struct Context {
   [[nodiscard]] Helix helix(const TrackState& state) const { return state.path.helix(bending()); }
 };
 
-struct IsUnused {
-  Mask operator()(Int /*index*/, const Hit& hit, Mask /*mask*/) const { return !hit.is_used(); }
-};
-
 /// Follows one track in each lane from row to row, across sector edges and through turns, and takes the best hit at
 /// each step: the progressive track finding of Billoir, Comput. Phys. Commun. 57 (1989) 390.
 class Follower {
 public:
-  /// The first step looks for a hit right where the track is. A missed row that is silent all along at the track's z
-  /// counts only `silent_weight`: it may be dead, and it cannot lead the track astray.
-  Follower(const Context& context, const TrackState& start, float silent_weight = 1)
-      : context_(&context), state_(start), silent_weight_(silent_weight) {}
+  /// The first step looks for a hit right where the track is.
+  static Follower at(TrackState start) {
+    start.path.cov = start.path.cov.with_planes_apart();
+    Follower follower;
+    follower.state_ = start;
+    follower.next_arc_ = follower.gap_ = follower.live_gap_ = follower.missed_ = 0.0F;
+    follower.last_hit_ = -1;
+    return follower;
+  }
+
+  /// What a step knows before it has looked at a hit.
+  struct Search {
+    Place place;
+    Variances variances;
+    HitIndex::Window window;
+    Float arc;
+  };
 
   struct Step {
     Mask has_hit;
@@ -53,46 +63,64 @@ public:
     Float missed; ///< Without a hit: how far it ran over live pads, in rows.
   };
 
-  /// Of the hits, only those for which `is_visible(index, hit, mask)` holds are tried.
-  template <class Visible> Step step(Mask mask, const Visible& is_visible) {
-    const Model& model = context_->model;
-    const Float arc = select(mask, next_arc_, 0.0F);
-    const TrackState before = state_;
-    state_.path.advance(arc, context_->bending());
-    model.medium.add_noise(state_.path, arc);
-    place_ = model.locate(state_.path.position, state_.path.direction, state_.sector);
-    state_.sector = place_.sector;
-    gap_ = gap_ + arc;
-    next_arc_ = arc_to_next_row();
-    context_->index.prefetch_ahead(line(), select(place_.direction.x > 0.0F, 1, -1), state_.z(),
-                                   state_.path.tgl * next_arc_, mask);
+  /// The first part of a step.
+  void advance(const Context& context, Mask mask, Search& search) {
+    Trajectory& path = state_.path;
+    search.arc = select(mask, next_arc_, 0.0F);
+    path.advance<Planes::apart>(context.helix(state_).short_arc(search.arc), context.bending());
+    context.model.medium.add_noise<Planes::apart>(path, search.arc);
+    search.place = context.model.locate(path.position, path.direction, state_.sector);
+    state_.sector = search.place.sector;
+    gap_ = gap_ + search.arc;
+  }
 
-    Match match = best_match(mask, is_visible);
-    const Mask has_hit = match.step.has_hit;
-    const Mask is_dead = model.is_dead(place_, state_.path.position, state_.volume, state_.z());
-    update(state_.path, match.residual, match.variance, has_hit);
-    match.step.missed = select(model.is_over_pads(place_) && !is_dead && !has_hit, arc / place_.row.pitch, 0.0F);
-    missed_ =
-        select(has_hit, 0.0F, fma(match.step.missed, select(match.saw_any, 1.0F, Float(silent_weight_)), missed_));
-    dead_gap_ = select(has_hit, 0.0F, dead_gap_ + select(is_dead, arc, 0.0F));
+  /// The second.
+  void aim(const Context& context, Mask mask, Search& search) {
+    constexpr float poor_y = 3, poor_z = 1.5F; // The window has room for a hit with these factors on its variances.
+    const Model& model = context.model;
+    const Trajectory& path = state_.path;
+    const Place& place = search.place;
+    const float gate = context.settings.chi2_gate, widest = context.settings.window_cm;
+    next_arc_ = arc_to_next_row(place);
+    search.variances = model.errors.at(place.direction, path.tgl, place.row.pad_length, model.likely_drift(state_.z()));
+    const Across poor = search.variances.of({poor_y, poor_z});
+    const Float along_row = abs(place.direction.y) * furthest_hit(place);
+    const auto reach = [&](Float variance, Float extra) {
+      return model.errors.are_stated ? Float(widest) : min(sqrt(gate * variance) + extra, widest);
+    };
+    const Span y{place.position.y, reach(abs(path.cov(0, 0)) + poor.y, 0.0F) + along_row};
+    const Span z{state_.z(), reach(abs(path.cov(1, 1)) + poor.z, abs(path.tgl) * along_row)};
+    search.window = context.index.window(line(place), context.index.box(state_.volume, y, z), mask);
+  }
+
+  /// The last, once the window is sifted. Only the hits for which `is_visible(index, mask)` holds are tried.
+  template <Among Which, class Visible>
+  Step take_best(const Context& context, const Search& search, const Visible& is_visible) {
+    const Place& place = search.place;
+    const Match match = best_match<Which>(context, search, is_visible);
+    const Mask has_hit = match.hit >= 0;
+    const Mask is_live = !context.model.is_dead(place, state_.path.position, state_.volume, state_.z());
+    update<Planes::apart>(state_.path, match.residual, match.variance, has_hit);
+    const Float missed =
+        select(context.model.is_over_pads(place) && is_live && !has_hit, search.arc / place.row.pitch, 0.0F);
+    missed_ = select(has_hit, 0.0F, missed_ + missed);
+    live_gap_ = select(has_hit, 0.0F, live_gap_ + select(is_live, search.arc, 0.0F));
     gap_ = select(has_hit, 0.0F, gap_);
-    last_hit_ = select(has_hit, match.step.hit, last_hit_);
-    // Even an empty step rounds. A track's bits must not depend on how long the others in its batch run.
-    state_ = select_record(mask, state_, before);
-    return match.step;
+    last_hit_ = select(has_hit, match.hit, last_hit_);
+    return {has_hit, match.hit, match.chi2, missed};
   }
 
   /// Whether the track has missed more than `rows` live rows on end, or has flown too far without a hit.
-  [[nodiscard]] Mask is_lost(Float rows) const {
-    return !(missed_ <= rows && gap_ - dead_gap_ <= context_->settings.gap_cm);
+  [[nodiscard]] Mask is_lost(const Context& context, Float rows) const {
+    return !(missed_ <= rows && live_gap_ <= context.settings.gap_cm);
   }
 
-  [[nodiscard]] Mask is_beyond_rows() const { return context_->model.is_beyond_rows(place_); }
   [[nodiscard]] const TrackState& state() const { return state_; }
+  [[nodiscard]] Line line(const Place& place) const { return {state_.volume, state_.sector, place.row_number}; }
 
-  [[nodiscard]] TrackState state_at_last_hit() const {
+  [[nodiscard]] TrackState state_at_last_hit(const Context& context) const {
     TrackState state = state_;
-    state.path.advance(-gap_, context_->bending());
+    state.path.advance(-gap_, context.bending());
     return state;
   }
 
@@ -100,67 +128,80 @@ private:
   static constexpr float longest_step = 2; // In pitches, for a track that runs along the rows.
 
   struct Match {
-    Step step;
+    Int hit;
+    Float chi2;
     Across residual, variance;
-    Mask saw_any; ///< Whether the row has any hit at this z.
   };
 
-  [[nodiscard]] Line line() const { return {state_.volume, state_.sector, place_.row_number}; }
+  /// Along the track, from a step's place.
+  static Float furthest_hit(const Place& place) { return 0.6F * longest_step * place.row.pitch; }
 
-  [[nodiscard]] Float arc_to_next_row() const {
+  static Float arc_to_next_row(const Place& place) {
     constexpr float shortest_step = 0.3F; // In pitches. Any nearer, and the row counts as reached.
-    const Row& row = place_.row;
-    const Mask is_rising = place_.direction.x > 0.0F;
-    const Float to_own = negated_if(!is_rising, row.radius - place_.position.x);
+    const Row& row = place.row;
+    const Mask is_rising = place.direction.x > 0.0F;
+    const Float to_own = negated_if(!is_rising, row.radius - place.position.x);
     const Float to_next = select(to_own > shortest_step * row.pitch, to_own,
-                                 select(is_rising, row.outer - place_.position.x, place_.position.x - row.inner));
+                                 select(is_rising, row.outer - place.position.x, place.position.x - row.inner));
     const Float longest = longest_step * row.pitch;
-    return select(to_next > 0.0F, min(to_next / abs(place_.direction.x), longest), longest);
+    return select(to_next > 0.0F, min(to_next / abs(place.direction.x), longest), longest);
   }
 
-  template <class Visible> [[nodiscard]] Match best_match(Mask mask, const Visible& is_visible) const {
+  template <Among Which, class Visible>
+  [[nodiscard]] Match best_match(const Context& context, const Search& search, const Visible& is_visible) const {
     constexpr float least_advance = 0.1F; // cm
-    constexpr float poor_factor = 1.5F;   // The window has room for a hit with this factor on its variance.
     const Trajectory& path = state_.path;
-    const Model& model = context_->model;
-    const float gate = context_->settings.chi2_gate, widest = context_->settings.window_cm;
-    const Variances variances =
-        model.errors.at(place_.direction, path.tgl, place_.row.pad_length, model.likely_drift(state_.z()));
     // A hit lies near this step, and ahead of the last hit.
-    const Float furthest = 0.6F * longest_step * place_.row.pitch;
+    const Float furthest = furthest_hit(search.place);
     const Float nearest = select(last_hit_ < 0, -furthest, max(-furthest, least_advance - gap_));
-    const Float reach = sqrt(gate * (abs(path.cov(1, 1)) + variances.of({poor_factor, poor_factor}).z)) +
-                        abs(path.tgl * place_.direction.y) * furthest;
-
-    Match best{{false, 0, gate, 0.0F}, {0.0F, 0.0F}, {1.0F, 1.0F}, false};
-    const auto window =
-        context_->index.near(line(), state_.z(), model.errors.are_stated ? Float(widest) : min(reach, widest), mask);
-    context_->index.for_each(window, [&](Int index, const Hit& hit, Mask exists) {
+    Match best{-1, context.settings.chi2_gate, {0.0F, 0.0F}, {1.0F, 1.0F}};
+    context.index.for_each<Which>(search.window, [&](Int index, const Hit& hit, Mask exists) {
       const Vec2 offset = in_frame(hit.position - path.position, path.direction);
       const Across residual{offset.y, (hit.z - state_.z_origin) - fma(path.tgl, offset.x, path.z)};
-      const Across variance = variances.of(hit.factors());
+      const Across variance = search.variances.of(hit.factors());
       const Float chi2 = chi2_of(path, residual, variance);
-      Mask is_better = exists && chi2 < best.step.chi2 && offset.x > nearest && offset.x < furthest &&
-                       abs(offset.y) < widest && index != last_hit_;
-      is_better = is_better && is_visible(index, hit, is_better);
-      best = {{best.step.has_hit || is_better, select(is_better, index, best.step.hit),
-               select(is_better, chi2, best.step.chi2), 0.0F},
-              select_record(is_better, residual, best.residual),
-              select_record(is_better, variance, best.variance),
-              best.saw_any || exists};
+      const Mask is_better = exists && chi2 < best.chi2 && offset.x > nearest && offset.x < furthest &&
+                             abs(offset.y) < context.settings.window_cm && index != last_hit_;
+      best = select_record(is_better && is_visible(index, is_better), Match{index, chi2, residual, variance}, best);
     });
     return best;
   }
 
-  const Context* context_;
   TrackState state_;
-  float silent_weight_;
-  Place place_{};
-  Float next_arc_ = 0.0F;
-  Float gap_ = 0.0F;      // The arc since the last hit, in cm.
-  Float dead_gap_ = 0.0F; // The part of it that lay over dead pads.
-  Float missed_ = 0.0F;   // The part that lay over live ones, in rows.
-  Int last_hit_ = -1;
+  Float next_arc_;
+  Float gap_;      // The arc since the last hit, in cm.
+  Float live_gap_; // The part of it that was not over dead pads.
+  Float missed_;   // The part that was over live ones, in rows.
+  Int last_hit_;
 };
+
+/// Steps the `follower` of each job until `goes_on(context, batch, step)` fails. `is_visible(job, index, mask)` chooses
+/// hits.
+template <class Job, Among Which, class Visible, class GoesOn>
+void follow(Executor& executor, const Context& context, const Buffer<Record<Job>>& jobs, const Visible& is_visible,
+            const GoesOn& goes_on) {
+  using Batch = JobBatch<Job, Follower::Search>;
+  run_jobs<Job, Follower::Search>(
+      executor, jobs, context,
+      [](const Context& its, Batch& batch) { batch.state.follower.advance(its, batch.is_busy, batch.passing); },
+      [](const Context& its, Batch& batch) { batch.state.follower.aim(its, batch.is_busy, batch.passing); },
+      [](const Context& its, Batch& batch) {
+        its.index.sift<Which>(batch.passing.window);
+        prefetch(its.index.hits, HitIndex::first_passed(batch.passing.window), true);
+      },
+      [is_visible, goes_on, count_lanes = executor.lane_counter()](const Context& its, Batch& batch) {
+        count_lanes(batch.is_busy);
+        const auto step = batch.state.follower.template take_best<Which>(
+            its, batch.passing, [&](Int index, Mask mask) { return is_visible(batch.state, index, mask); });
+        batch.is_busy = batch.is_busy && goes_on(its, batch, step);
+      });
+}
+
+/// The same among all unused hits.
+template <class Job, class GoesOn>
+void follow_unused(Executor& executor, const Context& context, const Buffer<Record<Job>>& jobs, const GoesOn& goes_on) {
+  follow<Job, Among::unused>(
+      executor, context, jobs, [](const Job& /*job*/, Int /*index*/, Mask /*mask*/) { return Mask(true); }, goes_on);
+}
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -26,7 +26,7 @@ struct Charges {
 /// The usable clusters or points of a call.
 struct Hits {
   Buffer<Record<Hit>> records;
-  Buffer<std::uint16_t> row;
+  Buffer<int> mark_words;
   Buffer<int> source; ///< Each hit's row in the input.
   Buffer<int> cell_begin, cell_of_tick;
   HitIndex index{};
@@ -35,7 +35,8 @@ struct Hits {
   Charges charges;
   Buffer<int> volume_of_point, event_of_volume; ///< For points.
 
-  [[nodiscard]] int size() const { return row.size(); }
+  [[nodiscard]] int size() const { return records.size(); }
+  [[nodiscard]] int n_lines() const { return (cell_begin.size() - 1) / index.n_cells; }
   [[nodiscard]] int n_volumes() const { return index.follows_time ? 2 : event_of_volume.size(); }
 
   /// Gives each hit's volume.

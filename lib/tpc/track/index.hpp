@@ -7,9 +7,6 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// A cluster or a point as the tracker sees it.
 struct Hit {
-  static constexpr int tag_word = 3;       ///< In its record.
-  static constexpr int used_bit = 1 << 30; ///< Of the tag: a segment has it.
-
   Vec2 position; ///< In the global frame.
   Float z; ///< For a cluster -side * time * drift velocity: the true z but for a constant, which its collision sets.
   Int tag;
@@ -22,7 +19,6 @@ struct Hit {
     return ones_where(is_on_c) << 29 | sector << 23 | row << 14 | packed(factors.y) << 7 | packed(factors.z);
   }
 
-  [[nodiscard]] Mask is_used() const { return has_bits(tag, used_bit); }
   [[nodiscard]] Int side() const { return field(tag, 29, 1); } ///< 0 for A, 1 for C.
   [[nodiscard]] Int sector() const { return field(tag, 23, 6); }
   [[nodiscard]] Int row() const { return field(tag, 14, 9); }
@@ -39,24 +35,56 @@ struct Line {
   Int volume, sector, row;
 };
 
+/// A byte for each hit, so that a search can sift 16 hits at once: roughly where it lies along its row, and whether a
+/// segment has it. The place wraps round after 64 cm.
+struct Mark {
+  static constexpr int is_used = 0x80, places = 0x7F;
+  static constexpr float places_per_cm = 2;
+
+  static Int place(Float y) { return truncate(fma(clamp(y, -2000.0F, 2000.0F), places_per_cm, 4096.0F)); }
+};
+
+enum class Among : std::uint8_t { unused, all };
+
+/// A value and how far from it to search, in cm.
+struct Span {
+  Float middle, reach;
+};
+
 /// Finds a line's hits by z. Each volume's z is cut into equal *ticks*, and runs of those into *cells* that hold about
 /// as many hits each. So memory follows the hits, and a dense stretch has fine cells whatever lies elsewhere.
 struct HitIndex {
+  static constexpr int sifted_at_once = 16;
+
   View<Record<Hit>> hits; ///< By line and cell.
+  View<std::uint8_t> marks;
+  View<const int> mark_words; ///< The same memory, with room for a whole sifting at the last hit.
   View<const int> cell_begin, cell_of_tick;
   int n_rows, n_cells;
   int lines_per_volume, ticks_per_volume; ///< One is 0: two sides share their ticks, and events their lines.
   int n_ticks;                            ///< In one volume.
   float ticks_per_cm, first_tick;
-  bool follows_time; ///< Ticks rise with the drift time, and not with z.
+  bool follows_time;  ///< Ticks rise with the drift time, and not with z.
+  bool has_flat_rows; ///< On round ones a search takes in the whole ring.
 
-  /// The hits of a line from `low` to `high` in z are among those from `begin` to `end`.
+  /// Where to search, in any line of a volume.
+  struct Box {
+    Float low, high;           ///< In z.
+    Int first_cell, last_cell; ///< Within a line.
+    Int first_place, n_places; ///< Of the marks, in each byte. The latter leaves out the first, and has the top bit.
+  };
+
+  /// The hits of one line in a box are among those from `begin` to `end`.
   struct Window {
+    Box box;
     Int begin, end;
-    Float low, high;
+    Int passed; ///< A bit for each hit that has passed the sifting, from the word of `begin` on.
   };
 
   [[nodiscard]] Hit hit(Int index) const { return gather_record<Hit>(hits, index); }
+  [[nodiscard]] Mask is_used(Int index) const { return has_bits(gather(marks, index), Mark::is_used); }
+  /// Threads that do this at once write the same.
+  void use(int index) const { marks[index] = SharedCells::read(marks[index]) | Mark::is_used; }
 
   /// Within its volume.
   [[nodiscard]] Int tick(Int volume, Float z) const {
@@ -73,33 +101,75 @@ struct HitIndex {
     return gather(cell_of_tick, volume * ticks_per_volume + tick(volume, z));
   }
 
-  /// It is empty in lanes that are not chosen.
-  [[nodiscard]] Window near(const Line& line, Float z, Float reach, Mask mask) const {
-    const Float low = z - reach, high = z + reach;
-    const Int first = first_cell(line), a = cell(line.volume, low), b = cell(line.volume, high);
-    return {gather(cell_begin, first + min(a, b), mask), gather(cell_begin, first + max(a, b) + 1, mask), low, high};
+  /// `y` runs along the rows, in their sector's frame.
+  [[nodiscard]] Box box(Int volume, const Span& y, const Span& z) const {
+    const Float low = z.middle - z.reach, high = z.middle + z.reach;
+    const Int a = cell(volume, low), b = cell(volume, high), first = Mark::place(y.middle - y.reach);
+    const Int more = has_flat_rows ? clamp(Mark::place(y.middle + y.reach) - first, 0, Mark::places) : Mark::places;
+    return {low, high, min(a, b), max(a, b), (first & Mark::places) * each_byte, (more | 0x80) * each_byte};
   }
 
-  /// A hint for a track that goes on by `rows` and `rise` at each step. Each row lies elsewhere in memory, and a hit
-  /// is found through its cell, so this asks for the next row's hits and for the cell after that.
-  void prefetch_ahead(const Line& line, Int rows, Float z, Float rise, Mask mask) const {
-    const Int in_line = cell(line.volume, z + rise);
-    const auto cell_after = [&](int n_steps) {
-      return select(
-          mask, first_cell({line.volume, line.sector, clamp(line.row + rows * n_steps, 0, n_rows - 1)}) + in_line, 0);
+  /// It is empty in lanes that are not chosen, and still to be sifted.
+  [[nodiscard]] Window window(const Line& line, const Box& box, Mask mask) const {
+    const Int first = first_cell(line);
+    return {box, gather(cell_begin, first + box.first_cell, mask), gather(cell_begin, first + box.last_cell + 1, mask),
+            0};
+  }
+
+  /// Compares the window's first marks with its box, four to a word.
+  template <Among Which> void sift(Window& window) const {
+    constexpr int top_bits = each_byte << 7, low_bits = ~top_bits;
+    const auto words = gather_row<sifted_at_once / 4>(mark_words, window.begin >> 2);
+    const auto passes = [&](Int word) {
+      const Int is_inside = window.box.n_places - (((word | top_bits) - window.box.first_place) & low_bits);
+      return (Which == Among::unused ? is_inside & (word ^ -1) : is_inside) >> 7 & each_byte;
     };
-    prefetch(cell_begin, cell_after(2), true);
-    prefetch(hits, gather(cell_begin, cell_after(1)), true);
+    // The product gathers a bit of each nibble in its top byte, in the hits' order.
+    const auto eight = [&](int i) { return field((passes(words[i]) | passes(words[i + 1]) << 4) * 0x01020408, 24, 8); };
+    const Int n_before = window.begin & 3, n_up_to = min(window.end - window.begin + n_before, sifted_at_once);
+    window.passed = (eight(0) | eight(2) << 8) & ((Int(1) << n_up_to) - (Int(1) << n_before));
   }
 
-  /// Calls `body(index, hit, mask)` until every lane is through its window. The mask keeps to the window's z, so that
-  /// no result depends on the cells.
-  template <class Body> void for_each(const Window& window, const Body& body) const {
-    for (Int index = window.begin; any(index < window.end); index = index + 1) {
-      const Hit found = hit(select(index < window.end, index, 0));
-      body(index, found, index < window.end && found.z >= window.low && found.z <= window.high);
+  /// The first hit that has passed, or 0.
+  [[nodiscard]] static Int first_passed(const Window& window) {
+    const Int place = (bits_of(to_float(window.passed & -window.passed)) >> 23) - 127;
+    return select(window.passed == 0, 0, (window.begin & ~3) + place);
+  }
+
+  /// Calls `body(index, hit, mask)` until every lane is through its sifted window. The mask keeps to the box's z, so
+  /// that no result depends on the cells.
+  template <Among Which, class Body> void for_each(Window window, const Body& body) const {
+    while (true) {
+      for (; any(window.passed != 0); window.passed = window.passed & (window.passed - 1)) {
+        const Int index = first_passed(window);
+        const Hit found = hit(index);
+        body(index, found, window.passed != 0 && found.z >= window.box.low && found.z <= window.box.high);
+      }
+      window.begin = min((window.begin & ~3) + sifted_at_once, window.end);
+      if (!any(window.begin < window.end)) return;
+      sift<Which>(window);
     }
   }
+
+  /// All of that, for the unused hits of a line.
+  template <class Body> void search(const Line& line, const Box& box, Mask mask, const Body& body) const {
+    Window found = window(line, box, mask);
+    sift<Among::unused>(found);
+    for_each<Among::unused>(found, body);
+  }
+
+  /// Whether a line has no hit at all in a span of z. It is false in lanes that are not chosen.
+  [[nodiscard]] Mask is_silent(const Line& line, const Span& z, Mask mask) const {
+    const Window all = window(line, box(line.volume, {0.0F, 0.0F}, z), mask);
+    for (Int index = all.begin; any(mask && index < all.end); index = index + 1) {
+      const Float its_z = hit(select(index < all.end, index, 0)).z;
+      mask = mask && !(index < all.end && its_z >= all.box.low && its_z <= all.box.high);
+    }
+    return mask;
+  }
+
+private:
+  static constexpr int each_byte = 0x01010101;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

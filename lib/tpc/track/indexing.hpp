@@ -14,7 +14,7 @@ inline constexpr int along_bits = 24, across_bits = 18;
 
 /// Gives each tick its cell, and returns their number. A sample of the hits is enough to size them.
 template <class Reader> int size_cells(Executor& executor, const Reader& reader, int n_lines, Hits& hits) {
-  constexpr int cells_per_hit = 8, run = 16, one_in = 16; // The sample has one of each 16 runs of 16 rows.
+  constexpr int cells_per_hit = 2, run = 16, one_in = 16; // The sample has one of each 16 runs of 16 rows.
   const HitIndex index = hits.index;
   const int n_ticks =
       checked_count(std::int64_t{index.ticks_per_volume} * max(hits.n_volumes() - 1, 0) + index.n_ticks, "cells");
@@ -67,7 +67,8 @@ inline void refuse_heaps(Executor& executor, const Hits& hits) {
 }
 
 /// Completes `hits`, which has its `n_input_rows`, its volumes, and its index's ticks and strides.
-template <class Reader> void index_hits(Executor& executor, const Reader& reader, int n_lines, Hits& hits) {
+template <class Reader>
+void index_hits(Executor& executor, const Model& model, const Reader& reader, int n_lines, Hits& hits) {
   const int n = hits.n_input_rows;
   hits.index.n_cells = size_cells(executor, reader, n_lines, hits);
   hits.index.cell_of_tick = hits.cell_of_tick.view();
@@ -85,15 +86,17 @@ template <class Reader> void index_hits(Executor& executor, const Reader& reader
 
   const int n_hits = n - hits.skipped.size();
   hits.records = executor.allocate<Record<Hit>>(n_hits);
-  hits.row = executor.allocate<std::uint16_t>(n_hits);
+  hits.mark_words = executor.filled((n_hits + HitIndex::sifted_at_once) / 4, 0);
+  hits.index.mark_words = hits.mark_words.view();
+  hits.index.marks = hits.mark_words.view().bytes();
+  hits.index.has_flat_rows = !model.is_round;
   hits.index.hits = hits.records.view();
   hits.index.cell_begin = hits.cell_begin.view();
-  executor.for_lanes(
-      n_hits, [reader, source = hits.source.view(), records = hits.records.view(), rows = hits.row.view()](Lanes at) {
-        const Hit hit = reader.hit(select(at.active(), at.load(source), source[0]));
-        scatter_record(records, at.index(), hit, at.active());
-        at.store(rows, hit.row());
-      });
+  executor.for_lanes(n_hits, [reader, model, source = hits.source.view(), index = hits.index](Lanes at) {
+    const Hit hit = reader.hit(select(at.active(), at.load(source), source[0]));
+    scatter_record(index.hits, at.index(), hit, at.active());
+    at.store(index.marks, Mark::place(cross(model.frame(hit.sector()), hit.position)) & Mark::places);
+  });
   refuse_heaps(executor, hits);
 }
 

@@ -67,8 +67,9 @@ public:
                         Work::medium);
     follow_ends(executor_, context, ends_of_segments(rows.size(), true), Following::only_extends, segments);
     const Chains chains = chains_from(executor_, context, segments, ends_of_segments(rows.size(), false));
-    const Attachments attached = attach_hits(
-        executor_, context, hits, fit_outwards(executor_, context, maps, chains).intervals, settings_.scans_all_rows);
+    const Attachments attached =
+        attach_hits(executor_, context, hits, fit_outwards(executor_, context, maps, chains).intervals,
+                    {settings_.scans_all_rows, true});
     const Members members =
         list_members(executor_, hits, chains, executor_.filled(chains.hits.size(), 0).view(), attached);
 

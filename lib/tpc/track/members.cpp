@@ -9,10 +9,12 @@ Buffer<int> mark_kept(Executor& executor, const Hits& hits, const Chains& chains
   const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view();
   auto kept = executor.allocate<int>(n + 1);
   const auto n_uses = executor.filled(hits.size(), 0);
-  executor.for_lanes(n, [=, kept = kept.view(), n_uses = n_uses.view()](Lanes at) {
-    const Mask is_inlier = at.active() && at.load(paths) != InwardFits::outlier;
-    at.store(kept, ones_where(is_inlier));
-    Shared::add(n_uses, at.load(hit_of), 1, is_inlier);
+  executor.with_cells([&]<class Cells>(Cells) {
+    executor.for_lanes(n, [=, kept = kept.view(), n_uses = n_uses.view()](Lanes at) {
+      const Mask is_inlier = at.active() && at.load(paths) != InwardFits::outlier;
+      at.store(kept, ones_where(is_inlier));
+      Scatters<Cells>::add(n_uses, at.load(hit_of), 1, is_inlier);
+    });
   });
   auto contested = compact(executor, n, [=, kept = kept.view(), n_uses = n_uses.view()](Lanes at) {
     return at.load(kept) != 0 && gather(n_uses, at.load(hit_of)) > 1;

@@ -43,7 +43,6 @@ struct FollowEnd {
   static constexpr float most_missed_across = 4; ///< Rows, beyond the electrode. Most ends are not there.
   static constexpr float cost_per_chi2 = 0.1F, cost_per_miss = 0.5F; ///< In the score, to which each hit adds 1.
 
-  Context context;
   Segments::Views segments;
   View<const int> starts;
   int most_steps;
@@ -53,58 +52,94 @@ struct FollowEnd {
 
   /// The segment that is being run into.
   struct Meeting {
-    Int segment = -1, n_met = 0, first_slot = 0, last_slot = 0;
-    Int n_hits_before = 0;
+    Int segment, n_met, first_slot, last_slot;
+    Int n_hits_before;
   };
 
-  void operator()(Lanes at) const {
-    const Starts start{gather(starts, at.safe_index())};
-    const auto own_slots = gather_row<2>(segments.begin, start.end().segment());
-    const auto is_foreign = [&](Int index, const Hit& hit, Mask mask) {
-      const Mask is_used = mask && hit.is_used();
-      if (!any(is_used)) return Mask(true);
-      const Int slot = gather(segments.slot_of_hit, index, is_used);
-      return !is_used || slot < own_slots[0] || slot >= own_slots[1];
-    };
-    const TrackState origin = segments.state(start.end());
-    Follower follower(context, select_record(start.crosses(), across_electrode(origin), origin),
-                      context.settings.merge_silent_weight);
-    const Float most_missed = select(start.crosses(), most_missed_across, Float(context.settings.merge_missed_rows));
-
+  struct Job {
+    Follower follower;
+    Int first_own_slot, end_of_own_slots;
+    Float most_missed, most_if_silent;
     Meeting meeting;
+    Int n_steps, n_hits, is_unfinished;
     // Chance hits are rare and poor, so an open segment ends where its score is highest.
-    Float score = 0.0F, best_score = 0.0F;
-    TrackState best_state = origin;
-    Int n_hits = 0, n_best_hits = 0, n_steps = 0;
-    Mask is_alive = at.active();
-    for (int i = 0; i < most_steps && any(is_alive); ++i) {
-      const auto step = follower.step(is_alive, is_foreign);
-      const Int slot = gather(segments.slot_of_hit, step.hit, step.has_hit);
-      const Mask meets = step.has_hit && slot != Segments::no_slot, takes = step.has_hit && !meets;
-      candidates.note(at.index(), n_hits, step.hit, takes);
-      n_hits = n_hits + ones_where(takes);
-      score = score + select(takes, 1.0F - step.chi2 * cost_per_chi2, step.missed * -cost_per_miss);
-      const Mask is_best = takes && score > best_score;
-      best_score = select(is_best, score, best_score);
-      best_state = select_record(is_best, follower.state(), best_state);
-      n_best_hits = select(is_best, n_hits, n_best_hits);
+    Float score, best_score;
+    Int n_best_hits;
+  };
 
-      const Int owner = gather(segments.segment_of_slot, slot, meets);
-      meeting = select_record(meets && owner != meeting.segment, Meeting{owner, 0, slot, slot, n_hits}, meeting);
-      meeting.last_slot = select(meets, slot, meeting.last_slot);
-      meeting.n_met = meeting.n_met + ones_where(meets);
-      n_steps = n_steps + ones_where(is_alive);
-      is_alive = is_alive && meeting.n_met < hits_to_confirm && !follower.is_lost(most_missed);
-    }
+  [[nodiscard]] Job start(const Context& context, Int number) const {
+    const Starts start{gather(starts, number)};
+    const auto [begin, end] = gather_row<2>(segments.begin, start.end().segment());
+    const TrackState origin = segments.state(start.end());
+    const auto limit = [&](float rows) { return select(start.crosses(), most_missed_across, Float(rows)); };
+    return {.follower = Follower::at(select_record(start.crosses(), across_electrode(origin), origin)),
+            .first_own_slot = begin,
+            .end_of_own_slots = end,
+            .most_missed = limit(context.settings.merge_missed_rows),
+            .most_if_silent = limit(context.settings.merge_silent_rows),
+            .meeting = {-1, 0, 0, 0, 0},
+            .n_steps = 0,
+            .n_hits = 0,
+            .is_unfinished = 0,
+            .score = 0.0F,
+            .best_score = 0.0F,
+            .n_best_hits = 0};
+  }
 
-    const Ends target = target_of(meeting, follower.state().path);
-    scatter_record(outcomes.states, at.index(), best_state, at.active());
+  [[nodiscard]] Mask is_foreign(const Job& job, Int hit, Mask mask) const {
+    const Int slot = gather(segments.slot_of_hit, hit, mask);
+    return slot < job.first_own_slot || slot >= job.end_of_own_slots;
+  }
+
+  [[nodiscard]] Mask goes_on(const Context& context, JobBatch<Job, Follower::Search>& batch,
+                             const Follower::Step& step) const {
+    Job& job = batch.state;
+    const Int slot = gather(segments.slot_of_hit, step.hit, step.has_hit);
+    const Mask meets = step.has_hit && slot != Segments::no_slot, takes = step.has_hit && !meets;
+    candidates.note(batch.job, job.n_hits, step.hit, takes);
+    job.n_hits = job.n_hits + ones_where(takes);
+    job.score = job.score + select(takes, 1.0F - step.chi2 * cost_per_chi2, step.missed * -cost_per_miss);
+    const Mask is_best = takes && job.score > job.best_score;
+    job.best_score = select(is_best, job.score, job.best_score);
+    job.n_best_hits = select(is_best, job.n_hits, job.n_best_hits);
+    // Fewer hits make no segment.
+    const Mask may_end_here = is_best && job.n_hits >= fewest_hits;
+    if (any(may_end_here)) scatter_record(outcomes.states, batch.job, job.follower.state(), may_end_here);
+
+    Meeting& meeting = job.meeting;
+    const Int owner = gather(segments.segment_of_slot, slot, meets);
+    meeting = select_record(meets && owner != meeting.segment, Meeting{owner, 0, slot, slot, job.n_hits}, meeting);
+    meeting.last_slot = select(meets, slot, meeting.last_slot);
+    meeting.n_met = meeting.n_met + ones_where(meets);
+    job.n_steps = job.n_steps + 1;
+    const Mask is_alive = meeting.n_met < hits_to_confirm && !is_lost(context, batch);
+    job.is_unfinished = ones_where(is_alive);
+    return is_alive && job.n_steps < most_steps;
+  }
+
+  /// A row that has no hit at all near the track's z may be dead, and cannot lead the track astray.
+  static Mask is_lost(const Context& context, const JobBatch<Job, Follower::Search>& batch) {
+    const Follower& follower = batch.state.follower;
+    const Mask is_overdue = follower.is_lost(context, batch.state.most_missed);
+    const Mask may_wait = batch.is_busy && is_overdue && !follower.is_lost(context, batch.state.most_if_silent);
+    if (!any(may_wait)) return is_overdue;
+    const Span z{follower.state().z(), context.settings.window_cm};
+    return is_overdue && !context.index.is_silent(follower.line(batch.passing.place), z, may_wait);
+  }
+
+  void finish(const Context& context, Lanes at, const Job& job) const {
+    const Starts start{at.load(starts)};
+    const Ends target = target_of(job.meeting, job.follower.state().path);
     at.store(outcomes.targets, target.number);
-    at.store(outcomes.bids, n_steps * Segments::max_count + at.index());
-    at.store(outcomes.is_unfinished, ones_where(is_alive));
+    at.store(outcomes.bids, job.n_steps * Segments::max_count + at.index());
+    at.store(outcomes.is_unfinished, job.is_unfinished);
+    const Mask has_crossed = start.crosses() && target.exists();
     at.store(outcomes.z_shifts,
-             select(start.crosses(), z_shift_between(context, origin, segments.state(target.or_any())), 0.0F));
-    at.store(candidates.n_hits, select(target.exists(), meeting.n_hits_before, n_best_hits));
+             any(has_crossed)
+                 ? select(has_crossed,
+                          z_shift_between(context, segments.state(start.end()), segments.state(target.or_any())), 0.0F)
+                 : Float(0.0F));
+    at.store(candidates.n_hits, select(target.exists(), job.meeting.n_hits_before, job.n_best_hits));
     at.store(candidates.status, select(start.crosses(), Candidates::Status::rejected, Candidates::Status::open));
   }
 
@@ -132,6 +167,15 @@ struct FollowEnd {
            (agree(Parameter::tgl, a.tgl, b.tgl) || abs(a.tgl + b.tgl) < least_tgl);
   }
 };
+
+void follow_starts(Executor& executor, const Context& context, int n, const FollowEnd& rules) {
+  using Job = FollowEnd::Job;
+  const auto jobs = make_jobs(executor, n, [context, rules](Int i) { return rules.start(context, i); });
+  follow<Job, Among::all>(
+      executor, context, jobs, [rules](const Job& job, Int hit, Mask mask) { return rules.is_foreign(job, hit, mask); },
+      [rules](const Context& its, auto& batch, const Follower::Step& step) { return rules.goes_on(its, batch, step); });
+  for_jobs<Job>(executor, jobs, [context, rules](Lanes at, const Job& job) { rules.finish(context, at, job); });
+}
 
 /// Each end as it is; then, across the electrode, those that head there.
 Buffer<int> list_starts(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& ends,
@@ -219,9 +263,8 @@ void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, F
     const auto z_shifts = executor.allocate<float>(n);
     const Outcomes outcomes{states.view(), targets.view(), bids.view(), is_unfinished.view(), z_shifts.view()};
     const int most_steps = min(first_steps << round, Candidates::most_hits);
-    executor.for_lanes(
-        n, FollowEnd{context, segments.views(), starts.view(), most_steps, following, candidates.views(), outcomes},
-        Work::heavy);
+    follow_starts(executor, context, n,
+                  {segments.views(), starts.view(), most_steps, following, candidates.views(), outcomes});
     award_links(executor, segments, starts, outcomes, candidates.views());
     ends = link_winners(executor, segments, starts,
                         candidates.resolve_ambiguities(executor, context, fewest_hits, segments), outcomes);

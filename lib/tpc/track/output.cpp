@@ -84,8 +84,11 @@ void classify_clusters(Executor& executor, const Members& members, int n_cluster
   const auto buffer = executor.filled(n_clusters, 0);
   const auto uses = buffer.view(), clusters = members.cluster.view();
   const int n = members.cluster.size();
-  executor.for_lanes(n, [=, owners = members.track.view(), is_looper = executor.input(tracks.is_looper)](Lanes at) {
-    Shared::add(uses, at.load(clusters), select(gather(is_looper, at.load(owners)) != 0, 1, per_track), at.active());
+  executor.with_cells([&]<class Cells>(Cells) {
+    executor.for_lanes(n, [=, owners = members.track.view(), is_looper = executor.input(tracks.is_looper)](Lanes at) {
+      Scatters<Cells>::add(uses, at.load(clusters), select(gather(is_looper, at.load(owners)) != 0, 1, per_track),
+                           at.active());
+    });
   });
   executor.for_lanes(n, [=, is_shared = executor.output(tracks.clusters.is_shared, n)](Lanes at) {
     const Int use = gather(uses, at.load(clusters));

@@ -131,7 +131,7 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Point
             .charges = {.of_points = executor.input(points.charge),
                         .kind = points.charge.empty() ? Charges::Kind::none : Charges::Kind::points}};
   number_events(executor, executor.input(points.event), hits);
-  index_hits(executor, PointReader{views, hits.volume_of_point.view(), sectors.view(), rows.view()},
+  index_hits(executor, model, PointReader{views, hits.volume_of_point.view(), sectors.view(), rows.view()},
              (model.is_round ? 1 : model.sectors_per_side) * model.n_rows, hits);
   refuse_if_most_are_skipped(executor, model, points, hits);
   return hits;

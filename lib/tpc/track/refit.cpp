@@ -17,20 +17,20 @@ Buffer<int> count_intervals(Executor& executor, const Context& context, const Ch
   return counts;
 }
 
+Mask has_room_before(const Entry& entry, const Encounter& at) {
+  constexpr float least_room = 1.4F; // In pitches: any less leaves none for a further cluster.
+  return entry.n_before > 0 && at.arc > 0.0F &&
+         square(at.arc) * fma(at.path.tgl, at.path.tgl, 1.0F) > square(least_room * at.row.pitch);
+}
+
 Interval interval_to(const Entry& entry, const Encounter& at, float bending) {
-  constexpr float least_room = 1.4F;    // In pitches: any less leaves none for a further cluster.
   constexpr float most_variance = 0.5F; // cm^2
   Helix helix = at.path.helix(bending);
   helix.position = helix.position - at.shift.xy;
   helix.z = helix.z - at.shift.z;
-  const Mask has_room =
-      entry.n_before > 0 ? at.arc * sqrt(fma(helix.tgl, helix.tgl, 1.0F)) > least_room * at.row.pitch : Mask(false);
-  return {helix,
-          select(has_room, at.arc, 0.0F),
-          {min(abs(at.path.cov(0, 0)), most_variance), min(abs(at.path.cov(1, 1)), most_variance)},
-          at.volume,
-          at.sector,
-          entry.index};
+  return {
+      helix,     at.arc,    {min(abs(at.path.cov(0, 0)), most_variance), min(abs(at.path.cov(1, 1)), most_variance)},
+      at.volume, at.sector, entry.index};
 }
 
 auto starting_at(const Model& model, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
@@ -47,21 +47,27 @@ auto keeping_in(const Buffer<Record<Fit>>& fits) {
 
 OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains) {
   const auto first_interval = count_intervals(executor, context, chains);
-  OutwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<std::uint8_t>(chains.hits.size()),
-                     executor.allocate<Record<Interval>>(scan(executor, first_interval.view(), chains.size()))};
-  const auto note = [context, first_interval = first_interval.view(), is_suspect = result.is_suspect.view(),
-                     intervals = result.intervals.view()](const Entry& entry, const Encounter& at) {
-    const Mask is_vouched_for = entry.n_before >= hits_to_vouch ? at.chi2 < context.settings.chi2_gate : Mask(false);
+  const int n_intervals = scan(executor, first_interval.view(), chains.size());
+  OutwardFits result{executor.allocate<Record<Fit>>(chains.size()),
+                     executor.allocate<std::uint8_t>(chains.hits.size()),
+                     {executor.allocate<Record<Interval>>(n_intervals), executor.filled(n_intervals + 1, 0)}};
+  const auto note = [gate = context.settings.chi2_gate, bending = context.bending(),
+                     first_interval = first_interval.view(), is_suspect = result.is_suspect.view(),
+                     intervals = result.intervals.records.view(),
+                     n_pieces = result.intervals.n_pieces.view()](const Entry& entry, const Encounter& at) {
+    const Mask is_vouched_for = entry.n_before >= hits_to_vouch && at.chi2 < gate;
     scatter(is_suspect, entry.index, ones_where(!is_vouched_for), entry.exists);
     const auto [begin, end] = gather_row<2>(first_interval, entry.list);
-    const Mask is_soft = entry.exists && begin < end;
-    if (any(is_soft))
-      scatter_record(intervals, begin + entry.n_before, interval_to(entry, at, context.bending()), is_soft);
+    if (const Mask is_kept = entry.exists && begin < end && has_room_before(entry, at); any(is_kept)) {
+      scatter_record(intervals, begin + entry.n_before, interval_to(entry, at, bending), is_kept);
+      scatter(n_pieces, begin + entry.n_before, Intervals::pieces_of(at.arc), is_kept);
+    }
     return Mask(true);
   };
+  const auto with_hits = compact(
+      executor, chains.size(), [begin = chains.begin.view()](Lanes at) { return at.load(begin) < at.load(begin + 1); });
   fit_lists(executor, {context, maps.views(), 1}, {chains.begin.view(), chains.hits.view(), FitOrder::forwards},
-            count_to(executor, chains.size()), starting_at(context.model, chains.first_ends, chains), note,
-            keeping_in(result.fits));
+            with_hits, starting_at(context.model, chains.first_ends, chains), note, keeping_in(result.fits));
   return result;
 }
 
@@ -76,7 +82,8 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& m
   const auto judge = [gate = context.settings.chi2_gate, is_suspect = outward.is_suspect.view(),
                       paths = result.paths.view(), keeps_residuals = context.settings.residuals,
                       residuals = result.residuals.view()](const Entry& entry, const Encounter& at) {
-    const Mask is_outlier = at.chi2 > gate && gather(is_suspect, entry.index, entry.exists) != 0;
+    Mask is_outlier = entry.exists && at.chi2 > gate;
+    if (any(is_outlier)) is_outlier = is_outlier && gather(is_suspect, entry.index, is_outlier) != 0;
     // Beyond 60 degrees a row may hold several clusters, and the path in each is unknown.
     const Float path = at.row.pad_length * sqrt(fma(at.path.tgl, at.path.tgl, 1.0F)) / at.cosine;
     const Int known_path = select(at.cosine > 0.5F, to_int(path * InwardFits::units_per_cm), InwardFits::unknown_path);
@@ -85,7 +92,7 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& m
       const Across variance{at.variance.y + abs(at.path.cov(0, 0)), at.variance.z + abs(at.path.cov(1, 1))};
       // This fit flies backwards, so its left is the particle's right.
       const Residual residual{{-at.residual.y, at.residual.z},
-                              variance * (entry.n_before >= hits_to_predict ? 1.0F : 0.0F)};
+                              variance * select(entry.n_before >= hits_to_predict, 1.0F, 0.0F)};
       scatter_record(residuals, entry.index, residual, entry.exists);
     }
     return !is_outlier;

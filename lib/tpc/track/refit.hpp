@@ -10,8 +10,8 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 struct OutwardFits {
   Buffer<Record<Fit>> fits;
-  Buffer<std::uint8_t> is_suspect;    ///< For each entry: the hits before it do not vouch for it.
-  Buffer<Record<Interval>> intervals; ///< Of the chains that are soft enough to curl.
+  Buffer<std::uint8_t> is_suspect; ///< For each entry: the hits before it do not vouch for it.
+  Intervals intervals;             ///< Of the chains that are soft enough to curl.
 };
 
 OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains);

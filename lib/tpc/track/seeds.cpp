@@ -34,11 +34,11 @@ Triplet straightest_triplet(const Context& context, const Round& round, const Hi
 
   Float best_chi2 = max_chi2;
   Triplet best{-1, -1, volume};
-  index.for_each(index.near({volume, middle.sector(), outer_row}, middle.z, z_reach, mask), [&](Int outer,
-                                                                                                const Hit& end,
-                                                                                                Mask exists) {
+  const Float middle_y = cross(normal, middle.position);
+  const auto outer_box = index.box(volume, {middle_y, outwards * round.max_slope}, {middle.z, z_reach});
+  index.search({volume, middle.sector(), outer_row}, outer_box, mask, [&](Int outer, const Hit& end, Mask exists) {
     const Vec2 chord = end.position - middle.position, local = in_frame(chord, normal);
-    exists = exists && !end.is_used() && abs(local.y) < local.x * round.max_slope;
+    exists = exists && abs(local.y) < local.x * round.max_slope;
     if (!any(exists)) return;
     const Float chord2 = dot(chord, chord), per_chord = 1.0F / sqrt(chord2), rise = end.z - middle.z,
                 tgl = rise * per_chord;
@@ -48,14 +48,14 @@ Triplet straightest_triplet(const Context& context, const Round& round, const Hi
                             spread;
     const Across weight{1.0F / (variance.y + square(bend_per_chord2 * chord2)), 1.0F / variance.z};
     const Float penalty = (square(local.y) + 0.5F * square(rise)) / square(local.x); // Steep lines are mostly chance.
-    const auto window = index.near(inner_line, middle.z - rise * lever, sqrt(max_chi2 * variance.z), exists);
-    index.for_each(window, [&](Int inner, const Hit& start, Mask is_there) {
+    const Span y{middle_y - local.y * lever, sqrt(max_chi2 * chord2 / weight.y) / local.x};
+    const Span z{middle.z - rise * lever, sqrt(max_chi2 * variance.z)};
+    index.search(inner_line, index.box(volume, y, z), exists, [&](Int inner, const Hit& start, Mask is_there) {
       const Vec2 offset = in_frame(start.position - middle.position, direction);
       const Float chi2 =
           fma(square(offset.y), weight.y, fma(square(start.z - fma(tgl, offset.x, middle.z)), weight.z, penalty));
       // A line meets a round row a second time, on the far side.
-      const Mask is_better =
-          is_there && !start.is_used() && chi2 < best_chi2 && abs(offset.x) * per_chord < 2.0F * lever;
+      const Mask is_better = is_there && chi2 < best_chi2 && abs(offset.x) * per_chord < 2.0F * lever;
       best_chi2 = select(is_better, chi2, best_chi2);
       best = select_record(is_better, Triplet{inner, outer, volume}, best);
     });
@@ -77,16 +77,36 @@ TrackState line_through(const Context& context, const Triplet& triplet, float q_
   return {{outer.position, chord * per_length, 0.0F, tgl, 0.0F, cov}, outer.z, triplet.volume, outer.sector()};
 }
 
+/// The unused hits of the round's rows.
+Buffer<int> list_middles(Executor& executor, const HitIndex& index, int n_sectors, const Round& round) {
+  const int n_rows = max(index.n_rows - 2 - round.first_row + round.row_step, 0) / round.row_step;
+  const int n_lines = n_sectors * n_rows;
+  const auto hits_of = [=](int line) {
+    const int cell = (line / n_rows * index.n_rows + round.first_row + line % n_rows * round.row_step) * index.n_cells;
+    return std::array{index.cell_begin[cell], index.cell_begin[cell + index.n_cells]};
+  };
+  const auto offsets = executor.allocate<int>(n_lines + 1);
+  executor.for_each(n_lines, [hits_of, counts = offsets.view()](int i) { counts[i] = hits_of(i)[1] - hits_of(i)[0]; });
+  const auto all = executor.allocate<int>(scan_few(executor, offsets.view(), n_lines));
+  executor.for_warps(n_lines, [hits_of, offsets = offsets.view(), to = all.view()](const Warp& warp, int i) {
+    const auto range = hits_of(i);
+    warp.for_lanes(range[1] - range[0], [&](Lanes at) { at.store(to + offsets[i], at.index() + range[0]); });
+  });
+  return take(executor, all, compact(executor, all.size(), [index, all = all.view()](Lanes at) {
+                return !index.is_used(at.load(all));
+              }));
+}
+
+struct Trial {
+  Follower follower;
+  Int n_steps, n_hits;
+};
+
 } // namespace
 
 Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context, const Hits& hits,
                                       const Round& round) {
-  const auto middles = compact(executor, hits.size(), [round, index = context.index, rows = hits.row.view()](Lanes at) {
-    const Int row = at.load(rows);
-    const Mask seeds = at.active() && row >= round.first_row && row < index.n_rows - 1 &&
-                       ((row - round.first_row) & (round.row_step - 1)) == 0;
-    return any(seeds) ? seeds && !index.hit(at.safe_index()).is_used() : seeds;
-  });
+  const auto middles = list_middles(executor, context.index, hits.n_lines() / context.model.n_rows, round);
 
   const auto triplets = executor.allocate<Record<Triplet>>(middles.size());
   executor.for_lanes(
@@ -103,27 +123,25 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context
     return gather_record<Triplet>(triplets, at.safe_index()).inner >= 0;
   });
 
-  const auto states = executor.allocate<Record<TrackState>>(found.size());
-  const auto is_confirmed = executor.allocate<int>(found.size());
-  executor.for_lanes(
-      found.size(),
-      [context, round, found = found.view(), triplets = triplets.view(), states = states.view(),
-       is_confirmed = is_confirmed.view()](Lanes at) {
-        const auto triplet = gather_record<Triplet>(triplets, gather(found, at.safe_index()));
-        Follower follower(context, line_through(context, triplet, round.q_pt_sigma));
-        Int n_hits = 0;
-        Mask is_alive = at.active();
-        for (int step = 1; step <= steps_to_confirm_seed && any(is_alive); ++step) {
-          n_hits = n_hits + ones_where(follower.step(is_alive, IsUnused{}).has_hit);
-          is_alive = is_alive && n_hits + (steps_to_confirm_seed - step) >= fewest_hits;
-        }
-        scatter_record(states, at.index(), follower.state_at_last_hit(), is_alive);
-        at.store(is_confirmed, ones_where(is_alive));
-      },
-      Work::heavy);
-  return take(executor, states, compact(executor, found.size(), [is_confirmed = is_confirmed.view()](Lanes at) {
-                return at.load(is_confirmed) != 0;
-              }));
+  const auto trials =
+      make_jobs(executor, found.size(), [context, round, found = found.view(), triplets = triplets.view()](Int i) {
+        const auto triplet = gather_record<Triplet>(triplets, gather(found, i));
+        return Trial{Follower::at(line_through(context, triplet, round.q_pt_sigma)), 0, 0};
+      });
+  follow_unused<Trial>(executor, context, trials,
+                       [](const Context& /*context*/, auto& batch, const Follower::Step& step) {
+                         Trial& trial = batch.state;
+                         trial.n_steps = trial.n_steps + 1;
+                         trial.n_hits = trial.n_hits + ones_where(step.has_hit);
+                         return trial.n_steps < steps_to_confirm_seed &&
+                                trial.n_hits + (steps_to_confirm_seed - trial.n_steps) >= fewest_hits;
+                       });
+  const auto confirmed = compact(executor, trials.size(), [trials = trials.view()](Lanes at) {
+    return gather_record<Trial>(trials, at.safe_index()).n_hits >= fewest_hits;
+  });
+  return make_jobs(executor, confirmed.size(), [context, trials = trials.view(), confirmed = confirmed.view()](Int i) {
+    return gather_record<Trial>(trials, gather(confirmed, i)).follower.state_at_last_hit(context);
+  });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -5,7 +5,7 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 Segments::Segments(Executor& executor, int n_hits)
     : begin(executor.filled(1, 0)), hit_in_slot(executor.allocate<int>(n_hits)),
       segment_of_slot(executor.allocate<int>(n_hits)), slot_of_hit(executor.filled(n_hits, no_slot)),
-      ends(executor.allocate<Record<TrackState>>(n_hits / 16)) {}
+      bid_for_hit(executor.filled(n_hits, no_bid)), ends(executor.allocate<Record<TrackState>>(n_hits / 16)) {}
 
 void Segments::add(Executor& executor, int n_segments, int n_more_slots) {
   if (count + n_segments > max_count) throw InputError("the input makes over 8 million segments; pass it in parts");

@@ -26,7 +26,7 @@ using Ends = EndOf<Int>;
 /// whose places are *slots*.
 struct Segments {
   static constexpr int max_count = 1 << 23; ///< So that a segment and a rank fit one word.
-  static constexpr int no_slot = -1;
+  static constexpr int no_slot = -1, no_bid = std::numeric_limits<int>::max();
 
   Segments(Executor& executor, int n_hits);
 
@@ -36,6 +36,7 @@ struct Segments {
   Buffer<int> begin; ///< Each segment's first slot, and then the end.
   Buffer<int> hit_in_slot, segment_of_slot;
   Buffer<int> slot_of_hit;         ///< A hit that two segments share knows only the later of its slots.
+  Buffer<int> bid_for_hit;         ///< `no_bid` for an unused one, but while candidates vie for it.
   Buffer<Record<TrackState>> ends; ///< Each heads away from its segment.
   Buffer<int> links;               ///< For each end: the one that it is merged with, if any.
   Buffer<float> z_shifts; ///< For one of two ends that meet across the central electrode: see `Chains`. Else 0.

@@ -35,7 +35,7 @@ private:
     Fits fits{fit_outwards(executor_, context, maps, chains)};
     fits.inward = fit_inwards(executor_, context, maps, chains, fits.outward);
     const Members members = list_members(executor_, hits, chains, fits.inward.paths.view(),
-                                         attach_hits(executor_, context, hits, fits.outward.intervals));
+                                         attach_hits(executor_, context, hits, std::move(fits.outward.intervals)));
 
     tpc::FoundTracks tracks = output_tracks(executor_, context, conditions, hits, chains, fits, members);
     if (labels != nullptr) label_tracks(executor_, *labels, hits.n_input_rows, members, tracks);
