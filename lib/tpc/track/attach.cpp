@@ -6,8 +6,8 @@ namespace {
 constexpr int piece_bits = 27; // In a bid, below its chi2.
 constexpr int no_bid = std::numeric_limits<int>::max();
 
-struct AttachPiece {
-  static constexpr float reach = 1.5F; ///< From the piece's middle to a row's, in cm.
+template <class Cells> struct AttachPiece {
+  static constexpr float furthest_row = 1.5F; ///< From the piece's middle to a row's, in cm.
 
   Context context;
   View<const Record<Interval>> intervals;
@@ -21,6 +21,7 @@ struct AttachPiece {
     Place place;
     Int volume;
     Float half_length;
+    Float reach; ///< Across the rows.
     Across variance;
     Variances of_hits;
     HitIndex::Box box;
@@ -29,15 +30,16 @@ struct AttachPiece {
   void operator()(Lanes at) const {
     const Piece piece = piece_at(at.safe_index());
     // Each lane starts at its own first row in reach, so all come to their searches together.
-    const Int lowest = context.model.nearest_row(piece.place.position.x - reach);
+    const Int lowest = context.model.nearest_row(piece.place.position.x - piece.reach);
     const Int first_row =
         options.scans_all_rows ? 0 : lowest + ones_where(!is_in_reach(piece, context.model.row(lowest)));
-    const int n_rows = context.model.n_rows, most_in_reach = truncate(2 * reach / context.model.least_pitch) + 2;
+    const int n_rows = context.model.n_rows, most_in_reach = truncate(2 * furthest_row / context.model.least_pitch) + 2;
     Int searches = 0, in_reach = 0;
     for (int i = 0; i < (options.scans_all_rows ? n_rows : most_in_reach); ++i) {
       const Int number = min(first_row + i, n_rows - 1);
       const Row row = context.model.row(number);
       const Mask mask = at.active() && first_row + i < n_rows && is_in_reach(piece, row);
+      if (!any(mask) && !options.scans_all_rows) break;
       if (!any(mask)) continue;
       search(piece, at.index(), number, mask);
       searches = searches + 1;
@@ -49,7 +51,7 @@ struct AttachPiece {
   }
 
   static Mask is_in_reach(const Piece& piece, const Row& row) {
-    return abs(row.radius - piece.place.position.x) <= reach;
+    return abs(row.radius - piece.place.position.x) <= piece.reach;
   }
 
   [[nodiscard]] Piece piece_at(Int index) const {
@@ -66,15 +68,16 @@ struct AttachPiece {
 
     constexpr float poor_y = 3, poor_z = 2; // The box has room for a hit with these factors on its variances.
     const Across poor = of_hits.of({poor_y, poor_z});
-    const auto span = [&](Float at, Float slope, Float variance) {
-      const Float margin =
-          model.errors.are_stated ? Float(context.settings.window_cm) : sqrt(context.settings.attach_chi2 * variance);
-      return Span{at, fma(abs(slope), half_length, margin)};
+    const auto margin = [&](Float variance) {
+      return model.errors.are_stated ? Float(context.settings.window_cm)
+                                     : sqrt(context.settings.attach_chi2 * variance);
     };
-    const auto box =
-        context.index.box(interval.volume, span(place.position.y, place.direction.y, poor.y + interval.variance.y),
-                          span(middle.z, middle.tgl, poor.z + interval.variance.z));
-    return {middle, place, interval.volume, half_length, interval.variance, of_hits, box};
+    const Float margin_y = margin(poor.y + interval.variance.y);
+    const Span y{place.position.y, fma(abs(place.direction.y), half_length, abs(place.direction.x) * margin_y)};
+    const Span z{middle.z, fma(abs(middle.tgl), half_length, margin(poor.z + interval.variance.z))};
+    const auto box = context.index.box(interval.volume, y, z);
+    const Float reach = fma(abs(place.direction.x), half_length, abs(place.direction.y) * margin_y);
+    return {middle, place, interval.volume, half_length, min(reach, furthest_row), interval.variance, of_hits, box};
   }
 
   void search(const Piece& piece, Int index, Int row, Mask mask) const {
@@ -87,7 +90,7 @@ struct AttachPiece {
           const Float chi2 = square(offset.y) / (variance.y + piece.variance.y) +
                              square(hit.z - fma(middle.tgl, offset.x, middle.z)) / (variance.z + piece.variance.z);
           const Mask fits = exists && abs(offset.x) < piece.half_length && chi2 < gate;
-          Shared::lower_to(bids, candidate, to_int(select(fits, chi2, 0.0F)) << piece_bits | index, fits);
+          Scatters<Cells>::lower_to(bids, candidate, to_int(select(fits, chi2, 0.0F)) << piece_bits | index, fits);
         });
   }
 };
@@ -108,10 +111,12 @@ Attachments attach_hits(Executor& executor, const Context& context, const Hits& 
   const auto bids = executor.filled(hits.size(), no_bid);
   const int n_counts = options.counts_lanes ? n + 1 : 0;
   const auto n_searches = executor.allocate<int>(n_counts), n_in_reach = executor.allocate<int>(n_counts);
-  executor.for_lanes(n,
-                     AttachPiece{context, intervals.view(), first_piece.view(), interval_of_piece.view(), options,
-                                 bids.view(), n_searches.view(), n_in_reach.view()},
-                     Work::medium);
+  executor.with_cells([&]<class Cells>(Cells) {
+    executor.for_lanes(n,
+                       AttachPiece<Cells>{context, intervals.view(), first_piece.view(), interval_of_piece.view(),
+                                          options, bids.view(), n_searches.view(), n_in_reach.view()},
+                       Work::medium);
+  });
 
   Attachments found{compact(executor, hits.size(), [bids = bids.view()](Lanes at) { return at.load(bids) != no_bid; })};
   found.entry = sort_by(executor, found.hit, bits_below(n),

@@ -51,16 +51,17 @@ void follow_back(Executor& executor, const Context& context, const Buffer<Record
   const auto passes = make_jobs(executor, states.size(), [states = states.view()](Int i) {
     TrackState start = gather_record<TrackState>(states, i).reversed();
     loosen(start.path);
-    return Pass{Follower::at(start), ones_where(start.heads_outwards()), 0, 0};
+    return Pass{Follower::at(start), 0, 0, 0};
   });
   follow_unused<Pass>(executor, context, passes, [to](const Context& its, auto& batch, const Follower::Step& step) {
-    constexpr int steps_to_settle = 4; // A track that starts along a row may seem to turn at once.
+    constexpr int steps_to_settle = 4; // A track may start just before it turns.
     Pass& pass = batch.state;
     to.note(batch.job, pass.n_hits, step.hit, step.has_hit);
     pass.n_hits = pass.n_hits + ones_where(step.has_hit);
     pass.n_steps = pass.n_steps + 1;
-    const Mask has_turned =
-        pass.n_steps > steps_to_settle && ones_where(pass.follower.state().heads_outwards()) != pass.heads_outwards;
+    const Int heads_outwards = ones_where(pass.follower.state().heads_outwards());
+    pass.heads_outwards = select(pass.n_steps <= steps_to_settle, heads_outwards, pass.heads_outwards);
+    const Mask has_turned = heads_outwards != pass.heads_outwards;
     return pass.n_steps < Candidates::most_hits && !has_turned && !its.model.is_beyond_rows(batch.passing.place) &&
            !pass.follower.is_lost(its, its.settings.segment_missed_rows);
   });

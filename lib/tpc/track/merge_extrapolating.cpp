@@ -5,18 +5,18 @@ namespace {
 
 /// Ends are binned by volume, by the azimuth of their circle's centre, and by z.
 struct EndBins {
-  static constexpr int azimuth_bits = 4, tick_bits = 5;
+  static constexpr int azimuth_bits = 5, tick_bits = 5;
 
   HitIndex index;
   float bending;
 
   [[nodiscard]] int n_in_z() const { return (index.n_ticks >> tick_bits) + 1; }
 
-  /// A straight track's centre may lie on either side, so opposite azimuths share a bin.
-  [[nodiscard]] Int azimuth(const TrackState& end) const {
-    const Float curvature = bending * end.path.q_pt;
-    const Vec2 to_centre = end.path.position * curvature + left_of(end.path.direction);
-    return to_int((angle_of(to_centre) + pi) * ((1 << azimuth_bits) / pi));
+  /// In bins. It is that of the centre times the curvature, which a straight track has too. Two ends that face each
+  /// other are half a turn apart.
+  [[nodiscard]] Float azimuth(const TrackState& end) const {
+    const Vec2 to_centre = end.path.position * (bending * end.path.q_pt) + left_of(end.path.direction);
+    return (angle_of(to_centre) + pi) * ((1 << azimuth_bits) / (2 * pi));
   }
 
   [[nodiscard]] Int key(Int volume, Int azimuth, Float z) const {
@@ -30,7 +30,7 @@ struct MatchEnd {
   Segments::Views segments;
   EndBins bins;
   View<const int> ends, keys;
-  View<const std::array<float, 2>> slopes; ///< q_pt and tgl.
+  View<const std::array<float, 4>> outlines; ///< x, y, q_pt and tgl.
   int n;
   View<int> partners;
 
@@ -64,8 +64,9 @@ struct MatchEnd {
   [[nodiscard]] Match best_match(Ends end, const TrackState& own, Int volume, const std::array<Float, 2>& z, Mask mask,
                                  Match best) const {
     constexpr float z_margin = 10; // cm
-    for (int step = -1; step <= 1; ++step) {
-      const Int azimuth = bins.azimuth(own) + step;
+    const Int lower = to_int(bins.azimuth(own) + ((1 << EndBins::azimuth_bits) - 1) / 2.0F);
+    for (int step = 0; step < 2; ++step) { // The two nearest bins.
+      const Int azimuth = lower + step;
       const Int a = bins.key(volume, azimuth, min(z[0], z[1]) - z_margin),
                 b = bins.key(volume, azimuth, max(z[0], z[1]) + z_margin);
       const Int last = select(mask, lower_bound(keys, n, max(a, b) + 1), 0);
@@ -86,9 +87,14 @@ struct MatchEnd {
   [[nodiscard]] Int next_likely(const Trajectory& path, Int other, Int last) const {
     constexpr float q_pt_share = 0.25F, tgl_margin = 0.03F, tgl_margin_per_q_pt = 0.03F;
     const Float q_pt_margin = fma(sqrt(abs(path.cov(Parameter::q_pt, Parameter::q_pt))), 3.0F, 0.5F);
+    const Float curvature = context.bending() * path.q_pt;
+    const float furthest = 4 * context.settings.window_cm;
     for (Mask goes_on = other < last; any(goes_on); goes_on = goes_on && other < last) {
-      const auto [q_pt, tgl] = gather(slopes, other, goes_on);
-      goes_on = goes_on && !(abs(q_pt + path.q_pt) < fma(abs(q_pt - path.q_pt), q_pt_share, q_pt_margin) &&
+      const auto [x, y, q_pt, tgl] = gather(outlines, other, goes_on);
+      const Vec2 local = in_frame(Vec2{x, y} - path.position, path.direction);
+      const Float off_circle = fma(0.5F * curvature, dot(local, local), -local.y);
+      goes_on = goes_on && !(abs(off_circle) < furthest &&
+                             abs(q_pt + path.q_pt) < fma(abs(q_pt - path.q_pt), q_pt_share, q_pt_margin) &&
                              abs(tgl + path.tgl) < fma(abs(path.q_pt), tgl_margin_per_q_pt, tgl_margin));
       other = other + ones_where(goes_on);
     }
@@ -139,17 +145,17 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
   const int n_bins = checked_count((std::int64_t{n_volumes} << EndBins::azimuth_bits) * bins.n_in_z(), "cells");
   const auto keys = sort_by(executor, ends, bits_below(n_bins), [views, bins](Int end) {
     const TrackState state = views.state({end});
-    return bins.key(state.volume, bins.azimuth(state), state.z());
+    return bins.key(state.volume, to_int(bins.azimuth(state)), state.z());
   });
   const int n = ends.size();
-  const auto slopes = executor.allocate<std::array<float, 2>>(n);
-  executor.for_lanes(n, [views, ends = ends.view(), slopes = slopes.view()](Lanes at) {
+  const auto outlines = executor.allocate<std::array<float, 4>>(n);
+  executor.for_lanes(n, [views, ends = ends.view(), outlines = outlines.view()](Lanes at) {
     const Trajectory path = views.state({at.load(ends)}).path;
-    scatter(slopes, at.index(), {path.q_pt, path.tgl}, at.active());
+    scatter(outlines, at.index(), {path.position.x, path.position.y, path.q_pt, path.tgl}, at.active());
   });
 
   const auto partners = executor.allocate<int>(n);
-  executor.for_lanes(n, MatchEnd{context, views, bins, ends.view(), keys.view(), slopes.view(), n, partners.view()},
+  executor.for_lanes(n, MatchEnd{context, views, bins, ends.view(), keys.view(), outlines.view(), n, partners.view()},
                      Work::heavy);
   const auto mutual = compact(executor, n, [partners = partners.view()](Lanes at) {
     const Int partner = at.load(partners);

@@ -45,7 +45,6 @@ struct FollowEnd {
 
   Segments::Views segments;
   View<const int> starts;
-  int most_steps;
   Following following;
   Candidates::Views candidates;
   Outcomes outcomes;
@@ -114,7 +113,7 @@ struct FollowEnd {
     job.n_steps = job.n_steps + 1;
     const Mask is_alive = meeting.n_met < hits_to_confirm && !is_lost(context, batch);
     job.is_unfinished = ones_where(is_alive);
-    return is_alive && job.n_steps < most_steps;
+    return is_alive && job.n_steps < Candidates::most_hits;
   }
 
   /// A row that has no hit at all near the track's z may be dead, and cannot lead the track astray.
@@ -249,9 +248,7 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
 
 void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, Following following,
                  Segments& segments) {
-  // Most ends are soon done with, so the rounds allow ever more steps, and keep the lanes full with those that need
-  // them.
-  constexpr int most_rounds = 10, first_steps = 32;
+  constexpr int most_rounds = 6;
   for (int round = 0; round < most_rounds && ends.size() > 0; ++round) {
     const auto starts =
         list_starts(executor, context, segments, ends, following == Following::merges && context.model.is_continuous);
@@ -262,9 +259,7 @@ void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, F
     const auto is_unfinished = executor.allocate<int>(n);
     const auto z_shifts = executor.allocate<float>(n);
     const Outcomes outcomes{states.view(), targets.view(), bids.view(), is_unfinished.view(), z_shifts.view()};
-    const int most_steps = min(first_steps << round, Candidates::most_hits);
-    follow_starts(executor, context, n,
-                  {segments.views(), starts.view(), most_steps, following, candidates.views(), outcomes});
+    follow_starts(executor, context, n, {segments.views(), starts.view(), following, candidates.views(), outcomes});
     award_links(executor, segments, starts, outcomes, candidates.views());
     ends = link_winners(executor, segments, starts,
                         candidates.resolve_ambiguities(executor, context, fewest_hits, segments), outcomes);
