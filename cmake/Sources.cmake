@@ -46,6 +46,7 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/track/merge_following.cpp
     tpc/track/output.cpp
     tpc/track/point_hits.cpp
+    tpc/track/portions.cpp
     tpc/track/refit.cpp
     tpc/track/seeds.cpp
     tpc/track/segments.cpp

@@ -19,25 +19,27 @@ inline Float chi2_of(const Trajectory& track, const Across& residual, const Acro
          square(residual.z) / (abs(track.cov(1, 1)) + variance.z);
 }
 
-/// Takes a hit in the chosen lanes: y, then z, which spares the inverse of a matrix.
-template <Planes Kept = Planes::coupled>
+/// Takes measurements of two parameters in the chosen lanes, by default a hit's y and z. One after the other, they
+/// need no inverse of a matrix.
+template <Planes Kept = Planes::coupled, int First = Parameter::y, int Second = Parameter::z>
 void update(Trajectory& track, const Across& residual, const Across& variance, Mask mask) {
   using P = Parameter;
   std::array<Float, P::count> shift;
   shift.fill(0.0F);
-  unroll<2>([&](auto measured) {
+  const auto take = [&]<int Measured>(Float its_residual, Float its_variance) {
     const Covariance before = track.cov;
-    const Float weight =
-        select(mask, 1.0F / (abs(before(measured, measured)) + (measured == P::y ? variance.y : variance.z)), 0.0F);
-    const Float pull = select(mask, ((measured == P::y ? residual.y : residual.z) - shift[measured]) * weight, 0.0F);
+    const Float weight = select(mask, 1.0F / (abs(before(Measured, Measured)) + its_variance), 0.0F);
+    const Float pull = select(mask, (its_residual - shift[Measured]) * weight, 0.0F);
     unroll<P::count>([&](auto i) {
-      if constexpr (are_coupled(Kept, i, measured)) shift[i] = fma(before(i, measured), pull, shift[i]);
+      if constexpr (are_coupled(Kept, i, Measured)) shift[i] = fma(before(i, Measured), pull, shift[i]);
     });
     Covariance::for_elements<Kept>([&](auto i, auto j) {
-      if constexpr (are_coupled(Kept, i, measured))
-        track.cov(i, j) = fma(-(before(i, measured) * weight), before(j, measured), before(i, j));
+      if constexpr (are_coupled(Kept, i, Measured))
+        track.cov(i, j) = fma(-(before(i, Measured) * weight), before(j, Measured), before(i, j));
     });
-  });
+  };
+  take.template operator()<First>(residual.y, variance.y);
+  take.template operator()<Second>(residual.z, variance.z);
 
   const Vec2 left = left_of(track.direction);
   const Vec2 direction = track.direction + left * clamp(shift[P::phi], -0.5F, 0.5F);

@@ -54,6 +54,22 @@ Float likely_z_shift(const Context& context, const TrackState& first, const Trac
              max(a, b));
 }
 
+/// Whether the chain with these two ends may go on beyond its slab, and the seam there can hold it all.
+Mask is_for_seam(const Context& context, const TrackState& end, const TrackState& other) {
+  const Slabs& slabs = context.index.slabs;
+  if (!slabs.has_seams()) return false;
+  constexpr float least_arc = 12; // cm: a piece too short for a seed may lie between the end and the edge.
+  const tpc::TrackerSettings& settings = context.settings;
+  const Helix helix = context.helix(end);
+  const Float depth = Slabs::depth(end.volume, end.z()), edge = slabs.nearest_edge(depth);
+  const Float arc = select(context.model.may_loop(helix), min(settings.merge_arc_cm, 2 * pi / abs(helix.curvature)),
+                           select(context.model.may_go_on(helix), settings.gap_cm, least_arc));
+  const Float further = depth + Slabs::depth(end.volume, helix.tgl * arc);
+  return edge > min(depth, further) - settings.window_cm && edge < max(depth, further) + settings.window_cm &&
+         max(abs(depth - edge), abs(Slabs::depth(other.volume, other.z()) - edge)) <
+             slabs.seam_reach - settings.window_cm;
+}
+
 } // namespace
 
 Buffer<int> find_starts(Executor& executor, const Context& context, Segments& segments) {
@@ -69,10 +85,11 @@ Buffer<int> find_starts(Executor& executor, const Context& context, Segments& se
        is_start = is_start.view()](Lanes at) {
         // Both ends of a chain must come to the same answer, so both ask for the lower one.
         const Int own = at.load(ends), other = at.load(far_end);
-        const Mask lower_is_first = odds_of_direction(context, views.state({min(own, other)}),
-                                                      views.state({max(own, other)}), at.load(n_hits)) > 0.0F;
+        const TrackState a = views.state({min(own, other)}), b = views.state({max(own, other)});
+        const Mask lower_is_first = odds_of_direction(context, a, b, at.load(n_hits)) > 0.0F;
         at.store(is_start, ones_where(at.load(n_hits) >= context.settings.min_clusters &&
-                                      select(lower_is_first, min(own, other), max(own, other)) == own));
+                                      select(lower_is_first, min(own, other), max(own, other)) == own &&
+                                      !is_for_seam(context, a, b) && !is_for_seam(context, b, a)));
       },
       Work::medium);
   return take(executor, ends,

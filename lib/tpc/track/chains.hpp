@@ -21,7 +21,8 @@ struct Chains {
 /// The chains that begin at these ends.
 Chains chains_from(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& starts);
 
-/// The end at which each particle enters its chain, for chains with enough hits. It opens rings.
+/// The end at which each particle enters its chain, for chains that have enough hits and are not left to a seam.
+/// It opens rings.
 Buffer<int> find_starts(Executor& executor, const Context& context, Segments& segments);
 
 /// The z at which a track passes the beam.

@@ -3,29 +3,22 @@
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
-constexpr float earliest_time = -1, latest_time = 2.0F * tpc::n_time_bins;
-
-struct ClusterReader {
+struct ClusterReader : ClusterViews {
   Model model;
-  View<const std::uint8_t> sector, row, flags;
-  View<const float> pad, time;
-  View<const std::uint16_t> q_tot;
-  View<const std::array<float, 2>> pads_of_row; ///< The middle pad, and the pads' width.
-  float drift, faint_charge, split_variance, edge_variance;
-
-  [[nodiscard]] Mask exists(Lanes at) const {
-    return at.load(sector) < 2 * model.sectors_per_side && at.load(row) < model.n_rows;
-  }
+  Slabs slabs;
+  View<const std::array<float, 4>> pad_rows; ///< The middle pad, the pads' width, and the radius.
+  float faint_charge, split_variance, edge_variance;
 
   [[nodiscard]] Mask is_usable(Lanes at) const {
-    const Float middle = gather(pads_of_row, at.load(row))[0];
-    return abs(at.load(pad) - middle) <= middle + 1.0F && at.load(time) >= earliest_time &&
-           at.load(time) <= latest_time;
+    const Float middle = gather(pad_rows, at.load(row))[0];
+    return abs(at.load(pad) - middle) <= middle + 1.0F && at.load(time) >= Slabs::earliest_time &&
+           at.load(time) <= Slabs::latest_time;
   }
 
   [[nodiscard]] Line line(Lanes at) const {
     const Int side = side_of(at.load(sector));
-    return {side, model.is_round ? Int(0) : at.load(sector) - side * model.sectors_per_side, at.load(row)};
+    return {slabs.volume_at(side, z(at)), model.is_round ? Int(0) : at.load(sector) - side * model.sectors_per_side,
+            at.load(row)};
   }
 
   [[nodiscard]] Float z(Lanes at) const { return z_of(side_of(at.load(sector)), at.load(time)); }
@@ -35,12 +28,12 @@ struct ClusterReader {
     return at.load(time) > at.load(time + 1) || (at.load(time) == at.load(time + 1) && at.load(pad) > at.load(pad + 1));
   }
 
-  [[nodiscard]] Hit hit(Int cluster) const {
+  [[nodiscard]] PlacedHit hit(Int cluster) const {
     using Flag = tpc::Clusters;
     const Int number = gather(sector, cluster), its_row = gather(row, cluster), its_flags = gather(flags, cluster);
     const Int side = side_of(number), its_sector = number - side * model.sectors_per_side;
-    const auto [middle, width] = gather(pads_of_row, its_row);
-    const Float radius = model.row(its_row).radius, y = negated_if(side != 0, (gather(pad, cluster) - middle) * width);
+    const auto [middle, width, radius, unused] = gather(pad_rows, its_row);
+    const Float y = negated_if(side != 0, (gather(pad, cluster) - middle) * width);
     const Vec2 local = model.is_round ? direction_of(y / radius) * radius : Vec2{radius, y};
     // Few electrons make a poor centroid, and so does a cluster that is cut or shared.
     constexpr float of_strong_cluster = 0.6F;
@@ -49,63 +42,97 @@ struct ClusterReader {
         (of_strong_cluster + faint_charge / to_float(max(gather(q_tot, cluster), least_charge))) *
         select(has_bits(its_flags, Flag::split_in_pad | Flag::split_in_time), Float(split_variance), 1.0F) *
         select(has_bits(its_flags, Flag::at_edge), Float(edge_variance), 1.0F);
-    return {turned(local, model.frame(its_sector)), z_of(side, gather(time, cluster)),
-            Hit::tag_of(side != 0, model.is_round ? Int(0) : its_sector, its_row, {factor, factor})};
+    return {{turned(local, model.frame(its_sector)), z_of(side, gather(time, cluster)),
+             Hit::tag_of(side != 0, model.is_round ? Int(0) : its_sector, its_row, {factor, factor})},
+            y};
   }
 
 private:
   [[nodiscard]] Int side_of(Int number) const { return ones_where(number >= model.sectors_per_side); }
-  [[nodiscard]] Float z_of(Int side, Float bins) const { return negated_if(side == 0, bins * drift); }
+  [[nodiscard]] Float z_of(Int side, Float bins) const { return negated_if(side == 0, slabs.depth_at(bins)); }
   /// A pad or a time in the steps of a cluster's record, from 0 up if the cluster is usable.
   static Int fine_steps(Float value) { return to_int((value + 2.0F) * 64.0F); }
 };
 
-std::vector<std::array<float, 2>> pads_of(const tpc::DetectorRows& rows) {
+std::vector<std::array<float, 4>> pads_of(const tpc::DetectorRows& rows) {
   if (rows.n_pads.empty())
     throw InputError("clusters name pads, but the detector's rows state no n_pads and pad_width; give points");
-  std::vector<std::array<float, 2>> pads(rows.size());
+  std::vector<std::array<float, 4>> pads(rows.size());
   for (std::size_t i = 0; i < pads.size(); ++i)
-    pads[i] = {static_cast<float>(rows.n_pads[i] - 1) / 2, rows.pad_width[i]};
+    pads[i] = {static_cast<float>(rows.n_pads[i] - 1) / 2, rows.pad_width[i], rows.radius[i], 0};
   return pads;
 }
 
-} // namespace
-
-Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Clusters& clusters, float drift_cm_per_bin) {
-  const tpc::Detector& detector = storage.detector();
-  const Model model = storage.model();
-  const auto pads_of_row = executor.upload(pads_of(detector.rows));
-  const ClusterReader reader{.model = model,
-                             .sector = executor.input(clusters.sector),
-                             .row = executor.input(clusters.row),
-                             .flags = executor.input(clusters.flags),
-                             .pad = executor.input(clusters.pad),
-                             .time = executor.input(clusters.time),
-                             .q_tot = executor.input(clusters.q_tot),
-                             .pads_of_row = pads_of_row.view(),
-                             .drift = drift_cm_per_bin,
-                             .faint_charge = detector.faint_charge,
-                             .split_variance = detector.split_variance,
-                             .edge_variance = detector.edge_variance};
-  const int n = static_cast<int>(clusters.size());
-  if (const auto row = find_first(executor, n, [reader](Lanes at) { return !reader.exists(at); })) {
-    throw InputError("clusters row " + std::to_string(*row) + " is in sector " + std::to_string(clusters.sector[*row]) +
-                     ", row " + std::to_string(clusters.row[*row]) + ", but there are " +
-                     std::to_string(2 * model.sectors_per_side) + " sectors of " + std::to_string(model.n_rows) +
-                     " rows");
+/// Some clusters side by side, so that the index's passes over them need no gathers.
+class CopiedClusters {
+public:
+  CopiedClusters(Executor& executor, const ClusterViews& from, const SomeRows& some)
+      : bytes_{executor.allocate<std::uint8_t>(some.size), executor.allocate<std::uint8_t>(some.size),
+               executor.allocate<std::uint8_t>(some.size)},
+        reals_{executor.allocate<float>(some.size), executor.allocate<float>(some.size)},
+        q_tot_(executor.allocate<std::uint16_t>(some.size)) {
+    executor.for_each(some.size, [from, rows = some.rows, sector = bytes_[0].view(), row = bytes_[1].view(),
+                                  flags = bytes_[2].view(), pad = reals_[0].view(), time = reals_[1].view(),
+                                  q_tot = q_tot_.view()](int i) {
+      const int own = rows[i];
+      sector[i] = from.sector[own], row[i] = from.row[own], flags[i] = from.flags[own];
+      pad[i] = from.pad[own], time[i] = from.time[own], q_tot[i] = from.q_tot[own];
+    });
   }
 
+  [[nodiscard]] ClusterViews views() const {
+    return {bytes_[0].view(), bytes_[1].view(), bytes_[2].view(), reals_[0].view(),
+            reals_[1].view(), q_tot_.view(),    q_tot_.size()};
+  }
+
+private:
+  std::array<Buffer<std::uint8_t>, 3> bytes_;
+  std::array<Buffer<float>, 2> reals_;
+  Buffer<std::uint16_t> q_tot_;
+};
+
+} // namespace
+
+ClusterViews ClusterViews::of(Executor& executor, const Model& model, const tpc::Clusters& clusters) {
+  const ClusterViews views{.sector = executor.input(clusters.sector),
+                           .row = executor.input(clusters.row),
+                           .flags = executor.input(clusters.flags),
+                           .pad = executor.input(clusters.pad),
+                           .time = executor.input(clusters.time),
+                           .q_tot = executor.input(clusters.q_tot),
+                           .size = static_cast<int>(clusters.size())};
+  const int n_sectors = 2 * model.sectors_per_side, n_rows = model.n_rows;
+  const auto is_outside = [=](Lanes at) { return at.load(views.sector) >= n_sectors || at.load(views.row) >= n_rows; };
+  if (const auto row = find_first(executor, views.size, is_outside)) {
+    throw InputError("clusters row " + std::to_string(*row) + " is in sector " + std::to_string(clusters.sector[*row]) +
+                     ", row " + std::to_string(clusters.row[*row]) + ", but there are " + std::to_string(n_sectors) +
+                     " sectors of " + std::to_string(n_rows) + " rows");
+  }
+  return views;
+}
+
+Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterViews& clusters, const Slabs& slabs,
+               const std::optional<SomeRows>& some) {
+  const tpc::Detector& detector = storage.detector();
+  const Model model = storage.model();
+  const auto pad_rows = executor.upload(pads_of(detector.rows));
+  const auto copy = some ? std::optional(CopiedClusters(executor, clusters, *some)) : std::nullopt;
+  const ClusterReader reader{
+      copy ? copy->views() : clusters, model, slabs, pad_rows.view(), detector.faint_charge, detector.split_variance,
+      detector.edge_variance};
   const int lines_per_side = (model.is_round ? 1 : model.sectors_per_side) * model.n_rows;
   Hits hits{.index = {.n_rows = model.n_rows,
-                      .lines_per_volume = lines_per_side,
-                      .ticks_per_volume = 0,
-                      .n_ticks = static_cast<int>(latest_time - earliest_time) + 1,
-                      .ticks_per_cm = 1 / drift_cm_per_bin,
-                      .first_tick = earliest_time,
-                      .follows_time = true},
-            .n_input_rows = n,
-            .charges = {.q_tot = reader.q_tot, .flags = reader.flags, .kind = Charges::Kind::clusters}};
+                      .lines_per_side = lines_per_side,
+                      .n_ticks = truncate(slabs.width),
+                      .slabs = slabs},
+            .n_input_rows = reader.size,
+            .charges = {.q_tot = clusters.q_tot, .flags = clusters.flags, .kind = Charges::Kind::clusters}};
   index_hits(executor, model, reader, 2 * lines_per_side, hits);
+  if (some) {
+    hits.source = take(executor, some->rows, hits.source);
+    hits.skipped = take(executor, some->rows, hits.skipped);
+  }
+  refuse_heaps(executor, hits);
   return hits;
 }
 

@@ -1,7 +1,6 @@
 #include "tpc/track/find.hpp"
 
 #include "tpc/track/ambiguity.hpp"
-#include "tpc/track/fit.hpp"
 #include "tpc/track/seeds.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
@@ -45,66 +44,84 @@ struct Pass {
   Int heads_outwards, n_steps, n_hits;
 };
 
-/// Turns each track round, follows it to the end of its segment, and lists its hits on the way.
-void follow_back(Executor& executor, const Context& context, const Buffer<Record<TrackState>>& states,
-                 const Candidates::Views& to) {
-  const auto passes = make_jobs(executor, states.size(), [states = states.view()](Int i) {
-    TrackState start = gather_record<TrackState>(states, i).reversed();
-    loosen(start.path);
-    return Pass{Follower::at(start), 0, 0, 0};
-  });
-  follow_unused<Pass>(executor, context, passes, [to](const Context& its, auto& batch, const Follower::Step& step) {
-    constexpr int steps_to_settle = 4; // A track may start just before it turns.
+/// After so many hits a filter knows its track about as well as scattering allows.
+constexpr int hits_to_settle = 48;
+
+struct SeedEnds {
+  Buffer<Record<TrackState>> outer, inner; ///< Each heads away from the hits.
+};
+
+Pass turned_round(const TrackState& end, Int n_hits) {
+  TrackState start = end.reversed();
+  loosen(start.path);
+  return {Follower::at(start), 0, 0, n_hits};
+}
+
+/// Follows each pass to the end of its segment, and lists its hits. `settled` gets its state at `hits_to_settle`.
+void run_passes(Executor& executor, const Context& context, const Buffer<Record<Pass>>& passes,
+                const Candidates::Views& to, View<Record<TrackState>> settled) {
+  follow_unused<Pass>(executor, context, passes, [=](const Context& its, auto& batch, const Follower::Step& step) {
+    constexpr int steps_to_turn = 4; // A track may start just before it turns.
     Pass& pass = batch.state;
     to.note(batch.job, pass.n_hits, step.hit, step.has_hit);
     pass.n_hits = pass.n_hits + ones_where(step.has_hit);
     pass.n_steps = pass.n_steps + 1;
+    if (const Mask settles = step.has_hit && pass.n_hits == hits_to_settle; settled.data() != nullptr && any(settles))
+      scatter_record(settled, batch.job, pass.follower.state(), settles);
     const Int heads_outwards = ones_where(pass.follower.state().heads_outwards());
-    pass.heads_outwards = select(pass.n_steps <= steps_to_settle, heads_outwards, pass.heads_outwards);
-    const Mask has_turned = heads_outwards != pass.heads_outwards;
-    return pass.n_steps < Candidates::most_hits && !has_turned && !its.model.is_beyond_rows(batch.passing.place) &&
+    pass.heads_outwards = select(pass.n_steps <= steps_to_turn, heads_outwards, pass.heads_outwards);
+    return max(pass.n_steps, pass.n_hits) < Candidates::most_hits && heads_outwards == pass.heads_outwards &&
+           !its.model.is_beyond_rows(batch.passing.place) &&
            !pass.follower.is_lost(its, its.settings.segment_missed_rows);
-  });
-  for_jobs<Pass>(executor, passes, [context, to, states = states.view()](Lanes at, const Pass& pass) {
-    scatter_record(states, at.index(), pass.follower.state_at_last_hit(context), at.active());
-    at.store(to.n_hits, pass.n_hits);
-    at.store(to.status, Candidates::Status::open);
   });
 }
 
-/// A segment's state at its outer end takes a fit. One that leaves the TPC for good is spared that, and gets its helix.
-void find_outer_ends(Executor& executor, const Context& context, const Segments& segments) {
-  const auto views = segments.views();
-  const auto may_return = executor.allocate<std::uint8_t>(segments.count);
-  executor.for_lanes(
-      segments.count,
-      [context, views, may_return = may_return.view()](Lanes at) {
-        const Int segment = at.safe_index();
-        const Hit hit = context.index.hit(gather(views.hit_in_slot, gather(views.begin, segment)));
-        TrackState state = views.state(Ends::last_of(segment)).reversed();
-        state.path.advance(context.helix(state).arc_towards(hit.position), context.bending());
-        state.path.position = hit.position;
-        state.path.z = hit.z - state.z_origin;
-        state.sector = hit.sector();
-        views.set_state(Ends::first_of(segment), state, at.active());
-        at.store(may_return, ones_where(context.model.may_go_on(context.helix(state)) || !state.heads_outwards()));
-      },
-      Work::medium);
+/// An end takes the curvature and slope of the other one, if that has seen so many more hits that it knows them better.
+TrackState informed_by(const Context& context, TrackState end, const TrackState& other) {
+  constexpr float loss_per_cm = 2e-5F; // Of q_pt, for each c/GeV of it: a generous mean energy loss.
+  using P = Parameter;
+  Trajectory known = other.path.reversed();
+  const Float way = length(end.path.position - known.position);
+  context.model.medium.add_noise<Planes::apart>(known, way);
+  const Across variance{abs(known.cov(P::q_pt, P::q_pt)) + square(loss_per_cm * way * square(known.q_pt)),
+                        abs(known.cov(P::tgl, P::tgl))};
+  update<Planes::apart, P::q_pt, P::tgl>(end.path, {known.q_pt - end.path.q_pt, known.tgl - end.path.tgl}, variance,
+                                         1.5F * variance.y < end.path.cov(P::q_pt, P::q_pt));
+  return end;
+}
 
-  const auto chosen =
-      compact(executor, segments.count, [flags = may_return.view()](Lanes at) { return at.load(flags) != 0; });
-  fit_lists(
-      executor, Fitter{context}, {views.begin, views.hit_in_slot, FitOrder::backwards}, chosen,
-      [views, model = context.model](Int segment) {
-        const TrackState inner = views.state(Ends::last_of(segment));
-        const Float sign = model.shift_sign(inner.volume);
-        return Fit::at(model, inner,
-                       fma(abs(sign), model.drift_length - model.likely_drift(0.0F), -sign * inner.z_origin));
-      },
-      [](const Entry& /*entry*/, const Encounter& /*encounter*/) { return Mask(true); },
-      [views, model = context.model](Int segment, const Fit& fit, Mask mask) {
-        views.set_state(Ends::first_of(segment), fit.state(model), mask);
-      });
+/// Follows each seed out to its segment's end, and then in. The way in takes the first hits again, since the filter
+/// knew little when it chose them, and so starts where the way out had settled. The hits are listed from the outside
+/// in.
+SeedEnds follow_seeds(Executor& executor, const Context& context, const Buffer<Record<TrackState>>& seeds,
+                      const Candidates::Views& to) {
+  const int n = seeds.size();
+  SeedEnds ends{executor.allocate<Record<TrackState>>(n), executor.allocate<Record<TrackState>>(n)};
+  const auto settled = seeds.view(), outer = ends.outer.view(), inner = ends.inner.view();
+  const auto passes = make_jobs(
+      executor, n, [seeds = seeds.view()](Int i) { return turned_round(gather_record<TrackState>(seeds, i), 0); });
+  run_passes(executor, context, passes, to, settled);
+  for_jobs<Pass>(executor, passes, [=, passes = passes.view()](Lanes at, const Pass& pass) {
+    const TrackState end = pass.follower.state_at_last_hit(context);
+    const Int n_kept = max(pass.n_hits - hits_to_settle, 0);
+    const TrackState start = select_record(n_kept > 0, gather_record<TrackState>(settled, at.safe_index()), end);
+    scatter_record(outer, at.index(), end, at.active());
+    scatter_record(passes, at.index(), turned_round(start, n_kept), at.active());
+    at.store(to.n_hits, select(n_kept > 0, pass.n_hits, 0));
+  });
+  executor.for_each(n, [to](int own) {
+    for (int i = 0, j = to.n_hits[own] - 1; i < j; ++i, --j) std::swap(to.hits[own][i], to.hits[own][j]);
+  });
+  run_passes(executor, context, passes, to, {});
+  for_jobs<Pass>(executor, passes, [=](Lanes at, const Pass& pass) {
+    const TrackState first = gather_record<TrackState>(outer, at.safe_index()),
+                     last = pass.follower.state_at_last_hit(context);
+    scatter_record(outer, at.index(), informed_by(context, first, last), at.active());
+    scatter_record(inner, at.index(), informed_by(context, last, first), at.active());
+    at.store(to.n_hits, pass.n_hits);
+    at.store(to.status, Candidates::Status::open);
+  });
+  return ends;
 }
 
 } // namespace
@@ -114,15 +131,14 @@ Segments find_segments(Executor& executor, const Context& context, const Hits& h
   for (const Round& round : plan_rounds(context.model.n_rows)) {
     const auto seeds = find_seeds(executor, context, hits, round);
     const Candidates candidates(executor, seeds.size());
-    // Out to the segment's end, and then in, from low to high occupancy.
-    for (int pass = 0; pass < 2; ++pass) follow_back(executor, context, seeds, candidates.views());
+    const SeedEnds found = follow_seeds(executor, context, seeds, candidates.views());
     const auto winners = candidates.resolve_ambiguities(executor, context, round.min_hits, segments);
-    executor.for_each(winners.size(), [winners = winners.view(), inner_ends = seeds.view(), ends = segments.ends.view(),
-                                       first = segments.count - winners.size()](int i) {
-      ends[End::last_of(first + i).number] = inner_ends[winners[i]];
+    executor.for_each(winners.size(), [winners = winners.view(), outer = found.outer.view(), inner = found.inner.view(),
+                                       ends = segments.ends.view(), first = segments.count - winners.size()](int i) {
+      ends[End::first_of(first + i).number] = outer[winners[i]];
+      ends[End::last_of(first + i).number] = inner[winners[i]];
     });
   }
-  find_outer_ends(executor, context, segments);
   return segments;
 }
 

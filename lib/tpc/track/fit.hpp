@@ -86,7 +86,7 @@ struct Fitter {
     const Float drift = clamp(model.drift_length - depth, 0.0F, model.drift_length);
     const Across variance = model.errors.at(local, path.tgl, row.pad_length, drift).of(hit.factors());
     const Float chi2 = chi2_of(path, residual, variance);
-    if (model.is_continuous) fit.volume = hit.side();
+    if (model.is_continuous) fit.volume = (fit.volume & ~1) | hit.side();
     fit.sector = hit.sector();
     const Mask is_taken = takes(Encounter{.path = path,
                                           .volume = fit.volume,

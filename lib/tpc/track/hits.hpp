@@ -37,17 +37,37 @@ struct Hits {
 
   [[nodiscard]] int size() const { return records.size(); }
   [[nodiscard]] int n_lines() const { return (cell_begin.size() - 1) / index.n_cells; }
-  [[nodiscard]] int n_volumes() const { return index.follows_time ? 2 : event_of_volume.size(); }
+  [[nodiscard]] int n_volumes() const { return index.has_sides() ? 2 * index.slabs.count : event_of_volume.size(); }
 
   /// Gives each hit's volume.
   [[nodiscard]] auto volumes() const {
-    return [are_sides = index.follows_time, source = source.view(), volume = volume_of_point.view()](
-               Int number, const Hit& hit) { return are_sides ? hit.side() : gather(volume, gather(source, number)); };
+    return [are_sides = index.has_sides(), slabs = index.slabs, source = source.view(),
+            volume = volume_of_point.view()](Int number, const Hit& hit) {
+      return are_sides ? slabs.volume_at(hit.side(), hit.z) : gather(volume, gather(source, number));
+    };
   }
 };
 
-/// Throws `InputError` for a cluster whose sector or row does not exist.
-Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Clusters& clusters, float drift_cm_per_bin);
+/// The columns that the tracker reads.
+struct ClusterViews {
+  View<const std::uint8_t> sector, row, flags;
+  View<const float> pad, time;
+  View<const std::uint16_t> q_tot;
+  int size;
+
+  /// Throws `InputError` for a cluster whose sector or row does not exist.
+  static ClusterViews of(Executor& executor, const Model& model, const tpc::Clusters& clusters);
+};
+
+/// Some rows of a table, in rising order within each slab.
+struct SomeRows {
+  View<const int> rows;
+  int size;
+};
+
+/// Of all the clusters or `some`, which must lie in these slabs.
+Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterViews& clusters, const Slabs& slabs,
+               const std::optional<SomeRows>& some = {});
 
 /// Throws `InputError` if most points fit no row.
 Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Points& points);

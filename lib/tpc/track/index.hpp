@@ -2,6 +2,7 @@
 
 #include "core/primitives.hpp"
 #include "tpc/track/model.hpp"
+#include "tpc/track/slabs.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
@@ -61,10 +62,9 @@ struct HitIndex {
   View<const int> mark_words; ///< The same memory, with room for a whole sifting at the last hit.
   View<const int> cell_begin, cell_of_tick;
   int n_rows, n_cells;
-  int lines_per_volume, ticks_per_volume; ///< One is 0: two sides share their ticks, and events their lines.
-  int n_ticks;                            ///< In one volume.
-  float ticks_per_cm, first_tick;
-  bool follows_time;  ///< Ticks rise with the drift time, and not with z.
+  int lines_per_side; ///< 0 for events, which have no sides. Slabs and events share their lines, and sides their ticks.
+  int n_ticks;        ///< In one volume.
+  Slabs slabs;        ///< For events, only the ticks' size and their origin count.
   bool has_flat_rows; ///< On round ones a search takes in the whole ring.
 
   /// Where to search, in any line of a volume.
@@ -88,18 +88,23 @@ struct HitIndex {
 
   /// Within its volume.
   [[nodiscard]] Int tick(Int volume, Float z) const {
-    const Float along = follows_time ? negated_if(volume == 0, z) : z;
-    return truncate(clamp(fma(along, ticks_per_cm, -first_tick), 0.0F, static_cast<float>(n_ticks - 1)));
+    const Float ticks = has_sides() ? slabs.ticks_within(volume >> 1, Slabs::depth(volume, z))
+                                    : fma(z, slabs.ticks_per_cm, -slabs.origin);
+    return truncate(clamp(ticks, 0.0F, static_cast<float>(n_ticks - 1)));
+  }
+
+  [[nodiscard]] bool has_sides() const { return lines_per_side > 0; }
+  /// Among those of all volumes.
+  [[nodiscard]] Int tick_number(Int volume, Float z) const {
+    return (has_sides() ? volume >> 1 : volume) * n_ticks + tick(volume, z);
   }
 
   [[nodiscard]] Int first_cell(const Line& line) const {
-    return (line.volume * lines_per_volume + line.sector * n_rows + line.row) * n_cells;
+    return ((line.volume & 1) * lines_per_side + line.sector * n_rows + line.row) * n_cells;
   }
 
   /// Within a line.
-  [[nodiscard]] Int cell(Int volume, Float z) const {
-    return gather(cell_of_tick, volume * ticks_per_volume + tick(volume, z));
-  }
+  [[nodiscard]] Int cell(Int volume, Float z) const { return gather(cell_of_tick, tick_number(volume, z)); }
 
   /// `y` runs along the rows, in their sector's frame.
   [[nodiscard]] Box box(Int volume, const Span& y, const Span& z) const {

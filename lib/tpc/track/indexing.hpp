@@ -4,7 +4,7 @@
 // - `is_usable(Lanes)`, `line(Lanes)` and `z(Lanes)`;
 // - `along(Int)` and `across(Int)`, keys that order a line's hits as its ticks do, and then along the row;
 // - `falls(Lanes)`, whether the next row comes before this one by those;
-// - `hit(Int)`.
+// - `hit(Int)`, a `PlacedHit`.
 
 #include "tpc/track/hits.hpp"
 
@@ -12,19 +12,22 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 inline constexpr int along_bits = 24, across_bits = 18;
 
+struct PlacedHit {
+  Hit hit;
+  Float y; ///< Along its row, if that is flat.
+};
+
 /// Gives each tick its cell, and returns their number. A sample of the hits is enough to size them.
 template <class Reader> int size_cells(Executor& executor, const Reader& reader, int n_lines, Hits& hits) {
   constexpr int cells_per_hit = 2, run = 16, one_in = 16; // The sample has one of each 16 runs of 16 rows.
   const HitIndex index = hits.index;
-  const int n_ticks =
-      checked_count(std::int64_t{index.ticks_per_volume} * max(hits.n_volumes() - 1, 0) + index.n_ticks, "cells");
+  const int n_ticks = checked_count(
+      std::int64_t{index.n_ticks} * max(index.has_sides() ? index.slabs.count : hits.n_volumes(), 1), "cells");
   const auto before = executor.filled(n_ticks + 1, 0);
   executor.for_lanes(hits.n_input_rows, [=, counts = before.view()](Lanes at) {
-    const Mask is_sampled = at.active() && !has_bits(at.index(), run * (one_in - 1));
-    if (!any(is_sampled)) return;
-    const Int volume = reader.line(at).volume;
-    Shared::add(counts, volume * index.ticks_per_volume + index.tick(volume, reader.z(at)), 1,
-                is_sampled && reader.is_usable(at));
+    if ((at.first() & run * (one_in - 1)) != 0) return;
+    Shared::add(counts, index.tick_number(reader.line(at).volume, reader.z(at)), 1,
+                at.active() && reader.is_usable(at));
   });
   scan(executor, before.view(), n_ticks);
 
@@ -66,7 +69,7 @@ inline void refuse_heaps(Executor& executor, const Hits& hits) {
   }
 }
 
-/// Completes `hits`, which has its `n_input_rows`, its volumes, and its index's ticks and strides.
+/// Completes `hits`, which has its `n_input_rows`, its volumes, and its index's ticks and lines.
 template <class Reader>
 void index_hits(Executor& executor, const Model& model, const Reader& reader, int n_lines, Hits& hits) {
   const int n = hits.n_input_rows;
@@ -92,12 +95,11 @@ void index_hits(Executor& executor, const Model& model, const Reader& reader, in
   hits.index.has_flat_rows = !model.is_round;
   hits.index.hits = hits.records.view();
   hits.index.cell_begin = hits.cell_begin.view();
-  executor.for_lanes(n_hits, [reader, model, source = hits.source.view(), index = hits.index](Lanes at) {
-    const Hit hit = reader.hit(select(at.active(), at.load(source), source[0]));
+  executor.for_lanes(n_hits, [reader, source = hits.source.view(), index = hits.index](Lanes at) {
+    const auto [hit, y] = reader.hit(select(at.active(), at.load(source), source[0]));
     scatter_record(index.hits, at.index(), hit, at.active());
-    at.store(index.marks, Mark::place(cross(model.frame(hit.sector()), hit.position)) & Mark::places);
+    at.store(index.marks, Mark::place(y) & Mark::places);
   });
-  refuse_heaps(executor, hits);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

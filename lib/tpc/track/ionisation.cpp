@@ -28,7 +28,7 @@ void measure_ionisation(Executor& executor, const Hits& hits, const Chains& chai
     const auto n_below = [&](int limit) {
       int n = 0;
       warp.for_lanes(begin[chain], begin[chain + 1],
-                     [&](Lanes at) { n += count(at.active() && at.load(samples) < limit); });
+                     [&](Lanes at) { n += count(at.active() && at.whole().load(samples) < limit); });
       return warp.tally(n)[1];
     };
     const int n_kept = (3 * n_below(left_out) + 4) / 5;
@@ -36,11 +36,11 @@ void measure_ionisation(Executor& executor, const Hits& hits, const Chains& chai
     for (int bit = 1 << (sample_bits - 1); bit > 0; bit /= 2) highest += n_below(highest + bit) < n_kept ? bit : 0;
     // Summed as whole numbers, which have no order.
     constexpr int steps = 1 << 16;
-    const float step = value_of(highest) / steps;
+    const float step = value_of(highest) / steps, per_step = 1 / max(step, 1e-36F);
     std::int64_t shortfall = 0;
     warp.for_each(begin[chain + 1] - begin[chain], [&](int i) {
-      const int sample = samples[begin[chain] + i];
-      if (sample < highest) shortfall += steps - truncate(value_of(sample) / step + 0.5F);
+      const int sample = min(samples[begin[chain] + i], highest);
+      shortfall += truncate(fma(value_of(highest) - value_of(sample), per_step, 0.5F));
     });
     const std::int64_t sum = std::int64_t{n_kept} * steps - warp.tally(shortfall)[1];
     warp.once([&] { dedx[chain] = static_cast<float>(sum) * step / to_float(max(n_kept, 1)); });

@@ -50,7 +50,8 @@ public:
     const Executor::Call call(executor_);
     const Maps maps(executor_, conditions);
     const ModelStorage storage(executor_, conditions, Input::clusters);
-    const Hits hits = make_hits(executor_, storage, clusters, conditions.drift_cm_per_bin);
+    const Hits hits = make_hits(executor_, storage, ClusterViews::of(executor_, storage.model(), clusters),
+                                Slabs::whole_frame(conditions.drift_cm_per_bin));
     const Context context{storage.model(), hits.index, {.chi2_gate = settings_.chi2_gate}};
     const TrackReader reader(executor_, tracks);
     const auto time0 = executor_.input(tracks.time0);

@@ -51,7 +51,7 @@ struct MatchEnd {
     const Mask may_cross = at.active() && may_cross_in_turn(own);
     if (any(may_cross)) {
       const Float reach = own.path.tgl * min(context.settings.gap_cm, turn);
-      best = best_match(end, own, 1 - own.volume, {-own.z() - reach, reach - own.z()}, may_cross, best);
+      best = best_match(end, own, own.volume ^ 1, {-own.z() - reach, reach - own.z()}, may_cross, best);
     }
     at.store(partners, best.partner);
   }
@@ -125,7 +125,7 @@ struct MatchEnd {
     // A wide error lets any end match.
     const Float vagueness = sqrt(abs(there.cov(P::y, P::y)) + abs(back.cov(P::y, P::y)));
     const Mask is_sound = arc < context.settings.merge_arc_cm && (!crosses || arc < context.settings.gap_cm) &&
-                          dot(there.direction, back.direction) < 0.0F && vagueness < context.settings.window_cm;
+                          dot(there.direction, back.direction) < 0.0F && vagueness < 1.5F * context.settings.window_cm;
     return select(is_sound, chi2, 1e9F);
   }
 };
@@ -135,11 +135,9 @@ struct MatchEnd {
 void merge_across_gaps(Executor& executor, const Context& context, int n_volumes, const Segments& segments) {
   const auto views = segments.views();
   auto ends = compact(executor, 2 * segments.count, [views, context](Lanes at) {
-    constexpr float widest_looper = 0.57F; // Its radius over the last row's. A wider one is lost in the outer wall.
     const Ends end{at.safe_index()};
     const Helix helix = context.helix(views.state(end));
-    return views.is_open(end) && (context.model.may_go_on(helix) ||
-                                  abs(helix.curvature) * (widest_looper * context.model.last_radius) > 1.0F);
+    return views.is_open(end) && (context.model.may_go_on(helix) || context.model.may_loop(helix));
   });
   const EndBins bins{context.index, context.bending()};
   const int n_bins = checked_count((std::int64_t{n_volumes} << EndBins::azimuth_bits) * bins.n_in_z(), "cells");

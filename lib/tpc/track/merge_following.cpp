@@ -23,7 +23,7 @@ TrackState across_electrode(TrackState state) {
   state.z_origin = -state.z();
   state.path.z = 0.0F;
   state.path.cov(1, 1) = state.path.cov(1, 1) + fma(square(state.path.tgl), arc_error * arc_error, z_error * z_error);
-  state.volume = 1 - state.volume;
+  state.volume = state.volume ^ 1;
   return state;
 }
 
@@ -38,7 +38,7 @@ struct Outcomes {
 
 /// Follows on from an end until the track is lost, or runs into the end of another segment and along its hits.
 struct FollowEnd {
-  static constexpr int hits_to_confirm = 6;
+  static constexpr int hits_to_confirm = fewest_hits;
   static constexpr int most_skipped = 12;        ///< Of the other segment's hits, before the first that is met.
   static constexpr float most_missed_across = 4; ///< Rows, beyond the electrode. Most ends are not there.
   static constexpr float cost_per_chi2 = 0.1F, cost_per_miss = 0.5F; ///< In the score, to which each hit adds 1.
@@ -119,11 +119,13 @@ struct FollowEnd {
   /// A row that has no hit at all near the track's z may be dead, and cannot lead the track astray.
   static Mask is_lost(const Context& context, const JobBatch<Job, Follower::Search>& batch) {
     const Follower& follower = batch.state.follower;
+    Mask has_left = batch.is_busy && context.model.is_beyond_rows(batch.passing.place);
+    if (any(has_left)) has_left = has_left && !context.model.may_go_on(context.helix(follower.state()));
     const Mask is_overdue = follower.is_lost(context, batch.state.most_missed);
     const Mask may_wait = batch.is_busy && is_overdue && !follower.is_lost(context, batch.state.most_if_silent);
-    if (!any(may_wait)) return is_overdue;
+    if (!any(may_wait)) return has_left || is_overdue;
     const Span z{follower.state().z(), context.settings.window_cm};
-    return is_overdue && !context.index.is_silent(follower.line(batch.passing.place), z, may_wait);
+    return has_left || (is_overdue && !context.index.is_silent(follower.line(batch.passing.place), z, may_wait));
   }
 
   void finish(const Context& context, Lanes at, const Job& job) const {

@@ -63,8 +63,8 @@ struct ErrorModel {
   }
 };
 
-/// A track is in one *volume*. In continuous readout that is a side, 0 for A and 1 for C, since the collision's time
-/// moves the two against each other. In triggered data it is an event, counted from 0.
+/// A track is in one *volume*. In continuous readout that is one side of a slab, even for A and odd for C, since the
+/// collision's time moves the two against each other. In triggered data it is an event, counted from 0.
 struct Model {
   View<const std::array<float, 6>> rows;
   View<const std::array<float, 2>> frames;
@@ -111,7 +111,7 @@ struct Model {
 
   /// +1 on side A and -1 on side C: a later collision moves z that way. It is 0 in triggered data.
   [[nodiscard]] Float shift_sign(Int volume) const {
-    return is_continuous ? select(volume == 0, 1.0F, -1.0F) : Float(0.0F);
+    return is_continuous ? select(has_bits(volume, 1), -1.0F, 1.0F) : Float(0.0F);
   }
 
   /// What a hit at this z is taken to have drifted while tracks are found, in cm.
@@ -136,7 +136,7 @@ struct Model {
         is_round ? angle_of(in_frame(position, frame(sector))) * (static_cast<float>(sectors_per_side) / pi)
                  : place.position.y / place.row.half_width;
     const Int part = clamp(to_int((along_row + 1.0F) * (n_parts / 2.0F)), 0, n_parts - 1);
-    const Int side = is_continuous ? volume : ones_where(z < 0.0F);
+    const Int side = is_continuous ? volume & 1 : ones_where(z < 0.0F);
     return has_bits(gather(dead_parts, (side * sectors_per_side + sector) * n_rows + place.row_number) >> part, 1);
   }
 
@@ -149,6 +149,12 @@ struct Model {
   /// Whether a track that flies outwards turns round within the rows, or so little beyond that it can be followed.
   [[nodiscard]] Mask turns_within_reach(const Helix& helix) const {
     return abs(helix.curvature) * (last_radius + furthest_turn - helix.distance_from({0.0F, 0.0F})) > 2.0F;
+  }
+
+  /// Whether a track may come back through the inner hole. A wider one is lost in the outer wall.
+  [[nodiscard]] Mask may_loop(const Helix& helix) const {
+    constexpr float widest = 0.57F; // Its radius over the last row's.
+    return abs(helix.curvature) * (widest * last_radius) > 1.0F;
   }
 
   /// Whether a track will be over the rows again soon enough to be followed there.

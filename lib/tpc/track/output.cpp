@@ -77,12 +77,12 @@ struct WriteTrack {
   }
 };
 
-/// Fills in which clusters are shared, and every cluster's class.
-void classify_clusters(Executor& executor, const Members& members, int n_clusters, tpc::FoundTracks& tracks) {
-  // A track counts more than all the loopers that a cluster can be on.
-  constexpr int per_track = 1 << 16;
-  const auto buffer = executor.filled(n_clusters, 0);
-  const auto uses = buffer.view(), clusters = members.cluster.view();
+// In a cluster's uses, a track counts more than all the loopers that it can be on.
+constexpr int per_track = 1 << 16;
+
+/// Adds to the clusters' uses, and fills in which are shared.
+void count_uses(Executor& executor, const Members& members, View<int> uses, tpc::FoundTracks& tracks) {
+  const auto clusters = members.cluster.view();
   const int n = members.cluster.size();
   executor.with_cells([&]<class Cells>(Cells) {
     executor.for_lanes(n, [=, owners = members.track.view(), is_looper = executor.input(tracks.is_looper)](Lanes at) {
@@ -93,11 +93,6 @@ void classify_clusters(Executor& executor, const Members& members, int n_cluster
   executor.for_lanes(n, [=, is_shared = executor.output(tracks.clusters.is_shared, n)](Lanes at) {
     const Int use = gather(uses, at.load(clusters));
     at.store(is_shared, ones_where(use != 1 && use != per_track));
-  });
-  executor.for_each(n_clusters, [uses, kinds = executor.output(tracks.cluster_classes.kind, n_clusters)](int i) {
-    using Kind = tpc::ClusterClass;
-    const Kind if_used = uses[i] < per_track ? Kind::looper : Kind::track;
-    kinds[i] = uses[i] == 0 ? Kind::unassigned : if_used;
   });
 }
 
@@ -128,10 +123,33 @@ tpc::Residuals output_residuals(Executor& executor, const Hits& hits, const Chai
   return table;
 }
 
+template <class T> void copy_rows(Executor& executor, const Column<T>& from, View<T> to, std::size_t shift) {
+  executor.for_each(static_cast<int>(from.size()), [from = executor.input(from), to, shift](int i) {
+    to[i] = from[i];
+    if constexpr (std::same_as<T, std::uint32_t>) to[i] += static_cast<T>(shift);
+  });
+}
+
+/// Moves one column of all the parts into `all`. If it `names_tracks`, those are counted through the parts.
+template <class ColumnOf>
+void join_column(Executor& executor, std::vector<tpc::FoundTracks>& parts, tpc::FoundTracks& all, bool names_tracks,
+                 const ColumnOf& column_of) {
+  std::size_t size = 0, first_track = 0;
+  for (auto& part : parts) size += column_of(part).size();
+  auto to = executor.output(column_of(all), checked_count(size, "rows"));
+  for (auto& part : parts) {
+    copy_rows(executor, column_of(part), to, first_track);
+    to = to + column_of(part).size();
+    if (names_tracks) first_track += part.size();
+    column_of(part) = {};
+  }
+}
+
 } // namespace
 
 tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const tpc::Conditions& conditions,
-                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members) {
+                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members,
+                               View<int> uses) {
   tpc::FoundTracks tracks;
   const int n = chains.size();
   const auto out = [&](auto& column) { return executor.output(column, n); };
@@ -160,11 +178,46 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
   measure_ionisation(executor, hits, chains, fits.inward, out(tracks.dedx));
   if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);
   if (context.settings.residuals) tracks.residuals = output_residuals(executor, hits, chains, fits.inward);
-  classify_clusters(executor, members, hits.n_input_rows, tracks);
+  count_uses(executor, members, uses, tracks);
   output_rows(executor, tracks.clusters.track, members.track);
   output_rows(executor, tracks.clusters.cluster, members.cluster);
   output_rows(executor, tracks.skipped_clusters, hits.skipped);
   return tracks;
+}
+
+tpc::ClusterClasses classify_clusters(Executor& executor, const Buffer<int>& uses) {
+  tpc::ClusterClasses classes;
+  executor.for_each(uses.size(), [uses = uses.view(), kinds = executor.output(classes.kind, uses.size())](int i) {
+    using Kind = tpc::ClusterClass;
+    const Kind if_used = uses[i] < per_track ? Kind::looper : Kind::track;
+    kinds[i] = uses[i] == 0 ? Kind::unassigned : if_used;
+  });
+  return classes;
+}
+
+tpc::FoundTracks joined(Executor& executor, std::vector<tpc::FoundTracks> parts) {
+  using Found = tpc::FoundTracks;
+  std::erase_if(parts, [](const Found& part) { return part.size() + part.skipped_clusters.size() == 0; });
+  if (parts.size() <= 1) return parts.empty() ? Found{} : std::move(parts[0]);
+  Found all;
+  const auto join_table = [&](const auto& table_of) {
+    for_each_column(table_of(all), [&](const auto& info, auto& /*column*/) {
+      join_column(executor, parts, all, info.name == "track",
+                  [&](Found& part) -> auto& { return table_of(part).*info.member; });
+    });
+  };
+  join_table([](Found& part) -> auto& { return part.clusters; });
+  join_table([](Found& part) -> auto& { return part.residuals; });
+  join_table([](Found& part) -> auto& { return part.outer; });
+  join_table([](Found& part) -> tpc::Tracks& { return part; }); // Last, since the others need the parts' sizes.
+  join_column(executor, parts, all, false, [](Found& part) -> auto& { return part.skipped_clusters; });
+
+  const int n_skipped = static_cast<int>(all.skipped_clusters.size());
+  auto order = count_to(executor, n_skipped);
+  output_rows(
+      executor, all.skipped_clusters,
+      sort_by(executor, order, 31, [rows = executor.input(all.skipped_clusters)](Int i) { return gather(rows, i); }));
+  return all;
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

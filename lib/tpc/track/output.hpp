@@ -11,8 +11,14 @@ struct Fits {
   InwardFits inward;
 };
 
-/// All but the labels.
+/// All but the labels and the classes. It adds to `uses`, which is 0 for each row of the input that is on no track.
 tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const tpc::Conditions& conditions,
-                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members);
+                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members,
+                               View<int> uses);
+
+tpc::ClusterClasses classify_clusters(Executor& executor, const Buffer<int>& uses);
+
+/// The parts' tracks, one part after the other.
+tpc::FoundTracks joined(Executor& executor, std::vector<tpc::FoundTracks> parts);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -43,6 +43,7 @@ struct PlacePoint {
 struct PointReader {
   static constexpr float steps_per_cm = 2048;
 
+  Model model;
   PointViews points;
   View<const int> volume, sector, row;
 
@@ -59,16 +60,17 @@ struct PointReader {
   /// Points hardly ever come in the index's order.
   [[nodiscard]] static Mask falls(Lanes /*at*/) { return true; }
 
-  [[nodiscard]] Hit hit(Int point) const {
+  [[nodiscard]] PlacedHit hit(Int point) const {
     const Float z = gather(points.z, point);
     const Across factors = points.has_errors
                                ? Across{square(gather(points.sigma_y, point)), square(gather(points.sigma_z, point))} *
                                      (1 / ErrorModel::stated_unit)
                                : Across{1.0F, 1.0F};
     const Mask is_on_c = points.has_side ? gather(points.side, point) < 0 : z < 0.0F;
-    return {{gather(points.x, point), gather(points.y, point)},
-            z,
-            Hit::tag_of(is_on_c, gather(sector, point), gather(row, point), factors)};
+    const Vec2 position{gather(points.x, point), gather(points.y, point)};
+    const Int its_sector = gather(sector, point);
+    return {{position, z, Hit::tag_of(is_on_c, its_sector, gather(row, point), factors)},
+            cross(model.frame(its_sector), position)};
   }
 };
 
@@ -121,18 +123,16 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Point
   executor.for_lanes(n, PlacePoint{model, views, sectors.view(), rows.view()}, Work::medium);
 
   Hits hits{.index = {.n_rows = model.n_rows,
-                      .lines_per_volume = 0,
-                      .ticks_per_volume = n_ticks,
+                      .lines_per_side = 0,
                       .n_ticks = n_ticks,
-                      .ticks_per_cm = n_ticks / (2 * model.drift_length),
-                      .first_tick = -n_ticks / 2.0F,
-                      .follows_time = false},
+                      .slabs = {.ticks_per_cm = n_ticks / (2 * model.drift_length), .origin = -n_ticks / 2.0F}},
             .n_input_rows = n,
             .charges = {.of_points = executor.input(points.charge),
                         .kind = points.charge.empty() ? Charges::Kind::none : Charges::Kind::points}};
   number_events(executor, executor.input(points.event), hits);
-  index_hits(executor, model, PointReader{views, hits.volume_of_point.view(), sectors.view(), rows.view()},
+  index_hits(executor, model, PointReader{model, views, hits.volume_of_point.view(), sectors.view(), rows.view()},
              (model.is_round ? 1 : model.sectors_per_side) * model.n_rows, hits);
+  refuse_heaps(executor, hits);
   refuse_if_most_are_skipped(executor, model, points, hits);
   return hits;
 }

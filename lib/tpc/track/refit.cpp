@@ -5,7 +5,7 @@ namespace {
 
 constexpr int hits_to_vouch = 6, hits_to_predict = 10;
 
-/// For each chain: where its intervals begin. A chain has one for each entry, or none.
+/// For each chain: how many intervals it may have. That is one for each entry, or none.
 Buffer<int> count_intervals(Executor& executor, const Context& context, const Chains& chains) {
   auto counts = executor.allocate<int>(chains.size() + 1);
   executor.for_lanes(chains.size(), [bending = context.bending(), widest_radius = context.settings.attach_radius_cm,
@@ -48,19 +48,24 @@ auto keeping_in(const Buffer<Record<Fit>>& fits) {
 OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains) {
   const auto first_interval = count_intervals(executor, context, chains);
   const int n_intervals = scan(executor, first_interval.view(), chains.size());
+  const auto next_interval = executor.allocate<int>(chains.size()); // Negative for a chain that has none.
+  executor.for_lanes(chains.size(), [first = first_interval.view(), next = next_interval.view()](Lanes at) {
+    at.store(next, select(at.load(first) < at.load(first + 1), at.load(first), -1));
+  });
   OutwardFits result{executor.allocate<Record<Fit>>(chains.size()),
                      executor.allocate<std::uint8_t>(chains.hits.size()),
                      {executor.allocate<Record<Interval>>(n_intervals), executor.filled(n_intervals + 1, 0)}};
-  const auto note = [gate = context.settings.chi2_gate, bending = context.bending(),
-                     first_interval = first_interval.view(), is_suspect = result.is_suspect.view(),
-                     intervals = result.intervals.records.view(),
+  const auto note = [gate = context.settings.chi2_gate, bending = context.bending(), next = next_interval.view(),
+                     is_suspect = result.is_suspect.view(), intervals = result.intervals.records.view(),
                      n_pieces = result.intervals.n_pieces.view()](const Entry& entry, const Encounter& at) {
     const Mask is_vouched_for = entry.n_before >= hits_to_vouch && at.chi2 < gate;
     scatter(is_suspect, entry.index, ones_where(!is_vouched_for), entry.exists);
-    const auto [begin, end] = gather_row<2>(first_interval, entry.list);
-    if (const Mask is_kept = entry.exists && begin < end && has_room_before(entry, at); any(is_kept)) {
-      scatter_record(intervals, begin + entry.n_before, interval_to(entry, at, bending), is_kept);
-      scatter(n_pieces, begin + entry.n_before, Intervals::pieces_of(at.arc), is_kept);
+    const Int interval = gather(next, entry.list);
+    if (const Mask is_kept = entry.exists && interval >= 0 && has_room_before(entry, at); any(is_kept)) {
+      scatter_record(intervals, interval, interval_to(entry, at, bending), is_kept);
+      Lane::each_lane(
+          is_kept, [&](int list, int own, int n) { next[list] = own + 1, n_pieces[own] = n; }, entry.list, interval,
+          Intervals::pieces_of(at.arc));
     }
     return Mask(true);
   };

@@ -2,56 +2,100 @@
 #include "tpc/track/find.hpp"
 #include "tpc/track/merge.hpp"
 #include "tpc/track/output.hpp"
+#include "tpc/track/portions.hpp"
 #include "tpc/track/truth.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
+/// Neighbours in the detector become neighbours in the list, so that they find each other's hits in the cache.
+Buffer<int> by_place(Executor& executor, const Hits& hits, const Segments& segments, Buffer<int> ends) {
+  constexpr int sector_bits = 6;
+  const int shift = hits.index.has_sides() ? sector_bits : 0; // An event fits the cache.
+  sort_by(executor, ends, bits_below(hits.n_volumes()) + shift, [shift, views = segments.views()](Int end) {
+    const TrackState state = views.state({end});
+    return state.volume << shift | field(state.sector, 0, shift);
+  });
+  return ends;
+}
+
+Chains find_chains(Executor& executor, const Context& context, const Hits& hits) {
+  Segments segments = find_segments(executor, context, hits);
+  follow_ends(executor, context, by_place(executor, hits, segments, count_to(executor, 2 * segments.count)),
+              Following::merges, segments);
+  merge_across_gaps(executor, context, hits.n_volumes(), segments);
+  auto starts = find_starts(executor, context, segments);
+  return chains_from(executor, context, segments, by_place(executor, hits, segments, std::move(starts)));
+}
+
+/// What the portions of one call share.
+struct Call {
+  const tpc::TrackerSettings& settings;
+  const tpc::Conditions& conditions;
+  ModelStorage storage;
+  Maps maps;
+  Buffer<int> uses; ///< Of each row of the input; see `output_tracks`.
+
+  [[nodiscard]] tpc::FoundTracks find_tracks(Executor& executor, const Hits& hits) const {
+    const Context context{storage.model(), hits.index, settings};
+    const Chains chains = find_chains(executor, context, hits);
+    Fits fits{fit_outwards(executor, context, maps, chains)};
+    const Attachments attached = attach_hits(executor, context, hits, std::move(fits.outward.intervals));
+    fits.inward = fit_inwards(executor, context, maps, chains, fits.outward);
+    const Members members = list_members(executor, hits, chains, fits.inward.paths.view(), attached);
+    return output_tracks(executor, context, conditions, hits, chains, fits, members, uses.view());
+  }
+
+  /// Adds a part for each portion.
+  void find_tracks(Executor& executor, const ClusterViews& clusters, const Portions& portions,
+                   std::vector<tpc::FoundTracks>& parts) const {
+    const std::size_t first = parts.size();
+    parts.resize(first + portions.list.size());
+    executor.for_portions(portions.list.size(), [&](Executor& worker, int number) {
+      const Portion& portion = portions.list[number];
+      parts[first + number] = find_tracks(worker, make_hits(worker, storage, clusters, portion.slabs, portion.rows));
+    });
+  }
+};
+
 class Tracker final : public detail::TrackEngine {
 public:
   Tracker(const DeviceContext& device, const tpc::TrackerSettings& settings) : executor_(device), settings_(settings) {}
 
-  tpc::FoundTracks run(const tpc::Clusters& clusters, const tpc::Conditions& conditions,
+  tpc::FoundTracks run(const tpc::Clusters& table, const tpc::Conditions& conditions,
                        const tpc::ClusterLabels* labels) override {
-    const Executor::Call call(executor_);
-    const ModelStorage storage(executor_, conditions, Input::clusters);
-    return find_tracks(storage.model(), make_hits(executor_, storage, clusters, conditions.drift_cm_per_bin),
-                       conditions, labels);
-  }
+    const Executor::Call guard(executor_);
+    const Call call = begin(conditions, Input::clusters, table.size());
+    const auto clusters = ClusterViews::of(executor_, call.storage.model(), table);
+    const Slabs slabs = Slabs::of(conditions.drift_cm_per_bin, call.storage.detector().drift_length_cm);
+    std::vector<tpc::FoundTracks> parts;
+    call.find_tracks(executor_, clusters, portions_of_slabs(executor_, clusters, slabs), parts);
+    const std::size_t n_slab_parts = parts.size();
+    call.find_tracks(executor_, clusters, portions_of_seams(executor_, clusters, slabs, call.uses.view()), parts);
+    for (auto& seam : std::span(parts).subspan(n_slab_parts)) seam.skipped_clusters = {}; // The slabs have listed them.
 
-  tpc::FoundTracks run(const tpc::Points& points, const tpc::Conditions& conditions) override {
-    const Executor::Call call(executor_);
-    const ModelStorage storage(executor_, conditions,
-                               points.sigma_y.empty() ? Input::points : Input::points_with_errors);
-    return find_tracks(storage.model(), make_hits(executor_, storage, points), conditions, nullptr);
-  }
-
-private:
-  tpc::FoundTracks find_tracks(const Model& model, const Hits& hits, const tpc::Conditions& conditions,
-                               const tpc::ClusterLabels* labels) {
-    const Maps maps(executor_, conditions);
-    const Context context{model, hits.index, settings_};
-    const Chains chains = find_chains(context, hits);
-    Fits fits{fit_outwards(executor_, context, maps, chains)};
-    fits.inward = fit_inwards(executor_, context, maps, chains, fits.outward);
-    const Members members = list_members(executor_, hits, chains, fits.inward.paths.view(),
-                                         attach_hits(executor_, context, hits, std::move(fits.outward.intervals)));
-
-    tpc::FoundTracks tracks = output_tracks(executor_, context, conditions, hits, chains, fits, members);
-    if (labels != nullptr) label_tracks(executor_, *labels, hits.n_input_rows, members, tracks);
+    tpc::FoundTracks tracks = joined(executor_, std::move(parts));
+    tracks.cluster_classes = classify_clusters(executor_, call.uses);
+    if (labels != nullptr) label_tracks(executor_, *labels, clusters.size, tracks);
     return tracks;
   }
 
-  Chains find_chains(const Context& context, const Hits& hits) {
-    Segments segments = find_segments(executor_, context, hits);
-    follow_ends(executor_, context, count_to(executor_, 2 * segments.count), Following::merges, segments);
-    merge_across_gaps(executor_, context, hits.n_volumes(), segments);
-    auto starts = find_starts(executor_, context, segments);
-    if (!context.model.is_continuous) {
-      sort_by(executor_, starts, bits_below(hits.n_volumes()),
-              [views = segments.views()](Int end) { return views.state({end}).volume; });
-    }
-    return chains_from(executor_, context, segments, starts);
+  tpc::FoundTracks run(const tpc::Points& points, const tpc::Conditions& conditions) override {
+    const Executor::Call guard(executor_);
+    const Call call =
+        begin(conditions, points.sigma_y.empty() ? Input::points : Input::points_with_errors, points.size());
+    tpc::FoundTracks tracks = call.find_tracks(executor_, make_hits(executor_, call.storage, points));
+    tracks.cluster_classes = classify_clusters(executor_, call.uses);
+    return tracks;
+  }
+
+private:
+  Call begin(const tpc::Conditions& conditions, Input input, std::size_t n_rows) {
+    return {settings_,
+            conditions,
+            {executor_, conditions, input},
+            {executor_, conditions},
+            executor_.filled(static_cast<int>(n_rows), 0)};
   }
 
   Executor executor_;
