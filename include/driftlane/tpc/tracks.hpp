@@ -121,7 +121,7 @@ struct TrackerSettings {
   float segment_own_share = 0.6F;
   float merge_missed_rows = 14;
   float merge_silent_rows = 40;
-  float merge_chi2 = 18;
+  float merge_chi2 = 15;
   float merge_arc_cm = 300;
   float fit_doubt_chi2 = 9;
   float attach_chi2 = 12;

@@ -70,15 +70,22 @@ public:
       : bytes_{executor.allocate<std::uint8_t>(some.size), executor.allocate<std::uint8_t>(some.size),
                executor.allocate<std::uint8_t>(some.size)},
         reals_{executor.allocate<float>(some.size), executor.allocate<float>(some.size)},
-        q_tot_(executor.allocate<std::uint16_t>(some.size)) {
-    executor.for_each(some.size, [from, rows = some.rows, sector = bytes_[0].view(), row = bytes_[1].view(),
-                                  flags = bytes_[2].view(), pad = reals_[0].view(), time = reals_[1].view(),
-                                  q_tot = q_tot_.view()](int i) {
-      const int own = rows[i];
-      sector[i] = from.sector[own], row[i] = from.row[own], flags[i] = from.flags[own];
-      pad[i] = from.pad[own], time[i] = from.time[own], q_tot[i] = from.q_tot[own];
+        q_tot_(executor.allocate<std::uint16_t>(some.size)), rows_(executor.allocate<int>(some.size)) {
+    executor.for_warps(some.n_runs, [from, some, sector = bytes_[0].view(), row = bytes_[1].view(),
+                                     flags = bytes_[2].view(), pad = reals_[0].view(), time = reals_[1].view(),
+                                     q_tot = q_tot_.view(), rows = rows_.view()](const Warp& warp, int run) {
+      const int first = some.first_rows[run], place = some.offsets[run] - some.offsets[0];
+      warp.for_lanes(some.offsets[run + 1] - some.offsets[run], [&](Lanes at) {
+        const auto copy = [&](auto column, auto to) { at.store(to + place, at.load(column + first)); };
+        copy(from.sector, sector), copy(from.row, row), copy(from.flags, flags);
+        copy(from.pad, pad), copy(from.time, time), copy(from.q_tot, q_tot);
+        at.store(rows + place, at.index() + first);
+      });
     });
   }
+
+  /// Where they came from.
+  [[nodiscard]] const Buffer<int>& rows() const { return rows_; }
 
   [[nodiscard]] ClusterViews views() const {
     return {bytes_[0].view(), bytes_[1].view(), bytes_[2].view(), reals_[0].view(),
@@ -89,6 +96,7 @@ private:
   std::array<Buffer<std::uint8_t>, 3> bytes_;
   std::array<Buffer<float>, 2> reals_;
   Buffer<std::uint16_t> q_tot_;
+  Buffer<int> rows_;
 };
 
 } // namespace
@@ -128,9 +136,9 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterVie
             .n_input_rows = reader.size,
             .charges = {.q_tot = clusters.q_tot, .flags = clusters.flags, .kind = Charges::Kind::clusters}};
   index_hits(executor, model, reader, 2 * lines_per_side, hits);
-  if (some) {
-    hits.source = take(executor, some->rows, hits.source);
-    hits.skipped = take(executor, some->rows, hits.skipped);
+  if (copy) {
+    hits.source = take(executor, copy->rows(), hits.source);
+    hits.skipped = take(executor, copy->rows(), hits.skipped);
   }
   refuse_heaps(executor, hits);
   return hits;

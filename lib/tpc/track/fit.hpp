@@ -39,89 +39,72 @@ struct Fit {
   }
 };
 
-/// A fit as it arrives at a hit, before it takes that.
+/// A fit's meeting with a hit, before it takes that.
 struct Encounter {
-  Trajectory path;
-  Int volume, sector;
-  Row row;
-  Float arc;                 ///< From the hit before.
+  Hit hit;
+  Spatial place;   ///< Where the hit is, as against where it was measured.
+  Float arc;       ///< From the hit before.
+  Float short_arc; ///< The part of it that is still to go.
+  Float pad_length, pitch;
   Float cosine;              ///< Of the angle to the row's normal.
   Across residual, variance; ///< The hit's.
   Float chi2;
-  Spatial shift; ///< From where the hit was measured to where it is.
+  Mask is_taken;
 };
 
-/// The Kalman filter over given hits.
+/// The Kalman filter over given hits. Its functions are the parts of a step, in their order.
 struct Fitter {
   Context context;
-  Maps::Views maps{};
-  float flight = 0; ///< +1 along the particle's flight, -1 against it, 0 if that is unknown.
+  Maps::Views maps;
+  float flight; ///< +1 along the particle's flight, -1 against it.
 
-  /// A hit, and a fit's way there.
-  struct Arrival {
-    Hit hit;
-    Spatial place; ///< Where the hit is, as against where it was measured.
-    Float arc;
-  };
-
-  [[nodiscard]] Arrival arrive(Fit& fit, const Hit& hit, Mask mask) const {
-    const Float side = side_of(hit);
-    const Spatial place =
-        maps.corrected({hit.position, fma(side, fit.z_shift, hit.z)}, side, context.model.drift_length);
-    return {hit, place, approach(fit.path, place.xy, mask)};
+  /// Few hits are far from the one before, so only their lanes pay for the exact helix.
+  void approach(Fit& fit, Encounter& at, Mask mask) const {
+    const Float side = side_of(at.hit);
+    at.place = maps.corrected({at.hit.position, fma(side, fit.z_shift, at.hit.z)}, side, context.model.drift_length);
+    const Helix helix = fit.path.helix(context.bending());
+    const auto [arc, is_near] = helix.approach(at.place.xy);
+    const Mask is_far = mask && !(is_near && arc < context.settings.gap_cm);
+    at.arc = arc;
+    at.short_arc = select(mask && !is_far, arc, 0.0F);
+    if (!any(is_far)) return;
+    at.arc = select(is_far, arc_ahead(helix, at.place.xy), arc);
+    fit.path = select_record(is_far, far_ahead(fit.path, at.arc, is_far), fit.path);
   }
 
-  /// `takes(Encounter)` says whether the hit is used.
-  template <class Takes> void meet(Fit& fit, const Arrival& arrival, const Takes& takes) const {
-    constexpr float most_doubts = 4; // What one hit can add to the track's chi2, in `fit_doubt_chi2`.
-    const Model& model = context.model;
-    const float doubtful_chi2 = context.settings.fit_doubt_chi2;
-    const auto& [hit, place, arc] = arrival;
-    const Row row = model.row(hit.row());
-    const Float depth = side_of(hit) * place.z;
+  void arrive(Fit& fit, const Encounter& at) const { advance<true>(fit.path, at.short_arc); }
 
-    Trajectory& path = fit.path;
-    const Across residual{cross(path.direction, place.xy - path.position), place.z - path.z};
+  void compare(Fit& fit, Encounter& at) const {
+    const Model& model = context.model;
+    const Trajectory& path = fit.path;
+    const Hit& hit = at.hit;
+    const Row row = model.row(hit.row());
+    const Float depth = side_of(hit) * at.place.z;
     const Vec2 local = in_frame(path.direction, model.normal(hit.position, hit.sector()));
     const Float drift = clamp(model.drift_length - depth, 0.0F, model.drift_length);
-    const Across variance = model.errors.at(local, path.tgl, row.pad_length, drift).of(hit.factors());
-    const Float chi2 = chi2_of(path, residual, variance);
+    at.pad_length = row.pad_length;
+    at.pitch = row.pitch;
+    at.cosine = abs(local.x);
+    at.residual = {cross(path.direction, at.place.xy - path.position), at.place.z - path.z};
+    at.variance = model.errors.at(local, path.tgl, row.pad_length, drift).of(hit.factors());
+    at.chi2 = chi2_of(path, at.residual, at.variance);
     if (model.is_continuous) fit.volume = (fit.volume & ~1) | hit.side();
     fit.sector = hit.sector();
-    const Mask is_taken = takes(Encounter{.path = path,
-                                          .volume = fit.volume,
-                                          .sector = fit.sector,
-                                          .row = row,
-                                          .arc = arc,
-                                          .cosine = abs(local.x),
-                                          .residual = residual,
-                                          .variance = variance,
-                                          .chi2 = chi2,
-                                          .shift = {place.xy - hit.position, place.z - hit.z}});
-
-    update_robustly(path, residual, variance, chi2, doubtful_chi2, is_taken);
-    fit.n_hits = fit.n_hits + ones_where(is_taken);
-    fit.chi2 = fit.chi2 + select(is_taken, min(chi2, most_doubts * doubtful_chi2), 0.0F);
-    fit.turn = fma(context.bending() * path.q_pt, arc, fit.turn);
     fit.least_depth = min(fit.least_depth, depth);
     fit.most_depth = max(fit.most_depth, depth);
   }
 
+  void take(Fit& fit, const Encounter& at) const {
+    constexpr float most_doubts = 4; // What one hit can add to the track's chi2, in `fit_doubt_chi2`.
+    const float doubtful_chi2 = context.settings.fit_doubt_chi2;
+    update_robustly(fit.path, at.residual, at.variance, at.chi2, doubtful_chi2, at.is_taken);
+    fit.n_hits = fit.n_hits + ones_where(at.is_taken);
+    fit.chi2 = fit.chi2 + select(at.is_taken, min(at.chi2, most_doubts * doubtful_chi2), 0.0F);
+    fit.turn = fma(context.bending() * fit.path.q_pt, at.arc, fit.turn);
+  }
+
 private:
   static Float side_of(const Hit& hit) { return select(hit.side() == 0, 1.0F, -1.0F); }
-
-  /// Gives the arc. Few hits are far from the one before, so only their lanes pay for the exact helix.
-  Float approach(Trajectory& path, const Vec2& point, Mask mask) const {
-    const auto [near_arc, is_near] = path.helix(context.bending()).approach(point);
-    Float arc = near_arc, last_part = near_arc;
-    if (const Mask is_far = mask && !(is_near && near_arc < context.settings.gap_cm); any(is_far)) {
-      arc = select(is_far, arc_ahead(path.helix(context.bending()), point), near_arc);
-      last_part = select(is_far, 0.0F, near_arc);
-      path = select_record(is_far, far_ahead(path, arc, is_far), path);
-    }
-    advance<true>(path, select(mask, last_part, 0.0F));
-    return arc;
-  }
 
   [[nodiscard]] Trajectory far_ahead(Trajectory path, Float arc, Mask mask) const {
     const Mask is_gap = mask && arc > context.settings.gap_cm;
@@ -143,7 +126,7 @@ private:
       path.advance(IsShort ? helix.short_arc(arc) : helix.arc(arc), context.bending());
     }
     context.model.medium.add_noise(path, arc);
-    if (flight != 0) context.model.medium.lose_energy(path, flight * arc);
+    context.model.medium.lose_energy(path, flight * arc);
   }
 };
 
@@ -162,7 +145,7 @@ struct Entry {
 };
 
 /// Fits the `chosen` lists, of which none is empty: from `start(list)`, through the hits for which
-/// `takes(Entry, Encounter)` holds, to `finish(list, fit, mask)`.
+/// `takes(Entry, Fit, Encounter)` holds, to `finish(list, fit, mask)`.
 template <class Start, class Takes, class Finish>
 void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, const Buffer<int>& chosen,
                const Start& start, const Takes& takes, const Finish& finish) {
@@ -170,7 +153,7 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
     Fit fit;
     Int list, entry, next_hit, n_before, size;
   };
-  using Batch = JobBatch<Job, Fitter::Arrival>;
+  using Batch = JobBatch<Job, Encounter>;
   const int step = static_cast<int>(lists.order);
   const auto jobs = make_jobs(executor, chosen.size(), [lists, step, start, chosen = chosen.view()](Int i) {
     const Int list = gather(chosen, i);
@@ -178,20 +161,24 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
     const Int entry = step > 0 ? begin : end - 1;
     return Job{start(list), list, entry, gather(lists.hits, entry), 0, end - begin};
   });
-  run_jobs<Job, Fitter::Arrival>(
+  run_jobs<Job, Encounter>(
       executor, jobs, fitter,
       [lists, step](const Fitter& its, Batch& batch) {
         Job& job = batch.state;
-        const Hit hit = its.context.index.hit(job.next_hit);
+        batch.passing.hit = its.context.index.hit(job.next_hit);
         job.next_hit = gather(lists.hits, job.entry + step, job.n_before + 1 < job.size);
         prefetch(its.context.index.hits, job.next_hit, true);
-        batch.passing = its.arrive(job.fit, hit, batch.is_busy);
       },
-      [takes, step](const Fitter& its, Batch& batch) {
+      [](const Fitter& its, Batch& batch) { its.approach(batch.state.fit, batch.passing, batch.is_busy); },
+      [](const Fitter& its, Batch& batch) { its.arrive(batch.state.fit, batch.passing); },
+      [](const Fitter& its, Batch& batch) { its.compare(batch.state.fit, batch.passing); },
+      [takes](const Fitter& /*fitter*/, Batch& batch) {
+        const Job& job = batch.state;
+        batch.passing.is_taken = takes(Entry{batch.is_busy, job.list, job.entry, job.n_before}, job.fit, batch.passing);
+      },
+      [step](const Fitter& its, Batch& batch) {
         Job& job = batch.state;
-        its.meet(job.fit, batch.passing, [&](const Encounter& encounter) {
-          return takes(Entry{batch.is_busy, job.list, job.entry, job.n_before}, encounter);
-        });
+        its.take(job.fit, batch.passing);
         job.entry = job.entry + step;
         job.n_before = job.n_before + 1;
         batch.is_busy = batch.is_busy && job.n_before < job.size;

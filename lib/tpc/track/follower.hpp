@@ -48,12 +48,20 @@ public:
     return follower;
   }
 
-  /// What a step knows before it has looked at a hit.
+  struct Match {
+    Int hit;
+    Float chi2;
+    Across residual, variance;
+  };
+
+  /// What the parts of a step leave for each other.
   struct Search {
     Place place;
-    Variances variances;
-    HitIndex::Window window;
     Float arc;
+    Variances variances;
+    Span y, z;
+    HitIndex::Window window;
+    Match best;
   };
 
   struct Step {
@@ -63,19 +71,22 @@ public:
     Float missed; ///< Without a hit: how far it ran over live pads, in rows.
   };
 
-  /// The first part of a step.
+  // The parts of a step, in their order.
+
   void advance(const Context& context, Mask mask, Search& search) {
     Trajectory& path = state_.path;
     search.arc = select(mask, next_arc_, 0.0F);
     path.advance<Planes::apart>(context.helix(state_).short_arc(search.arc), context.bending());
     context.model.medium.add_noise<Planes::apart>(path, search.arc);
-    search.place = context.model.locate(path.position, path.direction, state_.sector);
-    state_.sector = search.place.sector;
     gap_ = gap_ + search.arc;
   }
 
-  /// The second.
-  void aim(const Context& context, Mask mask, Search& search) {
+  void locate(const Context& context, Search& search) {
+    search.place = context.model.locate(state_.path.position, state_.path.direction, state_.sector);
+    state_.sector = search.place.sector;
+  }
+
+  void aim(const Context& context, Search& search) {
     constexpr float poor_y = 3, poor_z = 1.5F; // The window has room for a hit with these factors on its variances.
     const Model& model = context.model;
     const Trajectory& path = state_.path;
@@ -88,16 +99,33 @@ public:
     const auto reach = [&](Float variance, Float extra) {
       return model.errors.are_stated ? Float(widest) : min(sqrt(gate * variance) + extra, widest);
     };
-    const Span y{place.position.y, reach(abs(path.cov(0, 0)) + poor.y, 0.0F) + along_row};
-    const Span z{state_.z(), reach(abs(path.cov(1, 1)) + poor.z, abs(path.tgl) * along_row)};
-    search.window = context.index.window(line(place), context.index.box(state_.volume, y, z), mask);
+    search.y = {place.position.y, reach(abs(path.cov(0, 0)) + poor.y, 0.0F) + along_row};
+    search.z = {state_.z(), reach(abs(path.cov(1, 1)) + poor.z, abs(path.tgl) * along_row)};
+    search.best = {-1, gate, {0.0F, 0.0F}, {1.0F, 1.0F}};
   }
 
-  /// The last, once the window is sifted. Only the hits for which `is_visible(index, mask)` holds are tried.
-  template <Among Which, class Visible>
-  Step take_best(const Context& context, const Search& search, const Visible& is_visible) {
+  /// For each hit in the window. It counts only if `is_visible(index, mask)`.
+  template <class Visible>
+  [[nodiscard]] auto trying(const Context& context, Search& search, const Visible& is_visible) const {
+    return [this, &context, &search, is_visible](Int index, const Hit& hit, Mask exists) {
+      constexpr float least_advance = 0.1F; // cm
+      const Trajectory& path = state_.path;
+      const Vec2 offset = in_frame(hit.position - path.position, path.direction);
+      const Across residual{offset.y, (hit.z - state_.z_origin) - fma(path.tgl, offset.x, path.z)};
+      const Across variance = search.variances.of(hit.factors());
+      const Float chi2 = chi2_of(path, residual, variance);
+      // A hit lies near this step, and ahead of the last hit.
+      const Mask is_better = exists && chi2 < search.best.chi2 && abs(offset.x) < furthest_hit(search.place) &&
+                             abs(offset.y) < context.settings.window_cm && index != last_hit_ &&
+                             (last_hit_ < 0 || offset.x > least_advance - gap_);
+      search.best =
+          select_record(is_better && is_visible(index, is_better), Match{index, chi2, residual, variance}, search.best);
+    };
+  }
+
+  Step take_best(const Context& context, const Search& search) {
     const Place& place = search.place;
-    const Match match = best_match<Which>(context, search, is_visible);
+    const Match& match = search.best;
     const Mask has_hit = match.hit >= 0;
     const Mask is_live = !context.model.is_dead(place, state_.path.position, state_.volume, state_.z());
     update<Planes::apart>(state_.path, match.residual, match.variance, has_hit);
@@ -127,12 +155,6 @@ public:
 private:
   static constexpr float longest_step = 2; // In pitches, for a track that runs along the rows.
 
-  struct Match {
-    Int hit;
-    Float chi2;
-    Across residual, variance;
-  };
-
   /// Along the track, from a step's place.
   static Float furthest_hit(const Place& place) { return 0.6F * longest_step * place.row.pitch; }
 
@@ -145,26 +167,6 @@ private:
                                  select(is_rising, row.outer - place.position.x, place.position.x - row.inner));
     const Float longest = longest_step * row.pitch;
     return select(to_next > 0.0F, min(to_next / abs(place.direction.x), longest), longest);
-  }
-
-  template <Among Which, class Visible>
-  [[nodiscard]] Match best_match(const Context& context, const Search& search, const Visible& is_visible) const {
-    constexpr float least_advance = 0.1F; // cm
-    const Trajectory& path = state_.path;
-    // A hit lies near this step, and ahead of the last hit.
-    const Float furthest = furthest_hit(search.place);
-    const Float nearest = select(last_hit_ < 0, -furthest, max(-furthest, least_advance - gap_));
-    Match best{-1, context.settings.chi2_gate, {0.0F, 0.0F}, {1.0F, 1.0F}};
-    context.index.for_each<Which>(search.window, [&](Int index, const Hit& hit, Mask exists) {
-      const Vec2 offset = in_frame(hit.position - path.position, path.direction);
-      const Across residual{offset.y, (hit.z - state_.z_origin) - fma(path.tgl, offset.x, path.z)};
-      const Across variance = search.variances.of(hit.factors());
-      const Float chi2 = chi2_of(path, residual, variance);
-      const Mask is_better = exists && chi2 < best.chi2 && offset.x > nearest && offset.x < furthest &&
-                             abs(offset.y) < context.settings.window_cm && index != last_hit_;
-      best = select_record(is_better && is_visible(index, is_better), Match{index, chi2, residual, variance}, best);
-    });
-    return best;
   }
 
   TrackState state_;
@@ -181,18 +183,32 @@ template <class Job, Among Which, class Visible, class GoesOn>
 void follow(Executor& executor, const Context& context, const Buffer<Record<Job>>& jobs, const Visible& is_visible,
             const GoesOn& goes_on) {
   using Batch = JobBatch<Job, Follower::Search>;
+  const auto trying = [is_visible](const Context& its, Batch& batch) {
+    return batch.state.follower.trying(its, batch.passing, [&batch, is_visible](Int index, Mask mask) {
+      return is_visible(batch.state, index, mask);
+    });
+  };
   run_jobs<Job, Follower::Search>(
       executor, jobs, context,
       [](const Context& its, Batch& batch) { batch.state.follower.advance(its, batch.is_busy, batch.passing); },
-      [](const Context& its, Batch& batch) { batch.state.follower.aim(its, batch.is_busy, batch.passing); },
+      [](const Context& its, Batch& batch) { batch.state.follower.locate(its, batch.passing); },
+      [](const Context& its, Batch& batch) { batch.state.follower.aim(its, batch.passing); },
+      [](const Context& its, Batch& batch) {
+        Follower::Search& search = batch.passing;
+        const Line line = batch.state.follower.line(search.place);
+        search.window = its.index.window(line, its.index.box(line.volume, search.y, search.z), batch.is_busy);
+      },
       [](const Context& its, Batch& batch) {
         its.index.sift<Which>(batch.passing.window);
         prefetch(its.index.hits, HitIndex::first_passed(batch.passing.window), true);
       },
-      [is_visible, goes_on, count_lanes = executor.lane_counter()](const Context& its, Batch& batch) {
+      [trying](const Context& its, Batch& batch) { its.index.for_next(batch.passing.window, trying(its, batch)); },
+      [trying](const Context& its, Batch& batch) {
+        its.index.for_rest<Which>(batch.passing.window, trying(its, batch));
+      },
+      [goes_on, count_lanes = executor.lane_counter()](const Context& its, Batch& batch) {
         count_lanes(batch.is_busy);
-        const auto step = batch.state.follower.template take_best<Which>(
-            its, batch.passing, [&](Int index, Mask mask) { return is_visible(batch.state, index, mask); });
+        const auto step = batch.state.follower.take_best(its, batch.passing);
         batch.is_busy = batch.is_busy && goes_on(its, batch, step);
       });
 }

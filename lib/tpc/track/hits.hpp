@@ -59,10 +59,11 @@ struct ClusterViews {
   static ClusterViews of(Executor& executor, const Model& model, const tpc::Clusters& clusters);
 };
 
-/// Some rows of a table, in rising order within each slab.
+/// Runs of consecutive rows of a table.
 struct SomeRows {
-  View<const int> rows;
-  int size;
+  View<const int> first_rows;
+  View<const int> offsets; ///< Their sizes, summed from any start.
+  int n_runs, size;
 };
 
 /// Of all the clusters or `some`, which must lie in these slabs.

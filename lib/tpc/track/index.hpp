@@ -141,15 +141,19 @@ struct HitIndex {
     return select(window.passed == 0, 0, (window.begin & ~3) + place);
   }
 
-  /// Calls `body(index, hit, mask)` until every lane is through its sifted window. The mask keeps to the box's z, so
-  /// that no result depends on the cells.
-  template <Among Which, class Body> void for_each(Window window, const Body& body) const {
+  /// Calls `body(index, hit, mask)` for the first hit that has passed, and takes that off the window. The mask keeps to
+  /// the box's z, so that no result depends on the cells.
+  template <class Body> void for_next(Window& window, const Body& body) const {
+    const Int index = first_passed(window);
+    const Hit found = hit(index);
+    body(index, found, window.passed != 0 && found.z >= window.box.low && found.z <= window.box.high);
+    window.passed = window.passed & (window.passed - 1);
+  }
+
+  /// The same until every lane is through its sifted window.
+  template <Among Which, class Body> void for_rest(Window& window, const Body& body) const {
     while (true) {
-      for (; any(window.passed != 0); window.passed = window.passed & (window.passed - 1)) {
-        const Int index = first_passed(window);
-        const Hit found = hit(index);
-        body(index, found, window.passed != 0 && found.z >= window.box.low && found.z <= window.box.high);
-      }
+      while (any(window.passed != 0)) for_next(window, body);
       window.begin = min((window.begin & ~3) + sifted_at_once, window.end);
       if (!any(window.begin < window.end)) return;
       sift<Which>(window);
@@ -160,7 +164,7 @@ struct HitIndex {
   template <class Body> void search(const Line& line, const Box& box, Mask mask, const Body& body) const {
     Window found = window(line, box, mask);
     sift<Among::unused>(found);
-    for_each<Among::unused>(found, body);
+    for_rest<Among::unused>(found, body);
   }
 
   /// Whether a line has no hit at all in a span of z. It is false in lanes that are not chosen.

@@ -23,16 +23,23 @@ template <class Reader> int size_cells(Executor& executor, const Reader& reader,
   const HitIndex index = hits.index;
   const int n_ticks = checked_count(
       std::int64_t{index.n_ticks} * max(index.has_sides() ? index.slabs.count : hits.n_volumes(), 1), "cells");
-  const auto before = executor.filled(n_ticks + 1, 0);
-  executor.for_lanes(hits.n_input_rows, [=, counts = before.view()](Lanes at) {
-    if ((at.first() & run * (one_in - 1)) != 0) return;
-    Shared::add(counts, index.tick_number(reader.line(at).volume, reader.z(at)), 1,
-                at.active() && reader.is_usable(at));
+  const int n_sectors = n_lines / index.n_rows;
+  const auto before = executor.filled(n_ticks + 1, 0), has_hits = executor.filled(n_sectors + 1, 0);
+  executor.with_cells([&]<class Cells>(Cells) {
+    executor.for_lanes(hits.n_input_rows, [=, counts = before.view(), has_hits = has_hits.view()](Lanes at) {
+      if ((at.first() & run * (one_in - 1)) != 0) return;
+      const Mask is_usable = at.active() && reader.is_usable(at);
+      const Line line = reader.line(at);
+      Scatters<Cells>::add(counts, index.tick_number(line.volume, reader.z(at)), 1, is_usable);
+      scatter(has_hits, (line.volume & 1) * (index.lines_per_side / index.n_rows) + line.sector, 1, is_usable);
+    });
   });
   scan(executor, before.view(), n_ticks);
 
+  // Empty sectors have cells too, which bounds how fine those of the others can be.
+  const int n_full_lines = max(scan_few(executor, has_hits.view(), n_sectors) * index.n_rows, n_lines / 4);
+  const int per_cell = max(n_full_lines / (cells_per_hit * one_in), 1);
   hits.cell_of_tick = executor.allocate<int>(n_ticks + 1);
-  const int per_cell = max(n_lines / (cells_per_hit * one_in), 1);
   executor.for_each(n_ticks, [=, before = before.view(), ends_cell = hits.cell_of_tick.view()](int tick) {
     const bool ends_volume = (tick + 1) % index.n_ticks == 0;
     ends_cell[tick] = ends_volume || before[tick + 1] / per_cell != before[tick] / per_cell ? 1 : 0;

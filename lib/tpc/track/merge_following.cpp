@@ -178,7 +178,7 @@ void follow_starts(Executor& executor, const Context& context, int n, const Foll
   for_jobs<Job>(executor, jobs, [context, rules](Lanes at, const Job& job) { rules.finish(context, at, job); });
 }
 
-/// Each end as it is; then, across the electrode, those that head there.
+/// Each end as it is; then, across the electrode, those on side A that head there.
 Buffer<int> list_starts(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& ends,
                         bool may_cross) {
   const auto start_at = [n = ends.size(), ends = ends.view()](Int i) {
@@ -188,7 +188,7 @@ Buffer<int> list_starts(Executor& executor, const Context& context, const Segmen
     const Starts start = start_at(at.safe_index());
     const TrackState state = segments.state(start.end());
     return segments.is_open(start.end()) && context.model.may_go_on(context.helix(state)) &&
-           (!start.crosses() || heads_for_electrode(context.model, state));
+           (!start.crosses() || (!has_bits(state.volume, 1) && heads_for_electrode(context.model, state)));
   });
   executor.for_lanes(starts.size(), [=, to = starts.view()](Lanes at) { at.store(to, start_at(at.load(to)).number); });
   return starts;

@@ -3,48 +3,63 @@
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
-/// The shortest run of these slabs that holds all the clusters.
-Slabs occupied(Executor& executor, const ClusterViews& clusters, const Slabs& slabs) {
-  const auto range = executor.upload(std::vector{slabs.count - 1, 0});
-  executor.for_lanes(clusters.size, [slabs, time = clusters.time, range = range.view()](Lanes at) {
-    const Int slab = slabs.slab_at(slabs.depth_at(at.load(time)));
-    Shared::lower_to(range, 0, slab, at.active() && slab < SharedCells::read(range[0]));
-    Shared::raise_to(range, 1, slab, at.active() && slab > SharedCells::read(range[1]));
+/// `slab_of(Lanes or Int)` is negative for a cluster that is left out. As the cluster finder sorts them, a slab's
+/// clusters come in a long run for each pad row, so they are grouped by runs.
+template <class SlabOf> Portions share_out(Executor& executor, int n, const Slabs& slabs, const SlabOf& slab_of) {
+  const auto lasts = compact<true>(executor, n, [n, slab_of](Lanes at) {
+    const Int next = at.first() + Lane::width < n ? slab_of(at.shifted(1)) : slab_of(min(at.index() + 1, n - 1));
+    return at.index() == n - 1 || slab_of(at) != next;
   });
-  const std::vector<int> ends = executor.download(range);
-  return slabs.part(min(ends[0], ends[1]), ends[1] + 1);
-}
+  const auto first_of = [lasts = lasts.view()](Int run) {
+    return select(run > 0, gather(lasts, max(run - 1, 0)) + 1, 0);
+  };
+  auto runs = count_to(executor, lasts.size());
+  const auto keys = sort_by(executor, runs, bits_below(slabs.count + 1), [=, lasts = lasts.view()](Int run) {
+    const Int slab = slab_of(gather(lasts, run));
+    return select(slab < 0, slabs.count, slab);
+  });
+  const auto first_runs = offsets_of(executor, keys, slabs.count);
+  Portions portions{{}, executor.allocate<int>(runs.size()), executor.allocate<int>(runs.size() + 1)};
+  const auto first_rows = portions.first_rows.view(), offsets = portions.offsets.view();
+  executor.for_lanes(runs.size(), [=, runs = runs.view(), lasts = lasts.view()](Lanes at) {
+    at.store(first_rows, first_of(at.load(runs)));
+    at.store(offsets, gather(lasts, at.load(runs)) + 1 - first_of(at.load(runs)));
+  });
+  scan(executor, offsets, runs.size());
 
-Portions share_out(Executor& executor, const ClusterViews& clusters, const Slabs& slabs, Buffer<int> rows) {
-  const auto keys = sort_by(executor, rows, bits_below(slabs.count), [slabs, time = clusters.time](Int row) {
-    return slabs.slab_at(slabs.depth_at(gather(time, row)));
-  });
-  const std::vector<int> begin = executor.download(offsets_of(executor, keys, slabs.count));
-  Portions portions{{}, std::move(rows)};
+  const std::vector<int> run = executor.download(first_runs),
+                         row = executor.download(take(executor, offsets, first_runs));
   for (int first = 0, end = 1; end <= slabs.count; ++end) {
-    const int size = begin[end] - begin[first];
-    if (size > 0 && size < BackEnd::portion_size && begin[end] < begin.back()) continue;
+    const int size = row[end] - row[first];
+    if (size > 0 && size < BackEnd::portion_size && row[end] < row.back()) continue;
     if (size > 0)
-      portions.list.push_back({slabs.part(first, end), SomeRows{portions.rows.view() + begin[first], size}});
+      portions.list.push_back({slabs.part(first, end),
+                               SomeRows{first_rows + run[first], offsets + run[first], run[end] - run[first], size}});
     first = end;
   }
   return portions;
 }
 
+/// For a row, or for the lanes' rows.
+template <class T> auto read(View<T> column, Lanes at) { return at.load(column); }
+template <class T> auto read(View<T> column, Int row) { return gather(column, row); }
+
 } // namespace
 
 Portions portions_of_slabs(Executor& executor, const ClusterViews& clusters, const Slabs& slabs) {
-  const Slabs used = occupied(executor, clusters, slabs);
-  if (used.count == 1 || clusters.size <= BackEnd::portion_size) return {{{used, std::nullopt}}, {}};
-  return share_out(executor, clusters, used, count_to(executor, clusters.size));
+  Portions portions = share_out(executor, clusters.size, slabs, [slabs, time = clusters.time](auto at) {
+    return slabs.slab_at(slabs.depth_at(read(time, at)));
+  });
+  if (portions.list.size() == 1) portions.list[0].rows.reset();
+  return portions;
 }
 
 Portions portions_of_seams(Executor& executor, const ClusterViews& clusters, const Slabs& slabs, View<const int> uses) {
-  auto rows = compact<true>(executor, clusters.size, [slabs, uses, time = clusters.time](Lanes at) {
-    const Float depth = slabs.depth_at(at.load(time));
-    return at.load(uses) == 0 && abs(depth - slabs.nearest_edge(depth)) < slabs.seam_reach;
+  return share_out(executor, clusters.size, slabs.seams(), [slabs, uses, time = clusters.time](auto at) {
+    const Float depth = slabs.depth_at(read(time, at));
+    const Mask is_left = read(uses, at) == 0 && abs(depth - slabs.nearest_edge(depth)) < slabs.seam_reach;
+    return select(is_left, slabs.seams().slab_at(depth), -1);
   });
-  return rows.size() > 0 ? share_out(executor, clusters, slabs.seams(), std::move(rows)) : Portions{};
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

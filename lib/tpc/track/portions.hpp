@@ -14,7 +14,7 @@ struct Portion {
 
 struct Portions {
   std::vector<Portion> list;
-  Buffer<int> rows; ///< What theirs are views of.
+  Buffer<int> first_rows, offsets; ///< What their rows are views of.
 };
 
 Portions portions_of_slabs(Executor& executor, const ClusterViews& clusters, const Slabs& slabs);

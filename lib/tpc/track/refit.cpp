@@ -17,20 +17,23 @@ Buffer<int> count_intervals(Executor& executor, const Context& context, const Ch
   return counts;
 }
 
-Mask has_room_before(const Entry& entry, const Encounter& at) {
+Mask has_room_before(const Entry& entry, const Fit& fit, const Encounter& at) {
   constexpr float least_room = 1.4F; // In pitches: any less leaves none for a further cluster.
   return entry.n_before > 0 && at.arc > 0.0F &&
-         square(at.arc) * fma(at.path.tgl, at.path.tgl, 1.0F) > square(least_room * at.row.pitch);
+         square(at.arc) * fma(fit.path.tgl, fit.path.tgl, 1.0F) > square(least_room * at.pitch);
 }
 
-Interval interval_to(const Entry& entry, const Encounter& at, float bending) {
+Interval interval_to(const Entry& entry, const Fit& fit, const Encounter& at, float bending) {
   constexpr float most_variance = 0.5F; // cm^2
-  Helix helix = at.path.helix(bending);
-  helix.position = helix.position - at.shift.xy;
-  helix.z = helix.z - at.shift.z;
-  return {
-      helix,     at.arc,    {min(abs(at.path.cov(0, 0)), most_variance), min(abs(at.path.cov(1, 1)), most_variance)},
-      at.volume, at.sector, entry.index};
+  Helix helix = fit.path.helix(bending);
+  helix.position = helix.position - (at.place.xy - at.hit.position);
+  helix.z = helix.z - (at.place.z - at.hit.z);
+  return {helix,
+          at.arc,
+          {min(abs(fit.path.cov(0, 0)), most_variance), min(abs(fit.path.cov(1, 1)), most_variance)},
+          fit.volume,
+          fit.sector,
+          entry.index};
 }
 
 auto starting_at(const Model& model, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
@@ -57,12 +60,13 @@ OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps&
                      {executor.allocate<Record<Interval>>(n_intervals), executor.filled(n_intervals + 1, 0)}};
   const auto note = [gate = context.settings.chi2_gate, bending = context.bending(), next = next_interval.view(),
                      is_suspect = result.is_suspect.view(), intervals = result.intervals.records.view(),
-                     n_pieces = result.intervals.n_pieces.view()](const Entry& entry, const Encounter& at) {
+                     n_pieces = result.intervals.n_pieces.view()](const Entry& entry, const Fit& fit,
+                                                                  const Encounter& at) {
     const Mask is_vouched_for = entry.n_before >= hits_to_vouch && at.chi2 < gate;
     scatter(is_suspect, entry.index, ones_where(!is_vouched_for), entry.exists);
     const Int interval = gather(next, entry.list);
-    if (const Mask is_kept = entry.exists && interval >= 0 && has_room_before(entry, at); any(is_kept)) {
-      scatter_record(intervals, interval, interval_to(entry, at, bending), is_kept);
+    if (const Mask is_kept = entry.exists && interval >= 0 && has_room_before(entry, fit, at); any(is_kept)) {
+      scatter_record(intervals, interval, interval_to(entry, fit, at, bending), is_kept);
       Lane::each_lane(
           is_kept, [&](int list, int own, int n) { next[list] = own + 1, n_pieces[own] = n; }, entry.list, interval,
           Intervals::pieces_of(at.arc));
@@ -86,15 +90,15 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& m
   };
   const auto judge = [gate = context.settings.chi2_gate, is_suspect = outward.is_suspect.view(),
                       paths = result.paths.view(), keeps_residuals = context.settings.residuals,
-                      residuals = result.residuals.view()](const Entry& entry, const Encounter& at) {
+                      residuals = result.residuals.view()](const Entry& entry, const Fit& fit, const Encounter& at) {
     Mask is_outlier = entry.exists && at.chi2 > gate;
     if (any(is_outlier)) is_outlier = is_outlier && gather(is_suspect, entry.index, is_outlier) != 0;
     // Beyond 60 degrees a row may hold several clusters, and the path in each is unknown.
-    const Float path = at.row.pad_length * sqrt(fma(at.path.tgl, at.path.tgl, 1.0F)) / at.cosine;
+    const Float path = at.pad_length * sqrt(fma(fit.path.tgl, fit.path.tgl, 1.0F)) / at.cosine;
     const Int known_path = select(at.cosine > 0.5F, to_int(path * InwardFits::units_per_cm), InwardFits::unknown_path);
     scatter(paths, entry.index, select(is_outlier, InwardFits::outlier, max(known_path, 0)), entry.exists);
     if (keeps_residuals) {
-      const Across variance{at.variance.y + abs(at.path.cov(0, 0)), at.variance.z + abs(at.path.cov(1, 1))};
+      const Across variance{at.variance.y + abs(fit.path.cov(0, 0)), at.variance.z + abs(fit.path.cov(1, 1))};
       // This fit flies backwards, so its left is the particle's right.
       const Residual residual{{-at.residual.y, at.residual.z},
                               variance * select(entry.n_before >= hits_to_predict, 1.0F, 0.0F)};
