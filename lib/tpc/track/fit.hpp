@@ -168,6 +168,7 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
         batch.passing.hit = its.context.index.hit(job.next_hit);
         job.next_hit = gather(lists.hits, job.entry + step, job.n_before + 1 < job.size);
         prefetch(its.context.index.hits, job.next_hit, true);
+        prefetch(lists.hits, job.entry + 8 * step, true);
       },
       [](const Fitter& its, Batch& batch) { its.approach(batch.state.fit, batch.passing, batch.is_busy); },
       [](const Fitter& its, Batch& batch) { its.arrive(batch.state.fit, batch.passing); },

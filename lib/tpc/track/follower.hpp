@@ -197,6 +197,7 @@ void follow(Executor& executor, const Context& context, const Buffer<Record<Job>
         Follower::Search& search = batch.passing;
         const Line line = batch.state.follower.line(search.place);
         search.window = its.index.window(line, its.index.box(line.volume, search.y, search.z), batch.is_busy);
+        its.index.prefetch_ahead(line, search.window.box, select(search.place.direction.x > 0.0F, 1, -1));
       },
       [](const Context& its, Batch& batch) {
         its.index.sift<Which>(batch.passing.window);

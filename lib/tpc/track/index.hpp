@@ -121,6 +121,18 @@ struct HitIndex {
             0};
   }
 
+  /// A hint for a track that goes on by `rows` at each step. Each row lies elsewhere in memory, and a hit
+  /// is found through its cell, so this asks for the next row's hits and for the cell after that.
+  void prefetch_ahead(const Line& line, const Box& box, Int rows) const {
+    const auto cell_after = [&](int n_steps) {
+      return first_cell({line.volume, line.sector, clamp(line.row + rows * n_steps, 0, n_rows - 1)}) + box.first_cell;
+    };
+    prefetch(cell_begin, cell_after(2), true);
+    const Int begin = gather(cell_begin, cell_after(1));
+    Lane::each_lane(
+        true, [this](int i) { Lane::prefetch(marks.data() + i), Lane::prefetch(hits.data() + i + 1); }, begin);
+  }
+
   /// Compares the window's first marks with its box, four to a word.
   template <Among Which> void sift(Window& window) const {
     constexpr int top_bits = each_byte << 7, low_bits = ~top_bits;
