@@ -1,5 +1,6 @@
 // Every stage on every device, in input items per second of wall time. The input is simulated.
 
+#include "core/engines.hpp"
 #include "large_inputs.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
@@ -98,7 +99,16 @@ template <int TimeBins, bool HasNoise> void clusters_in_pp(benchmark::State& sta
 void tracks(benchmark::State& state, const Device& device) {
   const tpc::Clusters& clusters = tpc_input(scale_of(state)).clusters;
   tpc::Tracker stage(device);
-  measure(state, clusters.size(), "clusters", [&] { return stage(clusters, {}); });
+  const auto call = [&] { return stage(clusters, {}); };
+  measure(state, clusters.size(), "clusters", call);
+
+  lib::LaneCounts& lanes = detail::DeviceAccess::factory(device).lane_counts();
+  lanes.all = lanes.busy = 0;
+  lanes.is_on = true;
+  tbb::task_arena(static_cast<int>(state.range(0))).execute(call);
+  lanes.is_on = false;
+  if (lanes.all > 0)
+    state.counters["lane_occupancy"] = static_cast<double>(lanes.busy) / static_cast<double>(lanes.all);
 }
 
 template <bool ScansAllRows> void looper_follower(benchmark::State& state, const Device& device) {

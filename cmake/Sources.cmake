@@ -52,6 +52,7 @@ set(DRIFTLANE_LANE_SOURCES
     tpc/track/segments.cpp
     tpc/track/tracker.cpp
     tpc/track/truth.cpp
+    tpc/track/unused_hits.cpp
     vertex/cascade_finder.cpp
     vertex/collision_finder.cpp
     vertex/daughters.cpp

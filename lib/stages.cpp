@@ -10,6 +10,7 @@ public:
   explicit Factory(lib::DeviceContext device) : device_(std::move(device)) {}
 
   [[nodiscard]] const lib::Traffic& traffic() const override { return *device_.traffic; }
+  [[nodiscard]] lib::LaneCounts& lane_counts() const override { return *device_.lane_counts; }
 
   [[nodiscard]] std::unique_ptr<detail::DecoderEngine> make_decoder() const override {
     return readout::make_decoder(device_);

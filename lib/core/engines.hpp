@@ -76,6 +76,7 @@ public:
 
   /// Of all the stages that it has made.
   [[nodiscard]] virtual const lib::Traffic& traffic() const = 0;
+  [[nodiscard]] virtual lib::LaneCounts& lane_counts() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<DecoderEngine> make_decoder() const = 0;
   [[nodiscard]] virtual std::unique_ptr<ClusterEngine> make(const tpc::ClusterSettings& settings) const = 0;

@@ -159,6 +159,8 @@ template <int Divisor> Int quotient(Int n) { return truncate(to_float(n) / float
 
 /// The unsigned number in `n` bits from bit `low` on.
 template <class I> I field(I word, int low, int n) { return (word >> low) & ((1 << n) - 1); }
+/// The number of the lowest set bit of a positive word, from the exponent of its value.
+inline Int lowest_bit(Int word) { return (bits_of(to_float(word & -word)) >> 23) - 127; }
 inline Mask has_bits(Int word, int bits) { return (word & bits) != 0; }
 
 /// Every lane's index must be valid.
@@ -175,6 +177,10 @@ auto gather(View<T> from, Int index) {
   constexpr int n = std::tuple_size_v<std::remove_const_t<T>>;
   return Lane::gather_row<n, n>(reinterpret_cast<const T::value_type*>(from.for_gather(index)), index);
 }
+
+/// For code that serves both consecutive elements and any others.
+template <class T> LanesOf<T> read(View<T> from, Lanes at) { return at.load(from); }
+template <class T> LanesOf<T> read(View<T> from, Int index) { return gather(from, index); }
 
 /// Lanes that are not chosen read element 0.
 template <class T> auto gather(View<T> from, Int index, Mask mask) { return gather(from, select(mask, index, 0)); }

@@ -3,7 +3,7 @@
 #include "core/engines.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
-#include "support/devices.hpp"
+#include "support/tracks.hpp"
 
 #include <catch2/generators/catch_generators.hpp>
 #include <oneapi/tbb/task_arena.h>
@@ -87,6 +87,20 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   const auto read_twice = [&] { CHECK(values(tracks.q_pt) == values(tracks.q_pt)); };
   REQUIRE(tracks.size() > 0);
   CHECK(cost_of(device, read_twice).bytes_to_host == tracks.size() * sizeof(float));
+}
+
+TEST_CASE("a frame of many slabs takes the tracker no more launches than one of two") {
+  const Device device = offload_device();
+  const auto launches = [&](int n_edges) {
+    tpc::Clusters clusters;
+    for (int edge = 1; edge <= n_edges; ++edge) {
+      for (const double before : {400, 900}) // One across the edge, and one within the slab.
+        clusters = joined(clusters, ideal_clusters({0.2, 0.5, 0.4, 1782.0 * edge - before}));
+    }
+    tpc::Tracker find(device);
+    return cost_of(device, [&] { CHECK(std::cmp_equal(find(clusters, {}).size(), 2 * n_edges)); }).launches;
+  };
+  CHECK(launches(40) <= launches(1) + 20); // Longer keys may take a sort one more pass.
 }
 
 TEST_CASE("a batch of pixel events takes no more launches than one event") {

@@ -120,7 +120,7 @@ struct TrackerSettings {
   float segment_missed_rows = 6.5F;
   float segment_own_share = 0.6F;
   float merge_missed_rows = 14;
-  float merge_silent_rows = 40;
+  float merge_silent_rows = 30;
   float merge_chi2 = 15;
   float merge_arc_cm = 300;
   float fit_doubt_chi2 = 9;

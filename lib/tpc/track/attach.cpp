@@ -97,8 +97,7 @@ template <class Cells> struct AttachPiece {
 
 } // namespace
 
-Attachments attach_hits(Executor& executor, const Context& context, const Hits& hits, Intervals all,
-                        AttachOptions options) {
+Attachments attach_hits(Executor& executor, Context context, const Hits& hits, Intervals all, AttachOptions options) {
   const auto intervals = std::move(all.records);
   const auto first_piece = std::move(all.n_pieces);
   const int n = scan(executor, first_piece.view(), intervals.size());
@@ -108,7 +107,9 @@ Attachments attach_hits(Executor& executor, const Context& context, const Hits& 
     for (int piece = first[interval]; piece < first[interval + 1]; ++piece) to[piece] = interval;
   });
 
-  const auto bids = executor.filled(hits.size(), no_bid);
+  const Hits unused = unused_of(executor, context.model, hits);
+  context.index = unused.index;
+  const auto bids = executor.filled(unused.size(), no_bid);
   const int n_counts = options.counts_lanes ? n + 1 : 0;
   const auto n_searches = executor.allocate<int>(n_counts), n_in_reach = executor.allocate<int>(n_counts);
   executor.with_cells([&]<class Cells>(Cells) {
@@ -118,9 +119,11 @@ Attachments attach_hits(Executor& executor, const Context& context, const Hits& 
                        Work::medium);
   });
 
-  Attachments found{compact(executor, hits.size(), [bids = bids.view()](Lanes at) { return at.load(bids) != no_bid; })};
+  Attachments found{
+      compact(executor, unused.size(), [bids = bids.view()](Lanes at) { return at.load(bids) != no_bid; })};
   found.entry = sort_by(executor, found.hit, bits_below(n),
                         [bids = bids.view()](Int hit) { return field(gather(bids, hit), 0, piece_bits); });
+  found.hit = take(executor, unused.source, found.hit);
   executor.for_lanes(found.entry.size(), [intervals = intervals.view(), interval_of_piece = interval_of_piece.view(),
                                           entries = found.entry.view()](Lanes at) {
     at.store(entries, gather_record<Interval>(intervals, gather(interval_of_piece, at.load(entries))).entry);

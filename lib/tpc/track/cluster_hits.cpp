@@ -28,21 +28,21 @@ struct ClusterReader : ClusterViews {
     return at.load(time) > at.load(time + 1) || (at.load(time) == at.load(time + 1) && at.load(pad) > at.load(pad + 1));
   }
 
-  [[nodiscard]] PlacedHit hit(Int cluster) const {
+  template <class Index> [[nodiscard]] PlacedHit hit(Index cluster) const {
     using Flag = tpc::Clusters;
-    const Int number = gather(sector, cluster), its_row = gather(row, cluster), its_flags = gather(flags, cluster);
+    const Int number = read(sector, cluster), its_row = read(row, cluster), its_flags = read(flags, cluster);
     const Int side = side_of(number), its_sector = number - side * model.sectors_per_side;
     const auto [middle, width, radius, unused] = gather(pad_rows, its_row);
-    const Float y = negated_if(side != 0, (gather(pad, cluster) - middle) * width);
+    const Float y = negated_if(side != 0, (read(pad, cluster) - middle) * width);
     const Vec2 local = model.is_round ? direction_of(y / radius) * radius : Vec2{radius, y};
     // Few electrons make a poor centroid, and so does a cluster that is cut or shared.
     constexpr float of_strong_cluster = 0.6F;
     constexpr int least_charge = 10;
     const Float factor =
-        (of_strong_cluster + faint_charge / to_float(max(gather(q_tot, cluster), least_charge))) *
+        (of_strong_cluster + faint_charge / to_float(max(read(q_tot, cluster), least_charge))) *
         select(has_bits(its_flags, Flag::split_in_pad | Flag::split_in_time), Float(split_variance), 1.0F) *
         select(has_bits(its_flags, Flag::at_edge), Float(edge_variance), 1.0F);
-    return {{turned(local, model.frame(its_sector)), z_of(side, gather(time, cluster)),
+    return {{turned(local, model.frame(its_sector)), z_of(side, read(time, cluster)),
              Hit::tag_of(side != 0, model.is_round ? Int(0) : its_sector, its_row, {factor, factor})},
             y};
   }
@@ -134,6 +134,7 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterVie
                       .n_ticks = truncate(slabs.width),
                       .slabs = slabs},
             .n_input_rows = reader.size,
+            .n_volumes = 2 * slabs.count,
             .charges = {.q_tot = clusters.q_tot, .flags = clusters.flags, .kind = Charges::Kind::clusters}};
   index_hits(executor, model, reader, 2 * lines_per_side, hits);
   if (copy) {

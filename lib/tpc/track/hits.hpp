@@ -31,13 +31,12 @@ struct Hits {
   Buffer<int> cell_begin, cell_of_tick;
   HitIndex index{};
   Buffer<int> skipped; ///< The input's other rows.
-  int n_input_rows = 0;
+  int n_input_rows = 0, n_volumes = 0;
   Charges charges;
   Buffer<int> volume_of_point, event_of_volume; ///< For points.
 
   [[nodiscard]] int size() const { return records.size(); }
   [[nodiscard]] int n_lines() const { return (cell_begin.size() - 1) / index.n_cells; }
-  [[nodiscard]] int n_volumes() const { return index.has_sides() ? 2 * index.slabs.count : event_of_volume.size(); }
 
   /// Gives each hit's volume.
   [[nodiscard]] auto volumes() const {
@@ -69,6 +68,9 @@ struct SomeRows {
 /// Of all the clusters or `some`, which must lie in these slabs.
 Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterViews& clusters, const Slabs& slabs,
                const std::optional<SomeRows>& some = {});
+
+/// An index of the hits that no segment has, small enough for the cache. Its `source` has their numbers in `hits`.
+Hits unused_of(Executor& executor, const Model& model, const Hits& hits);
 
 /// Throws `InputError` if most points fit no row.
 Hits make_hits(Executor& executor, const ModelStorage& storage, const tpc::Points& points);

@@ -149,8 +149,7 @@ struct HitIndex {
 
   /// The first hit that has passed, or 0.
   [[nodiscard]] static Int first_passed(const Window& window) {
-    const Int place = (bits_of(to_float(window.passed & -window.passed)) >> 23) - 127;
-    return select(window.passed == 0, 0, (window.begin & ~3) + place);
+    return select(window.passed == 0, 0, (window.begin & ~3) + lowest_bit(window.passed));
   }
 
   /// Calls `body(index, hit, mask)` for the first hit that has passed, and takes that off the window. The mask keeps to

@@ -4,7 +4,7 @@
 // - `is_usable(Lanes)`, `line(Lanes)` and `z(Lanes)`;
 // - `along(Int)` and `across(Int)`, keys that order a line's hits as its ticks do, and then along the row;
 // - `falls(Lanes)`, whether the next row comes before this one by those;
-// - `hit(Int)`, a `PlacedHit`.
+// - `hit(Lanes or Int)`, a `PlacedHit`.
 
 #include "tpc/track/hits.hpp"
 
@@ -22,7 +22,7 @@ template <class Reader> int size_cells(Executor& executor, const Reader& reader,
   constexpr int cells_per_hit = 2, run = 16, one_in = 16; // The sample has one of each 16 runs of 16 rows.
   const HitIndex index = hits.index;
   const int n_ticks = checked_count(
-      std::int64_t{index.n_ticks} * max(index.has_sides() ? index.slabs.count : hits.n_volumes(), 1), "cells");
+      std::int64_t{index.n_ticks} * max(index.has_sides() ? index.slabs.count : hits.n_volumes, 1), "cells");
   const int n_sectors = n_lines / index.n_rows;
   const auto before = executor.filled(n_ticks + 1, 0), has_hits = executor.filled(n_sectors + 1, 0);
   executor.with_cells([&]<class Cells>(Cells) {
@@ -47,16 +47,17 @@ template <class Reader> int size_cells(Executor& executor, const Reader& reader,
   return scan(executor, hits.cell_of_tick.view(), n_ticks);
 }
 
-/// Orders the hits so that no tie depends on the order in which they came.
+/// Orders the hits so that no tie depends on the order in which they came. Tells whether any moved.
 template <class Reader>
-void sort_hits(Executor& executor, const Reader& reader, Buffer<int>& cells, Buffer<int>& order, int cell_bits) {
+bool sort_hits(Executor& executor, const Reader& reader, Buffer<int>& cells, Buffer<int>& order, int cell_bits) {
   const auto falls = [reader, cells = cells.view()](Lanes at) {
     return at.load(cells) > at.load(cells + 1) || (at.load(cells) == at.load(cells + 1) && reader.falls(at));
   };
-  if (!find_first(executor, max(order.size() - 1, 0), falls)) return; // As from the cluster finder.
+  if (!find_first(executor, max(order.size() - 1, 0), falls)) return false; // As from the cluster finder.
   sort_by(executor, order, across_bits, [reader](Int i) { return clamp(reader.across(i), 0, (1 << across_bits) - 1); });
   sort_by(executor, order, along_bits, [reader](Int i) { return clamp(reader.along(i), 0, (1 << along_bits) - 1); });
   cells = sort_by(executor, order, cell_bits, [cells = cells.view()](Int i) { return gather(cells, i); });
+  return true;
 }
 
 /// Every search goes through all the hits in its window, so input that no row of pads can give would take for ever.
@@ -91,7 +92,7 @@ void index_hits(Executor& executor, const Model& model, const Reader& reader, in
   });
   hits.skipped = compact<true>(executor, n, [n_keys, keys = keys.view()](Lanes at) { return at.load(keys) == n_keys; });
   hits.source = count_to(executor, n);
-  sort_hits(executor, reader, keys, hits.source, bits_below(n_keys + 1));
+  const bool keep_their_rows = !sort_hits(executor, reader, keys, hits.source, bits_below(n_keys + 1));
   hits.cell_begin = offsets_of(executor, keys, n_keys);
 
   const int n_hits = n - hits.skipped.size();
@@ -102,8 +103,9 @@ void index_hits(Executor& executor, const Model& model, const Reader& reader, in
   hits.index.has_flat_rows = !model.is_round;
   hits.index.hits = hits.records.view();
   hits.index.cell_begin = hits.cell_begin.view();
-  executor.for_lanes(n_hits, [reader, source = hits.source.view(), index = hits.index](Lanes at) {
-    const auto [hit, y] = reader.hit(select(at.active(), at.load(source), source[0]));
+  executor.for_lanes(n_hits, [reader, keep_their_rows, source = hits.source.view(), index = hits.index](Lanes at) {
+    const auto [hit, y] =
+        keep_their_rows ? reader.hit(at) : reader.hit(select(at.active(), at.load(source), source[0]));
     scatter_record(index.hits, at.index(), hit, at.active());
     at.store(index.marks, Mark::place(y) & Mark::places);
   });

@@ -5,7 +5,7 @@ namespace {
 
 /// Ends are binned by volume, by the azimuth of their circle's centre, and by z.
 struct EndBins {
-  static constexpr int azimuth_bits = 5, tick_bits = 5;
+  static constexpr int azimuth_bits = 5, tick_bits = 4;
 
   HitIndex index;
   float bending;
@@ -24,13 +24,21 @@ struct EndBins {
   }
 };
 
+/// Enough of an end to rule out most others.
+struct Outline {
+  Vec2 position;
+  Float z, q_pt, tgl;
+};
+
 /// Finds each end's best partner.
 struct MatchEnd {
+  static constexpr int sifted_at_once = 31;
+
   Context context;
   Segments::Views segments;
   EndBins bins;
   View<const int> ends, keys;
-  View<const std::array<float, 4>> outlines; ///< x, y, q_pt and tgl.
+  View<const Record<Outline>> outlines;
   int n;
   View<int> partners;
 
@@ -63,42 +71,56 @@ struct MatchEnd {
   /// Among the ends of a volume between two values of z, if one is better than `best`.
   [[nodiscard]] Match best_match(Ends end, const TrackState& own, Int volume, const std::array<Float, 2>& z, Mask mask,
                                  Match best) const {
-    constexpr float z_margin = 10; // cm
+    constexpr float z_margin = 6; // cm
     const Int lower = to_int(bins.azimuth(own) + ((1 << EndBins::azimuth_bits) - 1) / 2.0F);
     for (int step = 0; step < 2; ++step) { // The two nearest bins.
       const Int azimuth = lower + step;
       const Int a = bins.key(volume, azimuth, min(z[0], z[1]) - z_margin),
                 b = bins.key(volume, azimuth, max(z[0], z[1]) + z_margin);
       const Int last = select(mask, lower_bound(keys, n, max(a, b) + 1), 0);
-      for (Int other = lower_bound(keys, n, min(a, b)); any(other < last); other = other + 1) {
-        other = next_likely(own.path, other, last);
-        const Mask exists = other < last;
-        if (!any(exists)) break;
-        const Ends other_end{gather(ends, other, exists)};
-        const Float chi2 = mismatch(own, segments.state(other_end));
-        best =
-            select_record(exists && other_end.segment() != end.segment() && chi2 < best.chi2, Match{chi2, other}, best);
+      for (Int first = lower_bound(keys, n, min(a, b)); any(first < last); first = first + sifted_at_once) {
+        for (Int likely = sift(own, volume != own.volume, first, last); any(likely != 0);
+             likely = likely & (likely - 1)) {
+          const Int other = select(likely != 0, first + lowest_bit(likely), 0);
+          const Ends other_end{gather(ends, other)};
+          const Float chi2 = mismatch(own, segments.state(other_end));
+          best = select_record(likely != 0 && other_end.segment() != end.segment() && chi2 < best.chi2,
+                               Match{chi2, other}, best);
+        }
       }
     }
     return best;
   }
 
-  /// Each lane skips on by itself, so that all come to the costly comparison together.
-  [[nodiscard]] Int next_likely(const Trajectory& path, Int other, Int last) const {
+  /// A bit for each end from `first` on that is worth the costly comparison.
+  [[nodiscard]] Int sift(const TrackState& own, Mask crosses, Int first, Int last) const {
     constexpr float q_pt_share = 0.25F, tgl_margin = 0.03F, tgl_margin_per_q_pt = 0.03F;
+    constexpr float furthest_behind = 20, z_margin = 4; // cm
+    const Trajectory& path = own.path;
     const Float q_pt_margin = fma(sqrt(abs(path.cov(Parameter::q_pt, Parameter::q_pt))), 3.0F, 0.5F);
-    const Float curvature = context.bending() * path.q_pt;
-    const float furthest = 4 * context.settings.window_cm;
-    for (Mask goes_on = other < last; any(goes_on); goes_on = goes_on && other < last) {
-      const auto [x, y, q_pt, tgl] = gather(outlines, other, goes_on);
-      const Vec2 local = in_frame(Vec2{x, y} - path.position, path.direction);
-      const Float off_circle = fma(0.5F * curvature, dot(local, local), -local.y);
-      goes_on = goes_on && !(abs(off_circle) < furthest &&
-                             abs(q_pt + path.q_pt) < fma(abs(q_pt - path.q_pt), q_pt_share, q_pt_margin) &&
-                             abs(tgl + path.tgl) < fma(abs(path.q_pt), tgl_margin_per_q_pt, tgl_margin));
-      other = other + ones_where(goes_on);
+    const Float slope_margin = fma(abs(path.q_pt), tgl_margin_per_q_pt, tgl_margin);
+    const Float curvature = context.bending() * path.q_pt, half_turn = pi / abs(curvature);
+    const auto is_likely = [&](const Outline& end) {
+      const Vec2 local = in_frame(end.position - path.position, path.direction);
+      const Float chord2 = dot(local, local), chord = sqrt(chord2);
+      // The arc there lies between these.
+      const Float least = select(local.x > 0.0F, chord, select(chord < furthest_behind, -chord, 0.8F * half_turn));
+      const Float most =
+          min(select(local.x > 0.2F * chord, 0.5F * pi * chord, 2.0F * half_turn), context.settings.merge_arc_cm);
+      const Float z_miss =
+          abs(end.z - fma(0.5F * path.tgl, least + most, own.z())) - 0.5F * abs(path.tgl) * (most - least);
+      return least <= most && (crosses || z_miss < fma(slope_margin, chord, z_margin)) &&
+             abs(fma(0.5F * curvature, chord2, -local.y)) < 4 * context.settings.window_cm &&
+             abs(end.q_pt + path.q_pt) < fma(abs(end.q_pt - path.q_pt), q_pt_share, q_pt_margin) &&
+             abs(end.tgl + path.tgl) < slope_margin;
+    };
+    Int likely = 0;
+    for (int i = 0; i < sifted_at_once && any(first + i < last); ++i) {
+      const Mask exists = first + i < last;
+      likely = likely |
+               select(exists && is_likely(gather_record<Outline>(outlines, select(exists, first + i, 0))), 1 << i, 0);
     }
-    return other;
+    return likely;
   }
 
   /// The chi2 between the two, where they meet half way. It is huge if they do not head for each other.
@@ -146,10 +168,10 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
     return bins.key(state.volume, to_int(bins.azimuth(state)), state.z());
   });
   const int n = ends.size();
-  const auto outlines = executor.allocate<std::array<float, 4>>(n);
+  const auto outlines = executor.allocate<Record<Outline>>(n);
   executor.for_lanes(n, [views, ends = ends.view(), outlines = outlines.view()](Lanes at) {
-    const Trajectory path = views.state({at.load(ends)}).path;
-    scatter(outlines, at.index(), {path.position.x, path.position.y, path.q_pt, path.tgl}, at.active());
+    const TrackState end = views.state({at.load(ends)});
+    scatter_record(outlines, at.index(), Outline{end.path.position, end.z(), end.path.q_pt, end.path.tgl}, at.active());
   });
 
   const auto partners = executor.allocate<int>(n);

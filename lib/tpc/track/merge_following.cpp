@@ -32,7 +32,7 @@ struct Outcomes {
   View<Record<TrackState>> states; ///< At the last hit.
   View<int> targets;               ///< The end that it leads to.
   View<int> bids;                  ///< For that link; lower is better.
-  View<int> is_unfinished;
+  View<int> tries_again;
   View<float> z_shifts;
 };
 
@@ -60,7 +60,7 @@ struct FollowEnd {
     Int first_own_slot, end_of_own_slots;
     Float most_missed, most_if_silent;
     Meeting meeting;
-    Int n_steps, n_hits, is_unfinished;
+    Int n_steps, n_hits;
     // Chance hits are rare and poor, so an open segment ends where its score is highest.
     Float score, best_score;
     Int n_best_hits;
@@ -79,7 +79,6 @@ struct FollowEnd {
             .meeting = {-1, 0, 0, 0, 0},
             .n_steps = 0,
             .n_hits = 0,
-            .is_unfinished = 0,
             .score = 0.0F,
             .best_score = 0.0F,
             .n_best_hits = 0};
@@ -111,9 +110,7 @@ struct FollowEnd {
     meeting.last_slot = select(meets, slot, meeting.last_slot);
     meeting.n_met = meeting.n_met + ones_where(meets);
     job.n_steps = job.n_steps + 1;
-    const Mask is_alive = meeting.n_met < hits_to_confirm && !is_lost(context, batch);
-    job.is_unfinished = ones_where(is_alive);
-    return is_alive && job.n_steps < Candidates::most_hits;
+    return meeting.n_met < hits_to_confirm && job.n_steps < Candidates::most_hits && !is_lost(context, batch);
   }
 
   /// A row that has no hit at all near the track's z may be dead, and cannot lead the track astray.
@@ -133,7 +130,6 @@ struct FollowEnd {
     const Ends target = target_of(job.meeting, job.follower.state().path);
     at.store(outcomes.targets, target.number);
     at.store(outcomes.bids, job.n_steps * Segments::max_count + at.index());
-    at.store(outcomes.is_unfinished, job.is_unfinished);
     const Mask has_crossed = start.crosses() && target.exists();
     at.store(outcomes.z_shifts,
              any(has_crossed)
@@ -212,11 +208,11 @@ void award_links(Executor& executor, const Segments& segments, const Buffer<int>
     const Mask is_sought = best_here != no_link;
     at.store(candidates.status,
              select(wins, Status::linked, select(is_sought, Status::rejected, at.load(candidates.status))));
-    at.store(outcomes.is_unfinished, select(is_sought, 1, at.load(outcomes.is_unfinished)));
+    at.store(outcomes.tries_again, ones_where(is_sought));
   });
 }
 
-/// Gives the ends for the next round: the old ones that had too few steps or lost a bid, and the new ones.
+/// Gives the ends for the next round: the old ones whose bids came to nothing, and the new ones.
 Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<int>& starts, const Buffer<int>& winners,
                          const Outcomes& outcomes) {
   const int first_new = segments.count - winners.size();
@@ -238,7 +234,7 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
 
   const auto is_next = executor.filled(2 * segments.count, 0);
   executor.for_lanes(starts.size(), [outcomes, starts = starts.view(), to = is_next.view()](Lanes at) {
-    scatter(to, Starts{at.load(starts)}.end().number, 1, at.active() && at.load(outcomes.is_unfinished) != 0);
+    scatter(to, Starts{at.load(starts)}.end().number, 1, at.active() && at.load(outcomes.tries_again) != 0);
   });
   return compact(executor, is_next.size(), [=, is_next = is_next.view()](Lanes at) {
     const Ends end{at.safe_index()};
@@ -258,9 +254,9 @@ void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, F
     const Candidates candidates(executor, n);
     const auto states = executor.allocate<Record<TrackState>>(n);
     const auto targets = executor.allocate<int>(n), bids = executor.allocate<int>(n);
-    const auto is_unfinished = executor.allocate<int>(n);
+    const auto tries_again = executor.allocate<int>(n);
     const auto z_shifts = executor.allocate<float>(n);
-    const Outcomes outcomes{states.view(), targets.view(), bids.view(), is_unfinished.view(), z_shifts.view()};
+    const Outcomes outcomes{states.view(), targets.view(), bids.view(), tries_again.view(), z_shifts.view()};
     follow_starts(executor, context, n, {segments.views(), starts.view(), following, candidates.views(), outcomes});
     award_links(executor, segments, starts, outcomes, candidates.views());
     ends = link_winners(executor, segments, starts,

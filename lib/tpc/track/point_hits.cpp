@@ -60,16 +60,16 @@ struct PointReader {
   /// Points hardly ever come in the index's order.
   [[nodiscard]] static Mask falls(Lanes /*at*/) { return true; }
 
-  [[nodiscard]] PlacedHit hit(Int point) const {
-    const Float z = gather(points.z, point);
+  template <class Index> [[nodiscard]] PlacedHit hit(Index point) const {
+    const Float z = read(points.z, point);
     const Across factors = points.has_errors
-                               ? Across{square(gather(points.sigma_y, point)), square(gather(points.sigma_z, point))} *
+                               ? Across{square(read(points.sigma_y, point)), square(read(points.sigma_z, point))} *
                                      (1 / ErrorModel::stated_unit)
                                : Across{1.0F, 1.0F};
-    const Mask is_on_c = points.has_side ? gather(points.side, point) < 0 : z < 0.0F;
-    const Vec2 position{gather(points.x, point), gather(points.y, point)};
-    const Int its_sector = gather(sector, point);
-    return {{position, z, Hit::tag_of(is_on_c, its_sector, gather(row, point), factors)},
+    const Mask is_on_c = points.has_side ? read(points.side, point) < 0 : z < 0.0F;
+    const Vec2 position{read(points.x, point), read(points.y, point)};
+    const Int its_sector = read(sector, point);
+    return {{position, z, Hit::tag_of(is_on_c, its_sector, read(row, point), factors)},
             cross(model.frame(its_sector), position)};
   }
 };
@@ -83,6 +83,7 @@ void number_events(Executor& executor, View<const std::uint32_t> events, Hits& h
                          volumes = hits.volume_of_point.view()](Lanes at) {
     scatter(volumes, at.load(order), owner_of(begin, n_events, at.safe_index()), at.active());
   });
+  hits.n_volumes = by_event.size();
   hits.event_of_volume = executor.allocate<int>(by_event.size());
   executor.for_lanes(by_event.size(), [events, begin = by_event.begin.view(), order = by_event.rows.view(),
                                        to = hits.event_of_volume.view()](Lanes at) {

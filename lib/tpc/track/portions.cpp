@@ -40,10 +40,6 @@ template <class SlabOf> Portions share_out(Executor& executor, int n, const Slab
   return portions;
 }
 
-/// For a row, or for the lanes' rows.
-template <class T> auto read(View<T> column, Lanes at) { return at.load(column); }
-template <class T> auto read(View<T> column, Int row) { return gather(column, row); }
-
 } // namespace
 
 Portions portions_of_slabs(Executor& executor, const ClusterViews& clusters, const Slabs& slabs) {

@@ -48,7 +48,7 @@ struct Slabs {
 
   /// Counted from `first`. A depth before or after the run, or NaN, counts to one of its ends.
   [[nodiscard]] Int slab_at(Float depth) const {
-    return clamp(to_int(clamp(fma(depth, ticks_per_cm, -origin) / width, 0.0F, 1e6F)) - first, 0, count - 1);
+    return clamp(to_int(clamp(fma(depth, ticks_per_cm, -origin) * (1 / width), 0.0F, 1e6F)) - first, 0, count - 1);
   }
   [[nodiscard]] Int volume_at(Int side, Float z) const {
     return count == 1 ? side : 2 * slab_at(depth(side, z)) + side;

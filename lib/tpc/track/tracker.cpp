@@ -12,7 +12,7 @@ namespace {
 Buffer<int> by_place(Executor& executor, const Hits& hits, const Segments& segments, Buffer<int> ends) {
   constexpr int sector_bits = 6;
   const int shift = hits.index.has_sides() ? sector_bits : 0; // An event fits the cache.
-  sort_by(executor, ends, bits_below(hits.n_volumes()) + shift, [shift, views = segments.views()](Int end) {
+  sort_by(executor, ends, bits_below(hits.n_volumes) + shift, [shift, views = segments.views()](Int end) {
     const TrackState state = views.state({end});
     return state.volume << shift | field(state.sector, 0, shift);
   });
@@ -23,7 +23,7 @@ Chains find_chains(Executor& executor, const Context& context, const Hits& hits)
   Segments segments = find_segments(executor, context, hits);
   follow_ends(executor, context, by_place(executor, hits, segments, count_to(executor, 2 * segments.count)),
               Following::merges, segments);
-  merge_across_gaps(executor, context, hits.n_volumes(), segments);
+  merge_across_gaps(executor, context, hits.n_volumes, segments);
   auto starts = find_starts(executor, context, segments);
   return chains_from(executor, context, segments, by_place(executor, hits, segments, std::move(starts)));
 }
