@@ -54,7 +54,7 @@ def test_helices_pass_through_their_tracks_clusters(samples):
     result, conditions = dl.read(samples / "reco.h5"), dl.tpc.Conditions()
     tracks, links = result["tracks"], result["track_clusters"]
     points = _display.cluster_points(result["clusters"][links.cluster], tracks.time0[links.track], conditions)
-    paths = _display.helices(tracks, tracks.z, conditions.bz_tesla)[links.track]
+    paths = _display.helices(tracks, tracks.z, conditions.bz_tesla, dl.tpc.Detector())[links.track]
     distances = np.nan_to_num(np.linalg.norm(paths - points[:, None], axis=2), nan=1e9).min(axis=1)
     assert np.median(distances[abs(tracks.q_pt[links.track]) < 3]) < 2
 

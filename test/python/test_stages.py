@@ -94,7 +94,7 @@ def test_every_setting_of_the_tool_is_a_documented_keyword():
     classes = {"tpc": dl.tpc.Conditions, "cluster": dl.tpc.ClusterSettings, "track": dl.tpc.TrackerSettings}
     classes |= {"collision": dl.tpc.CollisionSettings, "v0": dl.V0Settings, "cascade": dl.CascadeSettings}
     classes |= {"pixel": dl.pixel.HitSettings, "encode": dl.tpc.EncoderSettings}
-    classes |= {"sim_tpc": dl.sim.TpcSettings, "sim_pixel": dl.sim.PixelSettings}
+    classes |= {"sim_tpc": dl.sim.TpcSettings, "sim_pixel": dl.sim.PixelSettings, "detector": dl.tpc.Detector}
     sections = tomllib.loads(tool("settings"))
     assert sections.keys() - classes.keys() == {"pages"}
     for section, kind in classes.items():

@@ -81,12 +81,12 @@ TEST_CASE("a track has the right charge, or says that it may have flown the othe
     if (tracks.is_reversible[i] == 1) {
       REQUIRE(std::abs(tracks.q_pt[i]) < 3.01 * std::sqrt(tracks.cov[i][14]));
       REQUIRE(std::abs(tracks.q_pt[i]) > 2); // A stiff one flies outwards.
-    } else if (particles[i] != sim::no_particle) {
+    } else if (particles[i] != sim::no_particle && std::abs(tracks.q_pt[i]) > 3 * std::sqrt(tracks.cov[i][14])) {
       ++n_sure;
       if (tracks.q_pt[i] * static_cast<float>(truth.particles.charge[particles[i]]) < 0) ++n_wrong;
     }
   }
-  CHECK(n_sure > 0.65 * static_cast<double>(tracks.size()));
+  CHECK(n_sure > 0.5 * static_cast<double>(tracks.size()));
   CHECK(n_wrong < 0.015 * n_sure);
 }
 

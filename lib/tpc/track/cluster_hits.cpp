@@ -6,7 +6,7 @@ namespace {
 struct ClusterReader : ClusterViews {
   Model model;
   Slabs slabs;
-  View<const std::array<float, 4>> pad_rows; ///< The middle pad, the pads' width, and the radius.
+  View<const std::array<float, 3>> pad_rows; ///< As in `ModelTables`.
   float faint_charge, split_variance, edge_variance;
 
   [[nodiscard]] Mask is_usable(Lanes at) const {
@@ -32,7 +32,7 @@ struct ClusterReader : ClusterViews {
     using Flag = tpc::Clusters;
     const Int number = read(sector, cluster), its_row = read(row, cluster), its_flags = read(flags, cluster);
     const Int side = side_of(number), its_sector = number - side * model.sectors_per_side;
-    const auto [middle, width, radius, unused] = gather(pad_rows, its_row);
+    const auto [middle, width, radius] = gather(pad_rows, its_row);
     const Float y = negated_if(side != 0, (read(pad, cluster) - middle) * width);
     const Vec2 local = model.is_round ? direction_of(y / radius) * radius : Vec2{radius, y};
     // Few electrons make a poor centroid, and so does a cluster that is cut or shared.
@@ -53,15 +53,6 @@ private:
   /// A pad or a time in the steps of a cluster's record, from 0 up if the cluster is usable.
   static Int fine_steps(Float value) { return to_int((value + 2.0F) * 64.0F); }
 };
-
-std::vector<std::array<float, 4>> pads_of(const tpc::DetectorRows& rows) {
-  if (rows.n_pads.empty())
-    throw InputError("clusters name pads, but the detector's rows state no n_pads and pad_width; give points");
-  std::vector<std::array<float, 4>> pads(rows.size());
-  for (std::size_t i = 0; i < pads.size(); ++i)
-    pads[i] = {static_cast<float>(rows.n_pads[i] - 1) / 2, rows.pad_width[i], rows.radius[i], 0};
-  return pads;
-}
 
 /// Some clusters side by side, so that the index's passes over them need no gathers.
 class CopiedClusters {
@@ -123,10 +114,9 @@ Hits make_hits(Executor& executor, const ModelStorage& storage, const ClusterVie
                const std::optional<SomeRows>& some) {
   const tpc::Detector& detector = storage.detector();
   const Model model = storage.model();
-  const auto pad_rows = executor.upload(pads_of(detector.rows));
   const auto copy = some ? std::optional(CopiedClusters(executor, clusters, *some)) : std::nullopt;
   const ClusterReader reader{
-      copy ? copy->views() : clusters, model, slabs, pad_rows.view(), detector.faint_charge, detector.split_variance,
+      copy ? copy->views() : clusters, model, slabs, storage.pad_rows(), detector.faint_charge, detector.split_variance,
       detector.edge_variance};
   const int lines_per_side = (model.is_round ? 1 : model.sectors_per_side) * model.n_rows;
   Hits hits{.index = {.n_rows = model.n_rows,

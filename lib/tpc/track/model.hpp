@@ -191,8 +191,14 @@ class ModelStorage {
 public:
   ModelStorage(Executor& executor, const tpc::Conditions& conditions, Input input)
       : tables_(conditions), input_(input), rows_(executor.upload(tables_.rows)),
-        frames_(executor.upload(tables_.frames)), cylinders_(executor.upload(tables_.cylinders)),
-        row_at_mark_(executor.upload(tables_.row_at_mark)), dead_parts_(executor.upload(tables_.dead_parts)) {}
+        pad_rows_(executor.upload(tables_.pad_rows)), frames_(executor.upload(tables_.frames)),
+        cylinders_(executor.upload(tables_.cylinders)), row_at_mark_(executor.upload(tables_.row_at_mark)),
+        dead_parts_(executor.upload(tables_.dead_parts)) {
+    if (input == Input::clusters && tables_.pad_rows.empty())
+      throw InputError("clusters name pads, but the detector's rows state no n_pads and pad_width; give points");
+  }
+
+  [[nodiscard]] View<const std::array<float, 3>> pad_rows() const { return pad_rows_.view(); }
 
   [[nodiscard]] const tpc::Detector& detector() const { return tables_.detector; }
 
@@ -236,6 +242,7 @@ private:
   ModelTables tables_;
   Input input_;
   Buffer<std::array<float, 6>> rows_;
+  Buffer<std::array<float, 3>> pad_rows_;
   Buffer<std::array<float, 2>> frames_, cylinders_;
   Buffer<std::uint16_t> row_at_mark_;
   Buffer<int> dead_parts_;

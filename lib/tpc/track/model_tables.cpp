@@ -46,6 +46,8 @@ void ModelTables::lay_out_rows() {
     const float half_width = given.n_pads.empty() ? radius * tan_half_sector - detector.blind_edge_cm
                                                   : given.pad_width[row] * static_cast<float>(given.n_pads[row]) / 2;
     rows.push_back({radius, pad_length, pitch, std::max(half_width, 0.01F), inner, outer});
+    if (!given.n_pads.empty())
+      pad_rows.push_back({static_cast<float>(given.n_pads[row] - 1) / 2, given.pad_width[row], radius});
     least_pitch = std::min(least_pitch, pitch);
   }
 

@@ -20,6 +20,7 @@ struct ModelTables {
   tpc::Detector detector;
   float bz_tesla;                              ///< 0 if it is too weak to bend any track.
   std::vector<std::array<float, 6>> rows;      ///< As `Row`.
+  std::vector<std::array<float, 3>> pad_rows;  ///< The middle pad, the pads' width, and the radius; empty with no pads.
   std::vector<std::array<float, 2>> frames;    ///< Each sector's x axis.
   std::vector<std::uint16_t> row_at_mark;      ///< The nearest.
   std::vector<std::array<float, 2>> cylinders; ///< As in `Medium`.

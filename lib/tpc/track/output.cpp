@@ -124,8 +124,8 @@ tpc::Residuals output_residuals(Executor& executor, const Hits& hits, const Chai
 }
 
 template <class T> void copy_rows(Executor& executor, const Column<T>& from, View<T> to, std::size_t shift) {
-  executor.for_each(static_cast<int>(from.size()), [from = executor.input(from), to, shift](int i) {
-    to[i] = from[i];
+  executor.for_each(static_cast<int>(from.size()), [=, values = executor.input(from)](int i) {
+    to[i] = values[i];
     if constexpr (std::same_as<T, std::uint32_t>) to[i] += static_cast<T>(shift);
   });
 }
