@@ -26,7 +26,7 @@ inline Float odds_of_direction(const Context& context, const TrackState& a, cons
   // A track that is too stiff to come back flies outwards.
   constexpr float hits_per_row = 1.05F, spare_hits = 15, stiff_outwards = 6;
   const Mask turns = to_float(n_hits) > fma(abs(outwards), hits_per_row / model.least_pitch, spare_hits);
-  const Mask curls = model.turns_within_reach(at_a) || model.turns_within_reach(at_b);
+  const Mask curls = model.turns_within_reach(at_a) && model.turns_within_reach(at_b);
   const Mask is_from_vertex = min(miss_a, miss_b) < near_vertex;
 
   // A softer one more likely does so too, the more if it starts at the beam.
@@ -38,7 +38,9 @@ inline Float odds_of_direction(const Context& context, const TrackState& a, cons
   const auto depth = [&](const TrackState& end) {
     return model.is_continuous ? model.shift_sign(end.volume) * end.z() : abs(end.z());
   };
-  const Float by_depth = select(is_from_vertex, 3.0F, 1.5F) * clamp((depth(b) - depth(a)) / clear_rise, -1.0F, 1.0F);
+  const Float deeper = select(is_from_vertex, 3.0F, 1.5F) * clamp((depth(b) - depth(a)) / clear_rise, -1.0F, 1.0F);
+  // Some collisions are far from it, so this may cast doubt on a single leg from the beam, but not turn it round.
+  const Float by_depth = select(is_from_vertex && !turns, sign_outwards * max(sign_outwards * deeper, -1.5F), deeper);
 
   // A particle loses momentum.
   const auto per_momentum = [](const Trajectory& path) { return abs(path.q_pt) / sqrt(fma(path.tgl, path.tgl, 1.0F)); };
