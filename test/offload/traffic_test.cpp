@@ -68,7 +68,7 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   const Cost detector = cost_of(device, [&] { find_tracks({}, {}); });
   CHECK(detector.bytes_to_device <= 4 * few_words);
   const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, {}); });
-  CHECK(tracking.launches <= (n_collisions == 2 ? 1 : 2) * 750); // The long frame has seams, which take as many again.
+  CHECK(tracking.launches <= (n_collisions == 2 ? 750U : 1500U)); // The long frame has seams, which take as many again.
   CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= detector.bytes_to_device + few_words);
 
   V0s v0s;

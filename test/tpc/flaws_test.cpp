@@ -11,7 +11,10 @@ namespace {
 
 tpc::Clusters without_rows(const tpc::Clusters& clusters, int first, int n) {
   auto kept = first_rows(clusters.size());
-  std::erase_if(kept, [&](std::size_t i) { return clusters.row[i] >= first && clusters.row[i] < first + n; });
+  std::erase_if(kept, [&](std::size_t i) {
+    const int row = clusters.row[i];
+    return row >= first && row < first + n;
+  });
   return rows_of(clusters, kept);
 }
 

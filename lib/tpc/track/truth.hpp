@@ -4,7 +4,6 @@
 
 #include <driftlane/tpc/tracks.hpp>
 
-#include <driftlane/tpc/tracks.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
