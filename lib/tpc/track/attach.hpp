@@ -38,7 +38,7 @@ struct Attachments {
 };
 
 /// Each hit goes to the interval that passes nearest, if one passes its gate within reach of its row.
-Attachments attach_hits(Executor& executor, Context context, const Hits& hits, Intervals intervals,
+Attachments attach_hits(Executor& executor, Context context, const Hits& hits, Intervals all,
                         AttachOptions options = {});
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -4,7 +4,6 @@
 
 #include <driftlane/tpc/tracks.hpp>
 
-
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// Gives the tracks their `label` and `purity`. Throws `InputError` for a label of a cluster that does not exist.
