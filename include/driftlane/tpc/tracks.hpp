@@ -142,7 +142,7 @@ struct TrackerSettings {
         SettingInfo{"segment_missed_rows", &T::segment_missed_rows, 1, 100,
                     "Live rows without a cluster that end a segment"},
         SettingInfo{"segment_own_share", &T::segment_own_share, 0.1F, 1,
-                    "Least share of a segment's clusters that no longer one wants"},
+                    "Least share of its clusters that a segment must win"},
         SettingInfo{"merge_missed_rows", &T::merge_missed_rows, 1, 100,
                     "Live rows without a cluster that end the search beyond a segment"},
         SettingInfo{"merge_silent_rows", &T::merge_silent_rows, 1, 200,
