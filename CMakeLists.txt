@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(driftlane VERSION 0.1.0 LANGUAGES C CXX)
+project(driftlane VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DRIFTLANE_BUILD_TOOL "Build the driftlane tool, with io/ and sim/" ${PROJECT_IS_TOP_LEVEL})
 option(DRIFTLANE_BUILD_TESTS "Build the tests and benchmarks; they need the tool" ${PROJECT_IS_TOP_LEVEL})

@@ -2,22 +2,19 @@
 
 // The tool's commands, apart from how they are spelt on the command line.
 
-#include "io/files.hpp"
+#include "app/extensions.hpp"
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace driftlane::app {
 
-using io::Path;
-
 /// A command line that is wrong in itself; exit status 2.
-class UsageError : public std::runtime_error {
+class UsageError : public Error {
 public:
-  using std::runtime_error::runtime_error;
+  using Error::Error;
 };
 
 inline constexpr const char* realistic_preset = "realistic";
@@ -43,6 +40,7 @@ struct RecoOptions {
   std::optional<Path> collisions;
   std::optional<Path> conditions;
   std::optional<std::string> detector;
+  AliceOptions alice;
   SettingOptions settings;
   DeviceOptions device;
   int repeat = 1;
@@ -61,25 +59,39 @@ struct SimulateOptions {
   SettingOptions settings;
 };
 
+struct ConvertOptions {
+  Path input;
+  Path output;
+  std::vector<std::string> tables;
+};
+
+struct ReportOptions {
+  std::vector<Path> inputs;
+  std::optional<Path> output;
+};
+
 struct DemoOptions {
   std::string program; ///< The tool's name as it was typed.
   Path folder = "demo";
   DeviceOptions device;
 };
 
-void reco(const RecoOptions& options);
-void encode(const EncodeOptions& options);
-void simulate_tpc(const SimulateOptions& options);
-void simulate_pixels(const SimulateOptions& options);
-void demo(const DemoOptions& options);
-void print_info(const Path& input);
-void print_settings(const SettingOptions& options);
+void reco(const RecoOptions& options, const Extensions& extensions);
+void encode(const EncodeOptions& options, const Extensions& extensions);
+void simulate_tpc(const SimulateOptions& options, const Extensions& extensions);
+void simulate_pixels(const SimulateOptions& options, const Extensions& extensions);
+void demo(const DemoOptions& options, const Extensions& extensions);
+void print_info(const Path& input, const Extensions& extensions);
+void print_settings(const SettingOptions& options, const Extensions& extensions);
 void print_devices();
 
-/// The program's name, then its arguments.
-using Words = std::vector<std::string>;
+/// Runs the command that the words name, and tells whether all of it went well.
+bool run_command_line(const Words& words, const Extensions& extensions);
 
-/// Runs the command that the words name.
-void run_command_line(const Words& words);
+/// The same as a whole program: it handles signals, reports errors, and gives the exit status.
+[[nodiscard]] int run_program(const Words& words, const Extensions& extensions);
+
+/// The length of a time frame under these options of `reco`, in orbits.
+[[nodiscard]] std::uint32_t frame_orbits(const Words& options);
 
 } // namespace driftlane::app

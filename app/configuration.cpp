@@ -1,6 +1,8 @@
 #include "app/configuration.hpp"
 
+#include "app/steps.hpp"
 #include "app/toml_file.hpp"
+#include "io/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -20,7 +22,7 @@ struct Setting {
   std::string_view name;
   std::string_view meaning;
   std::string allowed;
-  std::string value;                             ///< As TOML.
+  std::string value;                             ///< As TOML; empty if it is unstated.
   std::function<bool(const std::string&)> parse; ///< Stores a value, if it is allowed.
 
   [[nodiscard]] std::string key() const { return fmt::format("{}.{}", section, name); }
@@ -41,7 +43,7 @@ template <class Info, class T> std::string as_toml(const Info& info, T value) {
   if constexpr (std::is_enum_v<T>) {
     return fmt::format("\"{}\"", info.choices[static_cast<std::size_t>(value)]);
   } else {
-    return fmt::to_string(value);
+    return is_stated(value) ? fmt::to_string(value) : "";
   }
 }
 
@@ -56,10 +58,9 @@ std::optional<double> parse_number(const std::string& text) {
 template <class Info, class T = Info::value_type>
 std::optional<T> parse_value(const Info& info, const std::string& text) {
   if constexpr (std::is_enum_v<T>) {
-    const auto choice = std::ranges::find(info.choices, text);
-    if (choice != info.choices.end()) return static_cast<T>(choice - info.choices.begin());
+    return io::choice_named<T>(info.choices, text);
   } else if constexpr (std::same_as<T, bool>) {
-    if (text == "true" || text == "false") return text == "true";
+    return io::choice_named<bool>(std::array<std::string_view, 2>{"false", "true"}, text);
   } else if (const auto number = parse_number(text)) {
     // A real is rounded first, so that a limit such as 0.01 is allowed as it is printed.
     const double value = std::integral<T> ? std::trunc(*number) : static_cast<float>(*number);
@@ -69,10 +70,23 @@ std::optional<T> parse_value(const Info& info, const std::string& text) {
   return std::nullopt;
 }
 
+/// Those of stages that only programs call are not.
+bool is_of_tool(std::string_view section) {
+  bool is_of_stage = false;
+  for_each_stage([&]<class S>(std::type_identity<S>) { is_of_stage |= S::Settings::section == section; });
+  return !is_of_stage || std::ranges::count(all_steps(), section, &Step::section) > 0;
+}
+
+bool follows_input(const Setting& setting) {
+  return setting.section == tpc::Conditions::section || setting.section == tpc::Detector::section ||
+         setting.key() == "cluster.threshold" || setting.key() == "pixel.rules";
+}
+
 /// The settings of a tuple of sections, which they refer to.
 template <class Sections> std::vector<Setting> list_settings(Sections& sections) {
   std::vector<Setting> settings;
   const auto add_section = [&](auto& section) {
+    if (!is_of_tool(section.section)) return;
     for_each_setting(section, [&](const auto& info, auto& value) {
       const auto parse = [info, &value](const std::string& text) {
         const auto parsed = parse_value(info, text);
@@ -131,53 +145,105 @@ std::string trimmed(std::string_view text) {
 
 } // namespace
 
-void Configuration::apply(const SettingOptions& options) {
-  if (options.preset == realistic_preset) {
-    get<sim::TpcSettings>() = sim::TpcSettings::realistic();
-  } else if (options.preset) {
-    const auto cuts = static_cast<CutSet>(std::ranges::find(cut_set_names, *options.preset) - cut_set_names.begin());
-    get<V0Settings>() = V0Settings::preset(cuts);
-    get<CascadeSettings>() = CascadeSettings::preset(cuts);
+Configuration Configuration::from_record(const std::string& toml) {
+  Configuration record;
+  const std::vector<Setting> settings = list_settings(record.sections_);
+  try {
+    for (const TomlEntry& entry : parse_toml(toml)) {
+      const auto setting = std::ranges::find(settings, entry.key, &Setting::key);
+      if (setting != settings.end() && setting->parse(entry.value)) record.given_.insert(entry.key);
+    }
+  } catch (const InputError&) { // NOLINT(bugprone-empty-catch): another program's text records nothing.
   }
+  return record;
+}
+
+void Configuration::apply(const SettingOptions& options) {
+  const auto apply_preset = [&]<class T>(T& section) {
+    if constexpr (requires { T::preset(CutSet{}); }) {
+      const auto cuts = io::choice_named<CutSet>(cut_set_names, options.preset.value_or(""));
+      if (!cuts) return;
+      section = T::preset(*cuts);
+      for_each_setting(section, [&](const auto& info, auto /*value*/) {
+        given_.insert(fmt::format("{}.{}", T::section, info.name));
+      });
+    }
+  };
+  std::apply([&](auto&... section) { (apply_preset(section), ...); }, sections_);
+  if (options.preset == realistic_preset) get<sim::TpcSettings>() = sim::TpcSettings::realistic();
+
   auto& stated_detector = get<tpc::Conditions>().detector;
   get<tpc::Detector>() = stated_detector.value_or(tpc::Detector{});
-  const std::string detector_before = toml<tpc::Detector>();
+  const std::string detector_before = toml({tpc::Detector::section});
   const std::vector<Setting> settings = list_settings(sections_);
+  const auto set = [&](const std::string& key, const std::string& text, std::string_view source) {
+    assign(settings, key, text, source);
+    given_.insert(key);
+  };
   if (options.config) {
-    for (const TomlEntry& entry : read_toml(*options.config)) {
-      assign(settings, entry.key, entry.value, fmt::format("{}:{}", options.config->string(), entry.line));
-    }
+    for (const TomlEntry& entry : read_toml(*options.config))
+      set(entry.key, entry.value, fmt::format("{}:{}", options.config->string(), entry.line));
   }
   for (const std::string_view assignment : options.assignments) {
     const std::size_t sign = assignment.find('=');
     if (sign == std::string_view::npos) throw UsageError(fmt::format("--set takes KEY=VALUE, not '{}'", assignment));
-    assign(settings, trimmed(assignment.substr(0, sign)), trimmed(assignment.substr(sign + 1)), "--set");
+    set(trimmed(assignment.substr(0, sign)), trimmed(assignment.substr(sign + 1)), "--set");
   }
-  if (toml<tpc::Detector>() != detector_before) stated_detector = get<tpc::Detector>();
+  if (toml({tpc::Detector::section}) != detector_before) stated_detector = get<tpc::Detector>();
+}
+
+void Configuration::fall_back_on(const Configuration& record, std::string_view section) {
+  const std::vector<Setting> settings = list_settings(sections_);
+  for (const TomlEntry& entry : parse_toml(record.toml({section}, true))) {
+    if (!is_given(entry.key)) assign(settings, entry.key, entry.value, "the record");
+  }
+}
+
+bool Configuration::has_given(std::string_view section) const {
+  return std::ranges::any_of(given_,
+                             [start = fmt::format("{}.", section)](const auto& key) { return key.starts_with(start); });
+}
+
+std::optional<std::string> Configuration::change_from(const Configuration& before,
+                                                      std::string_view section_or_key) const {
+  if (!has_given(section_or_key) && !is_given(section_or_key)) return std::nullopt;
+  auto own = sections_, other = before.sections_;
+  const std::vector<Setting> now = list_settings(own), then = list_settings(other);
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    const std::string key = now[i].key();
+    if ((now[i].section != section_or_key && key != section_or_key) || !is_given(key) || now[i].value == then[i].value)
+      continue;
+    return before.is_given(key) ? fmt::format("{} = {}, not {}", key, then[i].value, now[i].value)
+                                : fmt::format("no record of {} = {}", key, now[i].value);
+  }
+  return std::nullopt;
 }
 
 std::string Configuration::commented_toml() const {
   auto sections = sections_;
-  std::string text =
-      "# For --config, keep only what you change: it overrides --preset, and the input's field and detector.\n";
+  std::string text = "# For --config. A value here overrides --preset; one that is commented out follows the input.\n";
   std::string_view section;
   for (const Setting& setting : list_settings(sections)) {
     if (std::exchange(section, setting.section) != setting.section) text += fmt::format("\n[{}]\n", section);
-    text += fmt::format("# {} ({})\n{} = {}\n", setting.meaning, setting.allowed, setting.name, setting.value);
+    text += fmt::format("# {} ({})\n{}{} = {}\n", setting.meaning, setting.allowed,
+                        follows_input(setting) && !is_given(setting.key()) ? "# " : "", setting.name,
+                        setting.value.empty() ? "(no default)" : setting.value);
   }
   return text;
 }
 
-std::string Configuration::toml_of(std::initializer_list<std::string_view> wanted) const {
+std::string Configuration::toml(const std::vector<std::string_view>& wanted, bool only_given) const {
   auto sections = sections_;
   std::string text;
   for (const Setting& setting : list_settings(sections)) {
-    if (std::ranges::count(wanted, setting.section) > 0) text += fmt::format("{} = {}\n", setting.key(), setting.value);
+    if (std::ranges::count(wanted, setting.section) > 0 && !setting.value.empty() &&
+        (!only_given || is_given(setting.key())))
+      text += fmt::format("{} = {}\n", setting.key(), setting.value);
   }
   return text;
 }
 
-void print_settings(const SettingOptions& options) {
+void print_settings(const SettingOptions& options, const Extensions& /*extensions*/) {
   Configuration configuration;
   configuration.apply(options);
   fmt::print("{}", configuration.commented_toml());

@@ -1,57 +1,40 @@
 #pragma once
 
-// Summaries on stderr of what a run had to leave out. Each is silent if there is nothing.
-
-#include "app/commands.hpp"
-
-#include <driftlane/pixel/hits.hpp>
-#include <driftlane/tpc/pages.hpp>
-
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "app/input.hpp"
+#include "app/steps.hpp"
 
 namespace driftlane::app {
 
-/// "FILE: damaged page at offset ..., CRU ...: cause"
-[[nodiscard]] std::string describe_fault(const tpc::PageFaults& faults, std::size_t row, std::span<const Path> files);
-
-/// The page faults of all frames. It keeps only the few that it will list.
-class DamagedPages {
+/// What a run had to leave out. It keeps only the few items that it will list.
+class Damage {
 public:
-  void add(const tpc::PageFaults& faults, std::span<const Path> files);
+  /// If `pages_must_be_sound`, `add` throws for the first page fault.
+  Damage(const Input& input, bool pages_must_be_sound) : input_(input), pages_must_be_sound_(pages_must_be_sound) {}
+
+  /// A part's place must have the rows of all its tables.
+  void add(const Part& part);
+  /// `frames` are those that have pages.
+  void add_gaps_in(const std::set<std::uint32_t>& frames);
+
+  /// On stderr; silent if there is nothing.
   void report() const;
 
 private:
-  std::vector<std::string> listed_;
-  std::size_t count_ = 0;
-};
+  struct Tally {
+    std::size_t count = 0;
+    std::vector<std::string> listed;
 
-/// Likewise, the rows of a table that a stage could not use.
-class SkippedRows {
-public:
-  /// `rows` count from `first_row`.
-  void add(const Column<std::uint32_t>& rows, std::size_t first_row = 0);
-  /// `item` is what a row of the table is: "track".
-  void report(std::string_view item, const Path& file) const;
+    /// Counts `n` items, of which `describe(i)` tells.
+    template <class Describe> void add(std::size_t n, const Describe& describe);
+  };
 
-private:
-  std::vector<std::size_t> listed_;
-  std::size_t count_ = 0;
-};
+  void add_page_faults(const tpc::PageFaults& faults, std::uint32_t frame);
 
-void report_late_digits(std::size_t count, const Path& file);
-
-class PixelDamage {
-public:
-  void add(const pixel::Damage& damage, std::size_t first_event, std::size_t first_digi);
-  void report(const Path& input) const;
-
-private:
-  std::vector<std::string> listed_; // Fragment errors.
-  std::size_t n_fragment_errors_ = 0, n_error_words_ = 0;
-  SkippedRows skipped_digis_;
+  const Input& input_;
+  bool pages_must_be_sound_;
+  Tally page_faults_, fragment_errors_;
+  std::size_t n_error_words_ = 0;
+  std::map<std::pair<std::string_view, std::string_view>, Tally> omissions_; // By table and cause.
 };
 
 } // namespace driftlane::app

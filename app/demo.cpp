@@ -1,6 +1,6 @@
 #include "app/commands.hpp"
 #include "app/histogram.hpp"
-#include "io/tables.hpp"
+#include "io/table_reader.hpp"
 #include "sim/score.hpp"
 
 #include <fmt/format.h>
@@ -29,14 +29,14 @@ std::string quoted_for_shell(const std::string& word) {
 /// The demo's steps are command lines, so what it shows is what it runs.
 class Script {
 public:
-  explicit Script(const DemoOptions& options) : options_(options) {}
+  Script(const DemoOptions& options, const Extensions& extensions) : options_(options), extensions_(extensions) {}
 
   [[nodiscard]] std::string file(std::string_view name) const { return options_.folder / name; }
 
   void run(Words arguments) const {
     fmt::print("\n$ {}\n", as_typed(arguments));
     arguments.insert(arguments.begin(), options_.program);
-    run_command_line(arguments);
+    run_command_line(arguments, extensions_);
   }
 
   void run_on_device(Words arguments) const {
@@ -52,12 +52,15 @@ public:
 
 private:
   [[nodiscard]] std::string as_typed(const Words& arguments) const {
-    std::string line = quoted_for_shell(options_.program);
+    // The Python package may be called in three words.
+    std::string line =
+        options_.program.ends_with(" -m driftlane") ? options_.program : quoted_for_shell(options_.program);
     for (const std::string& word : arguments) line += ' ' + quoted_for_shell(word);
     return line;
   }
 
   const DemoOptions& options_;
+  const Extensions& extensions_;
 };
 
 void print_species(std::string_view name, const sim::SpeciesScore& score, double true_mass) {
@@ -98,33 +101,40 @@ void print_mass_spectra(const V0s& v0s) {
 
 } // namespace
 
-void demo(const DemoOptions& options) {
+void demo(const DemoOptions& options, const Extensions& extensions) {
+  const std::string why_no_pictures = extensions.why_no_pictures();
   const Device device = Device::named(options.device.name);
   io::make_folder(options.folder);
-  const Script script(options);
+  const Script script(options, extensions);
   const std::string simulation = script.file("tpc.h5");
   const std::string pages = script.file("tpc.raw");
   const std::string result = script.file("tpc_reco.h5");
   const std::string pixels = script.file("pixel");
+  const std::string hits = script.file("pixel_reco.h5");
+  const std::string pictures = script.file("report.html");
 
   fmt::print("Simulated pp collisions in both detectors, reconstructed on the {} back end.\n", device.name());
   // More strange particles than in nature, so that a few collisions show their peaks.
   script.run({"simulate", "tpc", "-o", simulation, "--set", "sim_tpc.strangeness=30"});
   script.run({"encode", simulation, "--zs", "4", "-o", pages});
-  script.run_on_device({"reco", pages, "--collisions", simulation, "-o", result});
+  script.run_on_device({"reco", pages, "--conditions", simulation, "--collisions", simulation, "-o", result});
   script.run({"simulate", "pixel", "-o", pixels});
-  script.run_on_device({"reco", pixels, "-o", script.file("pixel_reco.h5")});
+  script.run_on_device({"reco", pixels, "-o", hits});
+  if (why_no_pictures.empty()) script.run({"report", result, simulation, hits, "-o", pictures});
 
   const io::TableReader tables(result);
   print_scores(io::TableReader(simulation), tables);
   print_mass_spectra(tables.read<V0s>());
 
-  fmt::print("\nThe files are in {}. Try next:\n", options.folder.string());
+  fmt::print("\n{}\n",
+             why_no_pictures.empty() ? "The pictures are in " + pictures : "There are no pictures: " + why_no_pictures);
+  fmt::print("The files are in {}. Try next:\n", options.folder.string());
   script.suggest("See the tables", {"info", result});
   script.suggest("Redo the V0s with a tighter cut",
                  {"reco", result, "--set", "v0.cos_pa_min=0.999", "-o", script.file("tight.h5")});
   script.suggest("Compare the speed of the scalar back end; the bits are the same",
-                 {"reco", pages, "--collisions", simulation, "--device", "scalar", "-o", script.file("scalar.h5")});
+                 {"reco", pages, "--conditions", simulation, "--collisions", simulation, "--device", "scalar", "-o",
+                  script.file("scalar.h5")});
   script.suggest("List every setting", {"settings"});
 }
 

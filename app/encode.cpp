@@ -1,8 +1,9 @@
 #include "app/configuration.hpp"
 #include "app/input.hpp"
+#include "app/output.hpp"
 #include "app/pipeline.hpp"
-#include "app/report.hpp"
-#include "io/tables.hpp"
+#include "app/timings.hpp"
+#include "io/page_files.hpp"
 
 #include <fmt/format.h>
 
@@ -24,7 +25,7 @@ std::size_t count_late(const tpc::Digits& digits, std::uint32_t orbits) {
 
 } // namespace
 
-void encode(const EncodeOptions& options) {
+void encode(const EncodeOptions& options, const Extensions& extensions) {
   Configuration configuration;
   configuration.apply(options.settings);
   auto& settings = configuration.get<tpc::EncoderSettings>();
@@ -32,32 +33,33 @@ void encode(const EncodeOptions& options) {
   const std::uint32_t first_orbit = configuration.get<PageSettings>().given_first_orbit().value_or(0);
   const std::uint32_t orbits = configuration.get<tpc::ClusterSettings>().orbits;
 
-  const io::TableReader input(options.input);
-  io::check_not_an_input(options.output, {options.input, options.settings.config.value_or("")});
-  const io::PendingFile output(options.output);
-  io::FrameRows frame_rows = input.frames<tpc::Digits>();
-  frame_rows.try_emplace(0); // Its pages, though empty, tell a reader where the frames start.
-  const std::vector frames(frame_rows.begin(), frame_rows.end());
+  io::TableReader input = open_tables(options.input, extensions);
+  input.recognise(io::declared<tpc::Digits>());
+  check_output(options.output, {options.input, options.settings.config.value_or("")},
+               [&] { return io::survey_page_file(options.output, orbits).links.count() == tpc::n_links; });
+  io::PendingFile output(options.output);
+  io::FrameRows frames = input.frames(tpc::Digits::name);
+  frames.try_emplace(0); // Its pages, though empty, tell a reader where the frames start.
 
-  StageTotal total{tpc::Digits::name};
+  Timings timings;
   std::size_t n_late = 0;
-  const auto read = [&](std::size_t count) {
-    const auto& [number, rows] = frames[count];
-    return DigitFrame{number, input.read_frame<tpc::Digits>(rows)};
+  const auto read = [&]() -> std::optional<DigitFrame> {
+    const auto frame = frames.extract(frames.empty() ? 0 : frames.begin()->first);
+    return frame ? std::optional(DigitFrame{frame.key(), input.read<tpc::Digits>(frame.key())}) : std::nullopt;
   };
   const auto compute = [&](std::size_t /*worker*/, const DigitFrame& frame) {
     const Progress progress(fmt::format("encoding frame {}", frame.number));
     n_late += count_late(frame.digits, orbits);
     const Stopwatch watch;
-    std::vector<std::byte> pages = in_frame(
-        frame.number, [&] { return tpc::encode(frame.digits, settings, first_orbit + frame.number * orbits); });
-    total.add(frame.digits.size(), watch.seconds());
+    std::vector<std::byte> pages =
+        io::blaming(options.input.string() + (frame.number > 0 ? fmt::format(", frame {}", frame.number) : ""),
+                    [&] { return tpc::encode(frame.digits, settings, first_orbit + frame.number * orbits); });
+    timings.add(tpc::Digits::name, frame.digits.size(), watch.seconds());
     return pages;
   };
-  const auto write = [&](const std::vector<std::byte>& pages) { output.write(pages); };
-  blaming({&options.input, 1}, [&] { run_pipeline(frames.size(), 1, read, compute, write); });
+  run_pipeline(1, read, compute, [&](const std::vector<std::byte>& pages) { output.write(pages); });
 
-  print_stage(total.table, total.rows, total.seconds);
+  timings.print();
   if (n_late > 0) {
     warn(fmt::format("{}: {} after the {} of a frame will be read as part of a later one", options.input.string(),
                      counted(n_late, "digit"), counted(orbits, "orbit")));

@@ -1,9 +1,8 @@
-#include "app/input.hpp"
+#include "app/parts.hpp"
 #include "app/report.hpp"
-#include "app/tpc_source.hpp"
-#include "io/pixel_folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -23,21 +22,26 @@ void print_attribute(std::string_view name, std::string_view value) {
   for (std::string line; std::getline(lines, line);) fmt::print("  {}\n", line);
 }
 
-void describe_tables(const Path& path) {
-  const io::TableReader file(path);
-  for (const auto& [name, value] : file.attributes()) print_attribute(name, value);
+void describe_tables(const io::TableReader& file) {
+  for (const auto& [name, value] : file.attributes())
+    print_attribute(name, std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value));
   for (const std::string& table : file.tables()) {
     fmt::print("{}: {}\n", table, counted(file.table_rows(table), "row"));
     for (const std::string& column : file.columns(table)) {
-      fmt::print("  {:<16} {}\n", column, file.stored_type(io::column_path(table, column)));
+      fmt::print("  {:<16} {}\n", column, file.read(table, column, {}).type().name());
     }
   }
+  for (const std::string& column : file.left_out()) fmt::print("{} does not hold numbers\n", column);
 }
 
-void describe_frame(std::uint32_t number, const tpc::Pages& pages, const tpc::DecodedDigits& digits) {
-  fmt::print("frame {}", number);
-  if (pages.first_orbit) fmt::print(", from orbit {}", *pages.first_orbit);
-  fmt::print(": {}, {}", counted(digits.size(), "digit"), counted(digits.faults.size(), "page fault"));
+void describe_frame(const Part& part, const tpc::DecodedDigits& digits) {
+  const auto identity = io::typed<io::TimeFrames>(part.outputs.front());
+  fmt::print("frame {}", part.place.number.value_or(0));
+  if (identity.run[0] != io::TimeFrames::unknown)
+    fmt::print(", number {} of run {}", identity.counter[0], identity.run[0]);
+  fmt::print(", from orbit {}", identity.first_orbit[0]);
+  fmt::print(": {}, {}", counted(digits.size(), "digit"),
+             counted(part.pages.in_files(digits.faults).size(), "page fault"));
   if (digits.size() > 0) {
     const auto [first, last] = std::ranges::minmax(digits.time);
     const std::set<int> sectors(digits.sector.begin(), digits.sector.end());
@@ -47,14 +51,11 @@ void describe_frame(std::uint32_t number, const tpc::Pages& pages, const tpc::De
 }
 
 void describe_pages(const Path& path) {
-  const TpcSource source = page_source({&path, 1}, Configuration{});
+  const Parts parts = page_parts({&path, 1}, Configuration{});
   tpc::Decoder decode(Device::cpu());
-  fmt::print("TPC pages: {}\n", counted(source.frames.size(), "time frame"));
-  for (const auto& entry : source.frames) {
-    const TpcFrame frame = entry.read();
-    const tpc::Pages& pages = frame.pages.pages();
-    describe_frame(frame.place.number, pages, blaming({&path, 1}, [&] { return decode(pages); }));
-  }
+  fmt::print("TPC pages: {}\n", counted(parts.frames.size(), "time frame"));
+  while (const auto part = parts.next())
+    describe_frame(*part, io::blaming(path, [&] { return decode(part->pages.pages()); }));
 }
 
 void describe_pixel_folder(const Path& folder) {
@@ -69,13 +70,11 @@ void describe_pixel_folder(const Path& folder) {
 
 } // namespace
 
-void print_info(const Path& input) {
-  switch (kind_of(input)) {
-  case InputKind::pages:
-  case InputKind::time_frames: describe_pages(input); break;
-  case InputKind::tables: describe_tables(input); break;
-  case InputKind::pixel_folder: describe_pixel_folder(input); break;
-  }
+void print_info(const Path& input, const Extensions& extensions) {
+  const std::string_view kind = raw_kind_of(input);
+  if (kind == raw_pages) describe_pages(input);
+  if (kind == fed_words) describe_pixel_folder(input);
+  if (kind.empty()) describe_tables(open_tables(input, extensions));
 }
 
 void print_devices() {

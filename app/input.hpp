@@ -1,53 +1,34 @@
 #pragma once
 
 #include "app/commands.hpp"
-
-#include <driftlane/tpc/pages.hpp>
-#include <driftlane/tracks.hpp>
-
-#include <cstdint>
-#include <span>
+#include "io/table_reader.hpp"
 
 namespace driftlane::app {
 
-enum class InputKind : std::uint8_t { pages, time_frames, tables, pixel_folder };
+/// `raw_pages` or `fed_words`, or empty for a file of tables. Pages have no signature, so they are whatever is nothing
+/// else.
+[[nodiscard]] std::string_view raw_kind_of(const Path& input);
 
-/// Told from the content. Pages have no signature, so they are whatever is none of the others.
-[[nodiscard]] InputKind kind_of(const Path& input);
+/// In the format that its name says, or else as HDF5.
+[[nodiscard]] io::TableReader open_tables(const Path& path, const Extensions& extensions);
 
-/// Runs `action`, and puts the file's name in front of the library's complaints about its content.
-template <class Action> auto blaming(std::span<const Path> inputs, Action action) {
-  try {
-    return action();
-  } catch (const tpc::PageChainError& error) {
-    throw io::FileError(inputs[error.buffer()], error.what());
-  } catch (const InputError& error) {
-    throw io::FileError(inputs.front().string() + (inputs.size() > 1 ? " and the files with it" : ""), error.what());
-  }
-}
+/// The files that `reco` is given, opened.
+struct Input {
+  Input(const RecoOptions& options, const Extensions& extensions);
 
-/// Runs `action` on one part of several, and says `where` that is in the library's complaints, unless it is the first.
-template <class Action> auto in_part(bool is_first, const std::string& where, Action action) {
-  try {
-    return action();
-  } catch (const tpc::PageChainError&) {
-    throw;
-  } catch (const InputError& error) {
-    if (is_first) throw;
-    throw InputError("in " + where + ", counting from its first row: " + error.what());
-  }
-}
+  /// The file that a table would come from; null if it is not there.
+  [[nodiscard]] const io::TableReader* home_of(std::string_view table) const;
+  /// Every file that is read.
+  [[nodiscard]] std::vector<Path> all_files() const;
+  /// For messages.
+  [[nodiscard]] std::string name() const;
 
-template <class Action> auto in_frame(std::uint32_t number, Action action) {
-  return in_part(number == 0, "frame " + std::to_string(number), action);
-}
-
-template <class Action> auto in_batch(std::size_t first_event, Action action) {
-  return in_part(first_event == 0, "the batch from event " + std::to_string(first_event), action);
-}
-
-/// Throws unless the vertices and the one other column that V0s need are finite. They start at `first_row` of `file`.
-void check_finite(const Collisions& collisions, const Column<float>& needed, const Path& file,
-                  std::size_t first_row = 0);
+  const RecoOptions& options;
+  std::string_view raw_kind;
+  std::optional<io::TableReader> tables;
+  Extensions::Chunks more_tables;                        ///< Of an AO2D or ESD, whose first chunk is `tables`.
+  std::optional<io::TableReader> collisions, conditions; ///< From those options.
+  bool is_of_pixels = false;
+};
 
 } // namespace driftlane::app

@@ -40,18 +40,6 @@ template <class Action> auto with_progress(std::string_view activity, Action act
   return action();
 }
 
-/// What a stage has made and the time that it took, summed over the frames.
-struct StageTotal {
-  std::string_view table;
-  std::size_t rows = 0;
-  double seconds = 0;
-
-  void add(std::size_t more_rows, double more_seconds) {
-    rows += more_rows;
-    seconds += more_seconds;
-  }
-};
-
 /// A line of the summary: a table's rows, and the time in which they were made.
 void print_stage(std::string_view table, std::size_t rows, double seconds);
 

@@ -18,19 +18,23 @@ std::string text_of(const toml::node& node) {
   return text.str();
 }
 
-toml::table parse(const io::Path& path) {
-  const std::vector<std::byte> bytes = io::read_bytes(path);
+toml::table parse(std::string_view text) {
   try {
-    return toml::parse(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    throw io::FileError(path, fmt::format("line {} is not TOML: {}", error.source().begin.line, error.description()));
+    throw InputError(fmt::format("line {} is not TOML: {}", error.source().begin.line, error.description()));
   }
 }
 
 } // namespace
 
 std::vector<TomlEntry> read_toml(const io::Path& path) {
-  const toml::table root = parse(path);
+  const std::vector<std::byte> bytes = io::read_bytes(path);
+  return io::blaming(path, [&] { return parse_toml({reinterpret_cast<const char*>(bytes.data()), bytes.size()}); });
+}
+
+std::vector<TomlEntry> parse_toml(std::string_view text) {
+  const toml::table root = parse(text);
   std::vector<TomlEntry> entries;
   std::vector<std::pair<std::string, const toml::table*>> unvisited{{"", &root}};
   while (!unvisited.empty()) {

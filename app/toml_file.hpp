@@ -14,7 +14,9 @@ struct TomlEntry {
   std::size_t line;
 };
 
-/// Every value in a TOML file.
+/// Every value in a text. Throws `InputError` unless it is TOML.
+[[nodiscard]] std::vector<TomlEntry> parse_toml(std::string_view text);
+/// The same for a file.
 [[nodiscard]] std::vector<TomlEntry> read_toml(const io::Path& path);
 
 } // namespace driftlane::app

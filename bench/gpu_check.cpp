@@ -1,6 +1,6 @@
 // Every stage on an offload device beside the CPU: their times, and whether they give the same bits.
 
-#include "core/engines.hpp"
+#include "core/stage_factory.hpp"
 #include "large_inputs.hpp"
 
 #include <CLI/CLI.hpp>
@@ -129,7 +129,7 @@ bool compare(const Options& options) {
   const auto events = batch.views();
   const auto bytes = tpc::encode(frame.digits);
   const tpc::Pages pages{{bytes}};
-  const tpc::Conditions conditions;
+  const tpc::Conditions conditions{.bz_tesla = 0.5F};
   const tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(pages);
   const tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
   const V0s v0s = V0Finder(Device::cpu())(tracks, frame.collisions, conditions);

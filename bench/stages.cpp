@@ -1,6 +1,6 @@
 // Every stage on every device, in input items per second of wall time. The input is simulated.
 
-#include "core/engines.hpp"
+#include "core/stage_factory.hpp"
 #include "large_inputs.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
@@ -22,12 +22,14 @@ namespace {
 
 using namespace driftlane;
 
+const tpc::Conditions in_alice{.bz_tesla = 0.5F};
+
 /// Pb-Pb collisions of middling centrality, one after the other, at each stage of the chain.
 struct TpcInput {
   bench::LargeFrame frame;
   std::vector<std::byte> pages = tpc::encode(frame.digits);
   tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(frame.digits);
-  tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
 };
 
 const TpcInput& tpc_input(int n_collisions) {
@@ -99,7 +101,7 @@ template <int TimeBins, bool HasNoise> void clusters_in_pp(benchmark::State& sta
 void tracks(benchmark::State& state, const Device& device) {
   const tpc::Clusters& clusters = tpc_input(scale_of(state)).clusters;
   tpc::Tracker stage(device);
-  const auto call = [&] { return stage(clusters, {}); };
+  const auto call = [&] { return stage(clusters, in_alice); };
   measure(state, clusters.size(), "clusters", call);
 
   lib::LaneCounts& lanes = detail::DeviceAccess::factory(device).lane_counts();
@@ -114,7 +116,7 @@ void tracks(benchmark::State& state, const Device& device) {
 template <bool ScansAllRows> void looper_follower(benchmark::State& state, const Device& device) {
   const TpcInput& input = tpc_input(scale_of(state));
   tpc::LooperFollower stage(device, {.scans_all_rows = ScansAllRows});
-  const auto call = [&] { return stage(input.tracks, input.clusters, {}); };
+  const auto call = [&] { return stage(input.tracks, input.clusters, in_alice); };
   measure(state, input.clusters.size(), "clusters", call);
   state.counters["lane_occupancy"] = call().lane_occupancy;
 }
@@ -122,13 +124,13 @@ template <bool ScansAllRows> void looper_follower(benchmark::State& state, const
 void collisions(benchmark::State& state, const Device& device) {
   const tpc::Tracks& tracks = tpc_input(scale_of(state)).tracks;
   tpc::CollisionFinder stage(device);
-  measure(state, tracks.size(), "tracks", [&] { return stage(tracks, {}); });
+  measure(state, tracks.size(), "tracks", [&] { return stage(tracks, in_alice); });
 }
 
 void v0s(benchmark::State& state, const Device& device) {
   const TpcInput& input = tpc_input(scale_of(state));
   V0Finder stage(device);
-  measure(state, input.tracks.size(), "tracks", [&] { return stage(input.tracks, input.frame.collisions, {}); });
+  measure(state, input.tracks.size(), "tracks", [&] { return stage(input.tracks, input.frame.collisions, in_alice); });
 }
 
 template <V0Method Method, int Collisions, int Multiplicity>

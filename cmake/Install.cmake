@@ -1,7 +1,6 @@
 # What is installed: the C++ package, or the inside of a wheel. Files name each other by relative paths, so either can
 # be moved.
 if(SKBUILD)
-  set(CMAKE_INSTALL_BINDIR driftlane/bin)
   set(CMAKE_INSTALL_LIBDIR driftlane/lib)
 endif()
 include(GNUInstallDirs)
@@ -18,7 +17,7 @@ function(driftlane_install target folder)
 endfunction()
 
 driftlane_install(driftlane ${CMAKE_INSTALL_LIBDIR} EXPORT driftlane)
-if(DRIFTLANE_BUILD_TOOL)
+if(DRIFTLANE_BUILD_TOOL AND NOT SKBUILD) # The Python module has the commands in it.
   driftlane_install(driftlane_tool ${CMAKE_INSTALL_BINDIR})
 endif()
 if(DRIFTLANE_OFFLOAD_COMPILER)

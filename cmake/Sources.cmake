@@ -3,66 +3,32 @@ cmake_path(SET DRIFTLANE_ROOT NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/..)
 cmake_path(APPEND DRIFTLANE_ROOT lib OUTPUT_VARIABLE DRIFTLANE_LIB)
 cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
 
+# Plain host code that only the public API calls.
+set(DRIFTLANE_API_SOURCES
+    api/device.cpp
+    api/o2.cpp
+    pixel/conditions.cpp
+    tpc/readout/encode.cpp
+    tpc/readout/encode_pages.cpp)
+
 # Plain host code that the stages call: compiled once.
 set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
     pixel/fragments.cpp
+    tpc/conditions.cpp
+    tpc/readout/orbit_census.cpp
     tpc/readout/pad_map.cpp
     tpc/readout/page_index.cpp
     tpc/track/cylinder_grid.cpp
     tpc/track/detector.cpp
     tpc/track/model_tables.cpp)
 
-# Written over lanes: compiled once for each back end.
-set(DRIFTLANE_LANE_SOURCES
-    stages.cpp
-    core/primitives.cpp
-    pixel/calibration.cpp
-    pixel/clusters.cpp
-    pixel/hit_finder.cpp
-    pixel/hit_index.cpp
-    pixel/hits.cpp
-    pixel/pixels.cpp
-    pixel/unpack.cpp
-    tpc/cluster/cluster_finder.cpp
-    tpc/cluster/intake.cpp
-    tpc/cluster/noisy_pads.cpp
-    tpc/cluster/order.cpp
-    tpc/cluster/table.cpp
-    tpc/cluster/tiles.cpp
-    tpc/label_index.cpp
-    tpc/readout/decode.cpp
-    tpc/readout/decoder.cpp
-    tpc/readout/samples.cpp
-    tpc/track/ambiguity.cpp
-    tpc/track/attach.cpp
-    tpc/track/chains.cpp
-    tpc/track/cluster_hits.cpp
-    tpc/track/find.cpp
-    tpc/track/ionisation.cpp
-    tpc/track/looper_follower.cpp
-    tpc/track/members.cpp
-    tpc/track/merge_extrapolating.cpp
-    tpc/track/merge_following.cpp
-    tpc/track/output.cpp
-    tpc/track/point_hits.cpp
-    tpc/track/portions.cpp
-    tpc/track/refit.cpp
-    tpc/track/seeds.cpp
-    tpc/track/segments.cpp
-    tpc/track/tracker.cpp
-    tpc/track/truth.cpp
-    tpc/track/unused_hits.cpp
-    vertex/cascade_finder.cpp
-    vertex/collision_finder.cpp
-    vertex/daughters.cpp
-    vertex/event_vertex.cpp
-    vertex/peaks.cpp
-    vertex/prong_fitter.cpp
-    vertex/v0_finder.cpp)
-
+list(TRANSFORM DRIFTLANE_API_SOURCES PREPEND ${DRIFTLANE_LIB}/)
 list(TRANSFORM DRIFTLANE_HOST_SOURCES PREPEND ${DRIFTLANE_LIB}/)
-list(TRANSFORM DRIFTLANE_LANE_SOURCES PREPEND ${DRIFTLANE_LIB}/)
+
+# All others are written over lanes, and compiled once for each back end.
+file(GLOB_RECURSE DRIFTLANE_LANE_SOURCES CONFIGURE_DEPENDS ${DRIFTLANE_LIB}/*.cpp)
+list(REMOVE_ITEM DRIFTLANE_LANE_SOURCES ${DRIFTLANE_API_SOURCES} ${DRIFTLANE_HOST_SOURCES})
 
 # Headers take most of a source's compile time, so each stage is one translation unit.
 function(driftlane_compile_by_stage target)
@@ -72,6 +38,8 @@ function(driftlane_compile_by_stage target)
     string(REGEX MATCH "pixel|track|vertex" stage ${name})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
   endforeach()
+  # It calls the engines' makers, so it may not come before their definitions in one unit.
+  set_source_files_properties(${DRIFTLANE_LIB}/stages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # Its long chains of arithmetic gain 5% from GCC's early scheduler.
   set_source_files_properties(${DRIFTLANE_LIB}/vertex/v0_finder.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "$<TARGET_PROPERTY:DRIFTLANE_SCHEDULING_FLAGS>")

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(driftlane_examples LANGUAGES CXX)
 
 if(NOT TARGET driftlane::driftlane)
-  find_package(driftlane 0.1 REQUIRED)
+  find_package(driftlane 0.2 REQUIRED)
 endif()
 find_package(TBB REQUIRED) # For the last example's own tasks; linking driftlane needs nothing else.
 

@@ -1,12 +1,20 @@
 add_library(driftlane_io STATIC
+  any_table.cpp
+  catalogue.cpp
+  conditions.cpp
   files.cpp
-  hdf5.cpp
-  hdf5_errors.cpp
+  format.cpp
+  hdf5_calls.cpp
+  hdf5_sink.cpp
+  hdf5_source.cpp
+  indices.cpp
   page_files.cpp
   page_frame.cpp
-  pixel_reader.cpp pixel_tables.cpp
+  pixel_reader.cpp
+  pixel_tables.cpp
   pixel_writer.cpp
-  conditions.cpp tables.cpp
+  table_reader.cpp
+  table_writer.cpp
   tf_files.cpp)
 add_library(driftlane::io ALIAS driftlane_io)
 target_include_directories(driftlane_io PUBLIC ${PROJECT_SOURCE_DIR})

@@ -1,12 +1,14 @@
 #include "io/files.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
 #include <mutex>
+#include <random>
 #include <set>
 #include <string>
 #include <system_error>
@@ -100,15 +102,19 @@ PendingFile::PendingFile(Path target) : target_(std::move(target)) {
   if (fs::exists(destination_) && !fs::is_regular_file(destination_)) {
     throw FileError(target_, "cannot be written: it is not a regular file");
   }
-  temporary_ = destination_.string() + "." + std::to_string(getpid()) + ".partial";
+  // A process's number is not unique among the machines that share a folder.
+  temporary_ = fmt::format("{}.{:08x}.partial", destination_.string(), std::random_device{}());
   const std::scoped_lock lock(temporaries().mutex);
   // An unwritable place shows now, before the work is done.
-  if (!std::ofstream(temporary_)) cannot_write(target_, last_error());
+  constexpr mode_t for_everyone = 0666; // Less the user's mask.
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, for_everyone);
+  if (descriptor_ < 0) cannot_write(target_, last_error());
   temporaries().paths.insert(temporary_);
 }
 
 PendingFile::~PendingFile() {
   const std::scoped_lock lock(temporaries().mutex);
+  if (descriptor_ >= 0) close(descriptor_);
   std::error_code ignored;
   fs::remove(temporary_, ignored);
   temporaries().paths.erase(temporary_);
@@ -127,7 +133,15 @@ void PendingFile::write(std::span<const std::byte> bytes) const {
   if (!file) cannot_write(target_, last_error());
 }
 
-void PendingFile::commit() const {
+void PendingFile::finish() {
+  if (descriptor_ < 0) return;
+  // EINVAL is from a file system that has nothing to sync.
+  if (fsync(descriptor_) != 0 && errno != EINVAL) cannot_write(target_, last_error());
+  if (close(std::exchange(descriptor_, -1)) != 0) cannot_write(target_, last_error());
+}
+
+void PendingFile::commit() {
+  finish();
   const std::scoped_lock lock(temporaries().mutex);
   std::error_code error;
   fs::rename(temporary_, destination_, error);

@@ -16,7 +16,18 @@ using Path = std::filesystem::path;
 class FileError : public Error {
 public:
   FileError(const Path& path, std::string_view cause) : Error(path.string().append(": ").append(cause)) {}
+  /// From a `what()` that another language has put together.
+  explicit FileError(const std::string& what) : Error(what) {}
 };
+
+/// Runs `action`, and puts the file's name in front of its complaints about the content.
+template <class Action> auto blaming(const Path& path, Action action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw FileError(path, error.what());
+  }
+}
 
 /// The size of an input file. Throws if it is missing, unreadable or empty.
 std::size_t check_input(const Path& path);
@@ -65,7 +76,10 @@ public:
 
   /// Adds to the content.
   void write(std::span<const std::byte> bytes) const;
-  void commit() const;
+  /// Waits until the content is on the disk. A network's file system may tell of a full quota only then.
+  void finish();
+  /// Finishes, and gives the file its name.
+  void commit();
 
   /// Removes every temporary, for a program that is about to end.
   static void abandon_all();
@@ -74,6 +88,7 @@ private:
   Path target_;
   Path destination_; ///< The target with its links resolved.
   Path temporary_;
+  int descriptor_ = -1; ///< Open from the start, since an error is told only to those who had the file open.
 };
 
 } // namespace driftlane::io

@@ -2,6 +2,7 @@
 
 // A time frame of TPC pages: where it lies in its files, and its bytes in memory.
 
+#include "io/catalogue.hpp"
 #include "io/files.hpp"
 
 #include <driftlane/tpc/pages.hpp>
@@ -23,9 +24,13 @@ struct PageRange {
 
 struct PageFrame {
   std::uint32_t number = 0;
-  std::optional<std::uint32_t> first_orbit; ///< None if only its pages can tell.
-  std::vector<PageRange> ranges;            ///< By file and offset.
+  std::uint32_t first_orbit = 0;
+  std::vector<PageRange> ranges; ///< By file and offset.
+  tpc::LinkSet links;            ///< Those that have a page of it.
+  std::uint32_t run = TimeFrames::unknown, counter = TimeFrames::unknown;
 };
+
+[[noreturn]] void refuse_without_pages(std::span<const Path> files);
 
 /// A frame's pages in memory: a buffer for each file, with its ranges joined. So a damaged header in
 /// a short range costs no more than it does in the middle of a file.
@@ -36,8 +41,8 @@ public:
 
   [[nodiscard]] const tpc::Pages& pages() const { return pages_; }
 
-  /// Turns the offsets of faults in these pages into offsets in their files.
-  [[nodiscard]] tpc::PageFaults in_files(tpc::PageFaults faults) const;
+  /// Turns the offsets of faults in these pages into offsets in their files, and adds a fault for each missing link.
+  [[nodiscard]] tpc::PageFaults in_files(const tpc::PageFaults& faults) const;
 
 private:
   struct LoadedRange {
@@ -49,6 +54,7 @@ private:
   std::unique_ptr<std::byte[]> bytes_;
   std::vector<LoadedRange> ranges_;
   tpc::Pages pages_;
+  tpc::LinkSet links_;
 };
 
 } // namespace driftlane::io

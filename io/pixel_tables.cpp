@@ -42,24 +42,21 @@ template <class Value> auto& component(Value& value, std::size_t i) {
 }
 
 template <class Value> std::vector<std::string> component_names(std::string_view column) {
-  if (row_type<Value>().width == 1) return {std::string(column)};
+  if (!std::is_class_v<Value>) return {std::string(column)};
   const auto suffixes = column.starts_with("sigma") ? std::array{"several", "one", "big"} : std::array{"x", "y", "z"};
-  std::vector<std::string> names(row_type<Value>().width);
+  std::vector<std::string> names(row_type<Value>().width());
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}_{}", column, suffixes[i]);
   return names;
 }
 
 /// A column of `n_rows` finite numbers.
 template <class T>
-std::vector<T> read_values(const TableReader& file, std::string_view table, std::string_view column,
-                           std::size_t n_rows) {
-  file.require_column(table, column);
+Column<T> read_values(const TableReader& file, std::string_view table, std::string_view column, std::size_t n_rows) {
   const std::string name = column_path(table, column);
-  if (file.rows(name) != n_rows)
-    throw FileError(file.path(), fmt::format("{} has {} rows, but needs {}", name, file.rows(name), n_rows));
-  std::vector<T> values(n_rows);
-  file.read_column(name, {0, n_rows}, row_type<T>(), values.data());
-  const auto bad = std::ranges::find_if(values, [](T value) { return !std::isfinite(value); });
+  if (file.rows(table, column) != n_rows)
+    throw FileError(file.path(), fmt::format("{} has {} rows, but needs {}", name, file.rows(table, column), n_rows));
+  auto values = file.read<T>(table, column, {0, n_rows});
+  const auto* const bad = std::ranges::find_if(values, [](T value) { return !std::isfinite(value); });
   if (bad != values.end())
     throw FileError(file.path(), fmt::format("{} is {} in row {}", name, *bad, bad - values.begin()));
   return values;
@@ -73,8 +70,8 @@ std::vector<std::size_t> places_of_rows(const TableReader& file, std::string_vie
   std::iota(places.begin(), places.end(), 0);
   if (!file.has_column(table, "module")) return places;
   const auto modules = read_values<std::uint16_t>(file, table, "module", n_rows);
-  const auto bins =
-      per_module > 1 ? read_values<std::uint8_t>(file, table, "bin", n_rows) : std::vector<std::uint8_t>(n_rows);
+  const auto bins = per_module > 1 ? read_values<std::uint8_t>(file, table, "bin", n_rows)
+                                   : Column(std::vector<std::uint8_t>(n_rows));
   std::vector<bool> is_taken(n_modules * per_module);
   for (std::size_t row = 0; row < n_rows; ++row) {
     places[row] = modules[row] * per_module + bins[row];
@@ -175,34 +172,28 @@ bool read_pixel_tables(const TableReader& file, pixel::Conditions& conditions) {
   return true;
 }
 
-void write_pixel_tables(TableWriter& file, const pixel::Conditions& conditions) {
+StoredConditions stored(const pixel::Conditions& conditions) {
+  AnyTable single{std::string(common)}, modules{std::string(pixel::Modules::name)};
   for_each_common(conditions, [&]<class Value>(std::string_view name, const Value& value) {
-    file.append(column_path(common, name), row_type<Value>(), &value, 1);
+    single.set(name, Column<std::conditional_t<std::same_as<Value, bool>, std::uint8_t, Value>>{value});
   });
   for_each_column(conditions.modules, [&]<class Value>(const auto& info, const Column<Value>& column) {
     if (column.empty()) return;
     for (std::size_t i = 0; const std::string& name : component_names<Value>(info.name)) {
       std::vector<std::remove_cvref_t<decltype(component(column[0], 0))>> values(column.size());
       std::ranges::transform(column, values.begin(), [&](const Value& value) { return component(value, i); });
-      file.append(column_path(pixel::Modules::name, name), row_type<typename decltype(values)::value_type>(),
-                  values.data(), values.size());
+      modules.set(name, Column(std::move(values)));
       ++i;
     }
   });
-  const auto write_if_given = [&](const auto&... table) { ((table.size() > 0 ? file.write(table) : void()), ...); };
-  write_if_given(conditions.topology.layers, conditions.topology.errors, conditions.error_bins, conditions.charge_bins);
-  file.write(DetectorLadders{conditions.ladders});
-  file.write(DetectorEndcaps{conditions.endcaps});
-}
-
-void write_hit_index(TableWriter& file, const pixel::HitIndex& index) {
-  const auto append = [&](const std::string& name, const Column<std::uint32_t>& column) {
-    file.append(name, row_type<std::uint32_t>(), column.data(), column.size());
-  };
-  append("module_offsets/first_hit", index.modules);
-  append("layer_offsets/first_hit", index.layers);
-  append("phi_offsets/first_entry", index.phi_bins);
-  append("phi_index/hit", index.by_phi);
+  StoredConditions result{.tables = {single, modules, erased(conditions.topology.layers),
+                                     erased(conditions.topology.errors), erased(conditions.error_bins),
+                                     erased(conditions.charge_bins)}};
+  std::erase_if(result.tables, [](const AnyTable& table) { return table.size() == 0; });
+  // These are written even with no rows, or a reader would derive them.
+  result.tables.push_back(erased(DetectorLadders{conditions.ladders}));
+  result.tables.push_back(erased(DetectorEndcaps{conditions.endcaps}));
+  return result;
 }
 
 } // namespace driftlane::io

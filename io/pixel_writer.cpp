@@ -186,7 +186,8 @@ void write_pixel_folder(const Path& folder, std::span<const pixel::RawEvent> eve
   add(gains_file, gain_bytes(conditions.gains));
   add(geometry_file, geometry_bytes(conditions));
   add(beam_spot_file, beam_spot_bytes(conditions.beam_spot));
-  for (const PendingFile& file : files) file.commit();
+  for (PendingFile& file : files) file.finish();
+  for (PendingFile& file : files) file.commit();
 }
 
 } // namespace driftlane::io

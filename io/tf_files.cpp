@@ -12,7 +12,6 @@ namespace driftlane::io {
 namespace {
 
 constexpr std::string_view signature = "O2O2";
-constexpr std::uint32_t unknown_orbit = 0xFFFF'FFFF;
 
 /// Text that is padded with zeros.
 template <std::size_t size> struct Name {
@@ -35,7 +34,7 @@ struct BaseHeader {
   Name<8> serialization;
 };
 
-/// The first of a stack, as far as all its versions agree. Later ones go on with the frame's first orbit.
+/// The first of a stack, as far as all its versions agree. Later ones go on with an `Identity`, or its start.
 struct DataHeader {
   BaseHeader base;
   Name<16> description;
@@ -54,9 +53,14 @@ struct FrameMeta {
   std::uint64_t write_time;
 };
 
+/// Each is unknown if its bits are all set.
+struct Identity {
+  std::uint32_t first_orbit = TimeFrames::unknown, counter = TimeFrames::unknown, run = TimeFrames::unknown;
+};
+
 struct Item {
   DataHeader header;
-  std::uint32_t first_orbit;
+  Identity identity;
   std::size_t payload; ///< Its offset in the file.
 
   [[nodiscard]] std::size_t end() const { return payload + header.payload_size; }
@@ -70,15 +74,17 @@ public:
   [[nodiscard]] bool at_end() const { return offset_ == file_.bytes().size(); }
 
   PageFrame next_frame(std::uint32_t frame_number) {
-    PageFrame frame{.number = frame_number};
+    PageFrame frame{.number = frame_number, .first_orbit = TimeFrames::unknown};
+    tpc::OrbitCensus census;
     const std::size_t end = enter_frame();
     while (offset_ < end) {
       const Item item = read_item();
       if (item.end() > end || item.header.description == "FILE_STF_META") refuse("does not fit its time frame's size");
-      if (item.header.origin == "TPC" && item.header.description == "RAWDATA") add(item, frame);
+      if (item.header.origin == "TPC" && item.header.description == "RAWDATA") add(item, frame, census);
       offset_ = item.end();
       file_.release_before(offset_);
     }
+    if (frame.first_orbit == TimeFrames::unknown) frame.first_orbit = census.first_orbit();
     return frame;
   }
 
@@ -96,18 +102,29 @@ private:
     return std::exchange(offset_, item.end()) + meta.size;
   }
 
-  void add(const Item& item, PageFrame& frame) const {
+  void add(const Item& item, PageFrame& frame, tpc::OrbitCensus& census) const {
     if (item.header.payload_size == 0) return;
     frame.ranges.push_back({number_, item.payload, item.header.payload_size});
-    if (item.first_orbit == unknown_orbit) return;
-    if (const std::uint32_t earlier = frame.first_orbit.value_or(item.first_orbit); earlier != item.first_orbit) {
-      refuse(fmt::format("has the first orbit {}, but its time frame has {}", item.first_orbit, earlier));
+    try {
+      tpc::for_each_page(file_.bytes().subspan(item.payload, item.header.payload_size),
+                         [&](const tpc::PageHeader& page) {
+                           census.add(page);
+                           frame.links.set(page.link);
+                         });
+    } catch (const tpc::PageChainError&) { // NOLINT(bugprone-empty-catch): the decoder will report the item's damage.
     }
-    frame.first_orbit = item.first_orbit;
+
+    const auto [first_orbit, counter, run] = item.identity;
+    if (counter != TimeFrames::unknown) frame.counter = counter;
+    if (run != TimeFrames::unknown) frame.run = run;
+    if (first_orbit == TimeFrames::unknown) return;
+    if (frame.first_orbit != TimeFrames::unknown && frame.first_orbit != first_orbit)
+      refuse(fmt::format("has the first orbit {}, but its time frame has {}", first_orbit, frame.first_orbit));
+    frame.first_orbit = first_orbit;
   }
 
   [[nodiscard]] Item read_item() const {
-    Item item{read<DataHeader>(offset_), unknown_orbit, offset_};
+    Item item{read<DataHeader>(offset_), {}, offset_};
     for (bool goes_on = true; goes_on;) {
       const auto header = read<BaseHeader>(item.payload);
       if (header.magic != signature || header.size < sizeof header) refuse("has a damaged header");
@@ -117,9 +134,9 @@ private:
     }
     const BaseHeader& first = item.header.base;
     if (first.type != "DataHead" || first.size < sizeof(DataHeader)) refuse("has no data header");
-    if (first.size >= sizeof(DataHeader) + sizeof item.first_orbit) {
-      item.first_orbit = read<std::uint32_t>(offset_ + sizeof(DataHeader));
-    }
+    std::ranges::copy(file_.bytes().subspan(offset_ + sizeof(DataHeader),
+                                            std::min(first.size - sizeof(DataHeader), sizeof(Identity))),
+                      reinterpret_cast<std::byte*>(&item.identity));
     require_bytes(item.payload, item.header.payload_size);
     return item;
   }
@@ -162,7 +179,8 @@ std::vector<PageFrame> frames_of_tf_files(std::span<const Path> files) {
       if (!frame.ranges.empty()) frames.push_back(std::move(frame));
     }
   }
-  if (frames.empty()) frames.emplace_back();
+  if (std::ranges::none_of(frames, [](const PageFrame& frame) { return frame.links.any(); }))
+    refuse_without_pages(files);
   return frames;
 }
 

@@ -3,8 +3,7 @@ add_library(driftlane_host OBJECT ${DRIFTLANE_HOST_SOURCES} ../simd/tasks.cpp)
 target_include_directories(driftlane_host PUBLIC ${DRIFTLANE_INCLUDE} ${DRIFTLANE_LIB} ${PROJECT_SOURCE_DIR}/simd)
 target_link_libraries(driftlane_host PUBLIC TBB::tbb PRIVATE driftlane_options)
 
-add_library(driftlane SHARED api/device.cpp api/o2.cpp api/stages.cpp pixel/conditions.cpp
-                             tpc/readout/encode.cpp tpc/readout/encode_pages.cpp ../simd/dispatch.cpp)
+add_library(driftlane SHARED ${DRIFTLANE_API_SOURCES} ../simd/dispatch.cpp)
 add_library(driftlane::driftlane ALIAS driftlane)
 # Structs may gain members, so programs are rebuilt for each minor version.
 set_target_properties(driftlane PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,6 +1,8 @@
-#include "stages.hpp"
-
 #include "back_end.hpp"
+#include "core/engine.hpp"
+#include "core/stage_factory.hpp"
+
+#include <driftlane/stages.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 namespace {
@@ -12,32 +14,13 @@ public:
   [[nodiscard]] const lib::Traffic& traffic() const override { return *device_.traffic; }
   [[nodiscard]] lib::LaneCounts& lane_counts() const override { return *device_.lane_counts; }
 
-  [[nodiscard]] std::unique_ptr<detail::DecoderEngine> make_decoder() const override {
-    return readout::make_decoder(device_);
-  }
-  [[nodiscard]] std::unique_ptr<detail::ClusterEngine> make(const tpc::ClusterSettings& settings) const override {
-    return clustering::make_cluster_finder(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::TrackEngine> make(const tpc::TrackerSettings& settings) const override {
-    return tracking::make_tracker(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::LooperEngine> make(const tpc::LooperSettings& settings) const override {
-    return tracking::make_looper_follower(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::CollisionEngine> make(const tpc::CollisionSettings& settings) const override {
-    return vertexing::make_collision_finder(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::V0Engine> make(const V0Settings& settings) const override {
-    return vertexing::make_v0_finder(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::CascadeEngine> make(const CascadeSettings& settings) const override {
-    return vertexing::make_cascade_finder(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::ProngEngine> make(const ProngSettings& settings) const override {
-    return vertexing::make_prong_fitter(device_, settings);
-  }
-  [[nodiscard]] std::unique_ptr<detail::HitEngine> make(const pixel::HitSettings& settings) const override {
-    return pixels::make_hit_finder(device_, settings);
+  [[nodiscard]] std::unique_ptr<detail::Engine> make(std::string_view stage, const void* settings) const override {
+    std::unique_ptr<detail::Engine> engine;
+    for_each_stage([&]<class S>(std::type_identity<S>) {
+      if (S::name == stage) engine = EngineMaker<S>::make(device_, *static_cast<const S::Settings*>(settings));
+    });
+    if (!engine) throw DeviceError("this back end was built without " + std::string(stage));
+    return engine;
   }
 
 private:

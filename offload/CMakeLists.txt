@@ -9,9 +9,16 @@ if(DRIFTLANE_MODULE_DIR)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${DRIFTLANE_MODULE_DIR})
 endif()
 
-# LLVM keeps its OpenMP runtimes beside the compiler, where neither the linker nor the loader looks.
+# LLVM keeps its OpenMP runtimes beside the compiler, where neither the linker nor the loader looks. ./dev unpacks them
+# into build/openmp if they are not there.
 file(REAL_PATH ${CMAKE_CXX_COMPILER} compiler)
-cmake_path(SET llvm_libraries NORMALIZE ${compiler}/../../lib)
+cmake_path(SET beside_compiler NORMALIZE ${compiler}/../../lib)
+find_library(offload_runtime omptarget PATHS ${beside_compiler} ${DRIFTLANE_ROOT}/build/openmp/lib
+             NO_DEFAULT_PATH NO_CACHE REQUIRED)
+cmake_path(GET offload_runtime PARENT_PATH llvm_libraries)
+file(GLOB openmp_headers ${llvm_libraries}/clang/*/include)
+list(TRANSFORM openmp_headers PREPEND -idirafter)
+add_compile_options(${openmp_headers})
 
 # The code that has no kernels.
 add_library(driftlane_host OBJECT device_memory.cpp ${DRIFTLANE_HOST_SOURCES})

@@ -25,6 +25,7 @@ public:
   explicit BackEnd(const lib::DeviceContext& device);
 
   static int n_devices();
+  static void begin_call() {}
   static constexpr int elements_per_task(int /*worthwhile*/) { return 1; }
   [[nodiscard]] int n_teams(int n_tiles, lib::TeamSize size, std::size_t scratch_bytes) const;
   [[nodiscard]] std::shared_ptr<lib::Pool> make_pool() const;

@@ -100,7 +100,8 @@ private:
 
   /// One thread cannot feed the link from ordinary memory, so each packs parcels while the others' are under way.
   void send_in_parcels(std::byte* to, const Joined& from) const {
-    const lib::Block staging = pinned_->take(device_.host_threads.count() * parcel_size);
+    const int n_threads = device_.host_threads.count();
+    const lib::Block staging = pinned_->take(n_threads * parcel_size);
     const auto send = [&](int thread, int number) {
       const std::size_t offset = number * parcel_size;
       const std::span parcel(static_cast<std::byte*>(staging.address()) + thread * parcel_size,
@@ -111,7 +112,7 @@ private:
     const auto send_range = [](const void* context, int thread, int begin, int end) {
       for (int number = begin; number < end; ++number) (*static_cast<decltype(&send)>(context))(thread, number);
     };
-    device_.host_threads.run(static_cast<int>((from.size() - 1) / parcel_size + 1), send_range, &send);
+    device_.host_threads.run(static_cast<int>((from.size() - 1) / parcel_size + 1), n_threads, send_range, &send);
   }
 
   template <class Transfer>

@@ -50,9 +50,9 @@ void add_noisy_pad(Clouds& clouds, int time_bins, Random& random) {
 
 } // namespace
 
-TpcFrame simulate_tpc(const TpcSettings& settings, const tpc::Conditions& conditions) {
+TpcFrame simulate_tpc(const TpcSettings& settings, const tpc::Conditions& given) {
   check_settings(settings);
-  check_settings(conditions);
+  const tpc::Conditions conditions = with_field(given);
   if (conditions.detector && (conditions.detector->rows.n_pads.size() != tpc::n_rows ||
                               conditions.detector->sectors_per_side != tpc::sectors_per_side))
     throw SettingError("digits are simulated for ALICE's Run 3 only; simulate points for another detector");

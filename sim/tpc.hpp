@@ -63,8 +63,8 @@ struct DigitLabels {
   static constexpr std::string_view name = "digit_labels";
   static constexpr auto columns() {
     using T = DigitLabels;
-    return std::tuple{ColumnInfo{"digit", &T::digit}.rows_of("digits"),
-                      ColumnInfo{"particle", &T::particle}.rows_of("particles"), ColumnInfo{"adc", &T::adc}};
+    return std::tuple{ColumnInfo{"digit", &T::digit}.rows_of("digits"), ColumnInfo{"particle", &T::particle}.labels(),
+                      ColumnInfo{"adc", &T::adc}};
   }
 };
 

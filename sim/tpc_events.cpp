@@ -115,6 +115,16 @@ Events simulate_events(const TpcSettings& settings, const tpc::Conditions& condi
   return {tabulate(collisions), tabulate(records)};
 }
 
+tpc::Conditions with_field(tpc::Conditions conditions) {
+  constexpr float alice_field = 0.5F;
+  if (!is_stated(conditions.bz_tesla))
+    conditions.bz_tesla = conditions.field_map.size() > 0 ? conditions.field_map.at_centre() : alice_field;
+  // Stages take a field beyond ALICE's for a mistake, unless the detector is stated.
+  if (std::abs(conditions.bz_tesla) > tpc::strongest_in_alice && !conditions.detector) conditions.detector.emplace();
+  check_conditions(conditions);
+  return conditions;
+}
+
 tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random) {
   conditions.field_map = Solenoid{conditions.bz_tesla, settings.field_drop}.map();
   if (settings.beam_x != 0 || settings.beam_y != 0) {

@@ -21,6 +21,9 @@ using FlightVisitor =
 Events simulate_events(const TpcSettings& settings, const tpc::Conditions& conditions, const Vessel& vessel,
                        Random& random, const FlightVisitor& visit);
 
+/// With ALICE's 0.5 T if they state no field. Throws for values that the stages would refuse.
+tpc::Conditions with_field(tpc::Conditions conditions);
+
 /// The given conditions, with the simulated field, beam and dead regions.
 tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random);
 

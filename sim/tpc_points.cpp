@@ -111,10 +111,11 @@ private:
 
 } // namespace
 
-PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& conditions) {
+PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& given) {
   check_settings(settings);
-  check_settings(conditions);
-  if (!conditions.detector) throw InputError("points need their detector, and the conditions state none");
+  const tpc::Conditions conditions = with_field(given);
+  if (!given.detector || !conditions.detector)
+    throw InputError("points need their detector, and the conditions state none");
   const tpc::Detector& detector = *conditions.detector;
   check_detector(detector);
   Random random(settings.seed);

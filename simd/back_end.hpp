@@ -49,10 +49,12 @@ public:
 
   explicit BackEnd(const lib::DeviceContext& device) : lane_counts_(device.lane_counts) {}
 
+  void begin_call() { n_threads_ = simd::n_threads(); }
+
   /// One queue for each thread would leave some idle at the end, and many would each end in idle lanes.
   [[nodiscard]] int jobs_per_queue(int n) const {
     constexpr int queues_per_thread = 4, fewest_jobs = 64;
-    return max(is_serial() ? n : n / (queues_per_thread * simd::n_threads()) + 1, fewest_jobs);
+    return max(is_serial() ? n : n / (queues_per_thread * n_threads_) + 1, fewest_jobs);
   }
 
   template <class Body> void with_cells(const Body& body) const {
@@ -70,7 +72,7 @@ public:
   static int n_devices() { return 1; }
   static constexpr int elements_per_task(int worthwhile) { return worthwhile; }
   [[nodiscard]] int n_teams(int /*n_tiles*/, lib::TeamSize /*size*/, std::size_t /*scratch_bytes*/) const {
-    return is_serial_ ? 1 : simd::n_threads();
+    return n_threads_;
   }
   static std::shared_ptr<lib::Pool> make_pool() { return std::make_shared<lib::Pool>(simd::make_host_memory()); }
 
@@ -98,32 +100,27 @@ public:
   }
 
   /// 0 if these are too few portions to keep every thread busy.
-  static int n_workers(int n_portions) { return n_portions >= 4 * simd::n_threads() ? simd::n_threads() : 0; }
+  [[nodiscard]] int n_workers(int n_portions) const { return n_portions >= 4 * n_threads_ ? n_threads_ : 0; }
 
-  template <class Body> static void for_workers(int n, const Body& body) {
+  template <class Body> void for_workers(int n, const Body& body) const {
     const auto each = [](const void* context, int thread, int begin, int end) {
       for (int portion = begin; portion < end; ++portion) (*static_cast<const Body*>(context))(thread, portion);
     };
-    simd::run_tasks(n, each, &body);
+    simd::run_tasks(n, n_threads_, each, &body);
   }
 
   /// A back end whose loops stay on the calling thread.
   [[nodiscard]] BackEnd for_one_worker() const {
     BackEnd serial = *this;
-    serial.is_serial_ = true;
+    serial.n_threads_ = 1;
     return serial;
   }
 
 private:
-  [[nodiscard]] bool is_serial() const { return is_serial_ || simd::n_threads() == 1; }
+  [[nodiscard]] bool is_serial() const { return n_threads_ == 1; }
 
   template <class Body> void run(int n, const Body& body) const {
-    simd::RangeFunction* const function = run_range<Body>;
-    if (is_serial_) {
-      function(&body, 0, 0, n);
-    } else {
-      simd::run_tasks(n, function, &body);
-    }
+    simd::run_tasks(n, n_threads_, run_range<Body>, &body);
   }
 
   // The whole kernel is inlined and works on a copy, so that its views and settings can stay in registers.
@@ -134,7 +131,7 @@ private:
   }
 
   std::shared_ptr<lib::LaneCounts> lane_counts_;
-  bool is_serial_ = false;
+  int n_threads_ = simd::n_threads(); ///< For the whole of a call.
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

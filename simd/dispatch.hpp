@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/engines.hpp"
+#include "core/stage_factory.hpp"
 
 #include <array>
 #include <string_view>

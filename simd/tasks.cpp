@@ -6,7 +6,9 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 #include <new>
+#include <vector>
 
 namespace driftlane::simd {
 namespace {
@@ -37,28 +39,33 @@ private:
 
 } // namespace
 
-void run_tasks(int n, RangeFunction* function, const void* context) {
-  if (n == 1 || n_threads() == 1) {
+void run_tasks(int n, int n_threads, RangeFunction* function, const void* context) {
+  if (n == 1 || n_threads == 1) {
     function(context, 0, 0, n);
     return;
   }
   // Isolated twice over: a waiting thread takes up none of the host's tasks, and cancelling those leaves these whole.
   using Group = tbb::task_group_context;
   Group group(Group::isolated, Group::default_traits | Group::fp_settings);
+  std::vector<tbb::blocked_range<int>> left_over; // By a thread that has joined since they were counted.
+  std::mutex mutex;
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(
         tbb::blocked_range(0, n),
         [&](const tbb::blocked_range<int>& range) {
-          function(context, tbb::this_task_arena::current_thread_index(), range.begin(), range.end());
+          if (const int thread = tbb::this_task_arena::current_thread_index(); thread < n_threads) {
+            function(context, thread, range.begin(), range.end());
+          } else {
+            const std::scoped_lock lock(mutex);
+            left_over.push_back(range);
+          }
         },
         group);
   });
+  for (const auto& range : left_over) function(context, 0, range.begin(), range.end());
 }
 
-int n_threads() {
-  // An arena of one thread still has a second slot, for TBB's mandatory worker; `run_tasks` stays out of it.
-  return tbb::this_task_arena::max_concurrency();
-}
+int n_threads() { return tbb::this_task_arena::max_concurrency(); }
 
 std::unique_ptr<const lib::Memory> make_host_memory() { return std::make_unique<HostMemory>(); }
 

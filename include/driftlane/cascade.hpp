@@ -47,6 +47,10 @@ struct Cascades {
 struct FoundCascades : Cascades {
   Column<std::uint32_t> skipped_tracks; ///< As in `FoundV0s`, and so is the next.
   std::size_t n_unassigned_tracks = 0;
+
+  static constexpr auto members() {
+    return left_out_tracks<FoundCascades>("with no collision; see cascade.try_unassigned");
+  }
 };
 
 enum class CascadeMethod : std::uint8_t { aliroot, aliroot_legacy };
@@ -95,16 +99,24 @@ struct CascadeSettings {
 /// Tries every Lambda with every negative track of its collision, and every anti-Lambda with every positive one.
 ///
 /// The V0s may come from elsewhere, without their optional columns; without `cov` the vertex is a midpoint.
-class DRIFTLANE_API CascadeFinder {
+class CascadeFinder : public Stage<CascadeFinder, CascadeSettings> {
 public:
-  explicit CascadeFinder(const Device& device, const CascadeSettings& settings = {});
+  using Stage::Stage;
 
-  FoundCascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions);
+  FoundCascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) {
+    return run<FoundCascades>(v0s, tracks, collisions);
+  }
   FoundCascades operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions);
+                           const tpc::Conditions& conditions) {
+    return run<FoundCascades>(v0s, tracks, collisions, conditions);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "CascadeFinder";
+  static constexpr std::string_view summary = "Tries every Lambda with every track of its collision.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<FoundCascades(V0s, Tracks, Collisions)>{"The other arguments are as for `V0Finder`."},
+                      CallInfo<FoundCascades(V0s, tpc::Tracks, Collisions, tpc::Conditions)>{}};
+  }
 };
 
 } // namespace driftlane

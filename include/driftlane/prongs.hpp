@@ -1,7 +1,5 @@
 #pragma once
 
-#include <driftlane/device.hpp>
-#include <driftlane/settings.hpp>
 #include <driftlane/stage.hpp>
 #include <driftlane/tracks.hpp>
 
@@ -90,16 +88,29 @@ struct ProngSettings {
 };
 
 /// Fits a vertex to each of many lists of tracks, as DCAFitterN does. It applies no physics cuts.
-class DRIFTLANE_API ProngFitter {
+class ProngFitter : public Stage<ProngFitter, ProngSettings> {
 public:
-  explicit ProngFitter(const Device& device, const ProngSettings& settings = {});
+  using Stage::Stage;
 
-  ProngVertices operator()(const TrackParameters& tracks, const Prongs& prongs, float bz_tesla);
+  ProngVertices operator()(const TrackParameters& tracks, const Prongs& prongs, float bz_tesla) {
+    return run<ProngVertices>(tracks, prongs, Column<float>{bz_tesla});
+  }
   /// With a field for each candidate.
-  ProngVertices operator()(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla);
+  ProngVertices operator()(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla) {
+    return run<ProngVertices>(tracks, prongs, bz_tesla);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "ProngFitter";
+  static constexpr std::string_view summary = "Fits a vertex to each of many lists of tracks, as DCAFitterN does.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<ProngVertices(TrackParameters, Prongs, Column<float>)>{
+        .meaning =
+            "A vertex for each row of `prongs`; unless its `status` is 0, the fit failed. `prongs` names rows of the "
+            "tracks in the columns `first`, `second`, and if need be `third` and `fourth`. `bz_tesla` is one "
+            "field, or one for each row.",
+        .callers = Callers::programs,
+        .column_name = "bz_tesla"}};
+  }
 };
 
 } // namespace driftlane

@@ -2,8 +2,10 @@
 
 #include <driftlane/error.hpp>
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <sstream>
 #include <string_view>
@@ -11,6 +13,14 @@
 #include <type_traits>
 
 namespace driftlane {
+
+/// The default of a real setting for which no value can be assumed.
+inline constexpr float unstated = std::numeric_limits<float>::quiet_NaN();
+
+template <class T> [[nodiscard]] bool is_stated(T value) {
+  if constexpr (std::floating_point<T>) return !std::isnan(value);
+  return true;
+}
 
 /// Declares one setting; its default is the member's initialiser. The command line, TOML files and
 /// the reference page derive from these declarations.
@@ -28,12 +38,20 @@ template <class Owner, class T> struct SettingInfo {
       : name(name), member(member), low(), high(static_cast<T>(choices.size() - 1)), choices(choices),
         meaning(meaning) {}
 
+  /// The value may be `unstated`.
+  [[nodiscard]] constexpr SettingInfo optional() const {
+    auto info = *this;
+    info.is_optional = true;
+    return info;
+  }
+
   std::string_view name;
   T Owner::* member;
   T low;
   T high;
   std::span<const std::string_view> choices;
   std::string_view meaning;
+  bool is_optional = false;
 };
 
 /// A struct of settings, with the section that prefixes their names and a tuple of their `SettingInfo`.
@@ -53,7 +71,7 @@ void for_each_setting(T& settings, Visitor visit) {
 /// Throws `SettingError` if a value is out of its range. Every stage does this when it is made.
 template <Settings T> void check_settings(const T& settings) {
   for_each_setting(settings, [](const auto& info, auto value) {
-    if (value >= info.low && value <= info.high) return;
+    if ((value >= info.low && value <= info.high) || (info.is_optional && !is_stated(value))) return;
     std::ostringstream text;
     text << T::section << '.' << info.name << " is " << static_cast<double>(value) << ", but must be from "
          << static_cast<double>(info.low) << " to " << static_cast<double>(info.high);

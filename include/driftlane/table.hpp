@@ -2,6 +2,7 @@
 
 #include <driftlane/column.hpp>
 #include <driftlane/error.hpp>
+#include <driftlane/members.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -36,9 +37,17 @@ template <class Owner, class T> struct ColumnInfo {
     return info;
   }
 
+  /// The column's values are Monte Carlo labels: any numbers, which name rows of `particles` where that table is there.
+  [[nodiscard]] constexpr ColumnInfo labels() const {
+    auto info = rows_of("particles");
+    info.are_labels = true;
+    return info;
+  }
+
   std::string_view name;
   Column<T> Owner::* member;
   bool is_optional = false;
+  bool are_labels = false;
   std::string_view indexed_table;
 };
 

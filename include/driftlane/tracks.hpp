@@ -87,6 +87,9 @@ struct Tracks : TrackParameters {
 /// The covariance of a point: xx, yx, yy, zx, zy, zz, in cm^2.
 using PointCovariance = std::array<float, 6>;
 
+/// Tesla. No tracker's magnet reaches it, so a field beyond it is taken to be in kilogauss, and refused.
+inline constexpr float strongest_field = 4.5F;
+
 /// Primary vertices.
 struct Collisions {
   Column<float> x;        ///< cm

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <driftlane/device.hpp>
-#include <driftlane/settings.hpp>
 #include <driftlane/stage.hpp>
 #include <driftlane/tpc/conditions.hpp>
 #include <driftlane/tpc/tracks.hpp>
@@ -61,6 +59,13 @@ struct V0s {
   }
 };
 
+/// The members of a result that tell which tracks it left out.
+template <class T> constexpr auto left_out_tracks(std::string_view why_unassigned) {
+  return std::tuple{
+      MemberInfo{"skipped_tracks", &T::skipped_tracks}.left_out_of(Tracks::name, "with unusable values"),
+      MemberInfo{"n_unassigned_tracks", &T::n_unassigned_tracks}.left_out_of(Tracks::name, why_unassigned)};
+}
+
 /// It has every column.
 struct FoundV0s : V0s {
   /// Rows of the tracks that could not be used: a value that is not finite or absurdly large, |snp| >= 1,
@@ -68,6 +73,8 @@ struct FoundV0s : V0s {
   Column<std::uint32_t> skipped_tracks;
   /// The tracks that were left out because they have no collision.
   std::size_t n_unassigned_tracks = 0;
+
+  static constexpr auto members() { return left_out_tracks<FoundV0s>("with no collision; see v0.try_unassigned"); }
 };
 
 enum class V0Method : std::uint8_t { aliroot, aliroot_legacy, dcafitter, dcafitter_weighted };
@@ -149,19 +156,29 @@ struct V0Settings {
 };
 
 /// Tries every negative track with every positive one of the same collision.
-class DRIFTLANE_API V0Finder {
+class V0Finder : public Stage<V0Finder, V0Settings> {
 public:
-  explicit V0Finder(const Device& device, const V0Settings& settings = {});
+  using Stage::Stage;
 
   /// The field is each collision's `bz_tesla`.
-  FoundV0s operator()(const Tracks& tracks, const Collisions& collisions);
+  FoundV0s operator()(const Tracks& tracks, const Collisions& collisions) { return run<FoundV0s>(tracks, collisions); }
 
   /// Each track is tried with the collisions that its time allows, shifted in z for each. So one pair may give a V0
   /// under several collisions.
-  FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions);
+  FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) {
+    return run<FoundV0s>(tracks, collisions, conditions);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "V0Finder";
+  static constexpr std::string_view summary =
+      "Tries every negative track with every positive one of the same collision.";
+  static constexpr auto calls() {
+    return std::tuple{
+        CallInfo<FoundV0s(Tracks, Collisions)>{
+            "Without `conditions`, each track names its `collision`, and each collision has its `bz_tesla`."},
+        CallInfo<FoundV0s(tpc::Tracks, Collisions, tpc::Conditions)>{
+            "With them, the tracks are the TPC tracker's, and each collision has its `time` or `event`."}};
+  }
 };
 
 } // namespace driftlane

@@ -1,4 +1,4 @@
-#include "core/engines.hpp"
+#include "core/stage_factory.hpp"
 #include "dispatch.hpp"
 #include "tasks.hpp"
 
@@ -120,6 +120,11 @@ std::vector<DeviceStatus> Device::list() {
     devices.push_back({"offload", false, error.what()});
   }
   return devices;
+}
+
+std::unique_ptr<detail::Engine> detail::make_engine(const Device& device, std::string_view stage,
+                                                    const void* settings) {
+  return DeviceAccess::factory(device).make(stage, settings);
 }
 
 std::string_view version() { return DRIFTLANE_VERSION; }

@@ -10,7 +10,7 @@ using RangeFunction = void(const void* context, int thread, int begin, int end);
 
 /// The caller's threads, for a back end that is built without TBB. See simd/tasks.hpp.
 struct HostThreads {
-  void (*run)(int n, RangeFunction* function, const void* context);
+  void (*run)(int n, int n_threads, RangeFunction* function, const void* context);
   int (*count)();
 };
 

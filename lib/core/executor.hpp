@@ -58,6 +58,7 @@ public:
   class Call {
   public:
     explicit Call(Executor& executor) : executor_(&executor) {
+      executor.back_end_.begin_call();
       executor.pool_->begin_call();
       for (const auto& worker : executor.workers_) {
         if (worker) worker->pool_->begin_call();

@@ -23,29 +23,30 @@ using namespace lib;
 
 /// What a back end gives. core/one_lane.hpp defines the lane operations.
 template <class B>
-concept IsBackEnd =
-    requires(const B back_end, B::Team team, B::Lane::Float x, B::Lane::Int i, B::Lane::Mask mask, float* floats) {
-      // Lanes
-      { B::Lane::width } -> std::convertible_to<int>;
-      { select(x < x && mask, fma(x, x, sqrt(x)), to_float(i)) } -> std::same_as<typename B::Lane::Float>;
-      { B::Lane::gather(floats, i) } -> std::same_as<typename B::Lane::Float>;
-      B::Lane::store_compressed(floats, x, mask);
-      // Loops
-      back_end.for_each(0, [](int) {});
-      { B::elements_per_task(1) } -> std::same_as<int>;
-      { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
-      { B::batches_under_way + back_end.jobs_per_queue(1) } -> std::same_as<int>;
-      back_end.lane_counter()(mask);
-      team.barrier();
-      { team.thread() + team.n_threads() } -> std::same_as<int>;
-      { team.tally(0) } -> std::same_as<std::array<int, 2>>;
-      typename B::Team::Cells;
-      typename B::SharedCells;
-      // Primitives are built from loops, in shapes that the back end chooses.
-      { B::chunk_size + B::radix_bits } -> std::same_as<int>;
-      // Memory
-      { back_end.make_pool() } -> std::same_as<std::shared_ptr<Pool>>;
-    };
+concept IsBackEnd = requires(const B back_end, B own, B::Team team, B::Lane::Float x, B::Lane::Int i,
+                             B::Lane::Mask mask, float* floats) {
+  // Lanes
+  { B::Lane::width } -> std::convertible_to<int>;
+  { select(x < x && mask, fma(x, x, sqrt(x)), to_float(i)) } -> std::same_as<typename B::Lane::Float>;
+  { B::Lane::gather(floats, i) } -> std::same_as<typename B::Lane::Float>;
+  B::Lane::store_compressed(floats, x, mask);
+  // Loops
+  own.begin_call();
+  back_end.for_each(0, [](int) {});
+  { B::elements_per_task(1) } -> std::same_as<int>;
+  { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
+  { B::batches_under_way + back_end.jobs_per_queue(1) } -> std::same_as<int>;
+  back_end.lane_counter()(mask);
+  team.barrier();
+  { team.thread() + team.n_threads() } -> std::same_as<int>;
+  { team.tally(0) } -> std::same_as<std::array<int, 2>>;
+  typename B::Team::Cells;
+  typename B::SharedCells;
+  // Primitives are built from loops, in shapes that the back end chooses.
+  { B::chunk_size + B::radix_bits } -> std::same_as<int>;
+  // Memory
+  { back_end.make_pool() } -> std::same_as<std::shared_ptr<Pool>>;
+};
 static_assert(IsBackEnd<BackEnd>);
 
 using SharedCells = BackEnd::SharedCells;

@@ -89,6 +89,9 @@ Block Pool::take(std::size_t bytes) {
       block.address_ = fit->address;
       idle_.erase(fit);
     }
+    // Room for every block that is out, so that `give_back` never allocates.
+    if (const std::size_t needed = idle_.size() + n_out_ + 1; idle_.capacity() < needed) idle_.reserve(2 * needed);
+    ++n_out_;
   }
   if (block.address_ == nullptr) block.address_ = allocate(block.capacity_);
   block.pool_ = shared_from_this();
@@ -109,6 +112,7 @@ void* Pool::allocate(std::size_t capacity) {
 
 void Pool::give_back(void* address, std::size_t capacity) noexcept {
   const std::scoped_lock lock(mutex_);
+  --n_out_;
   if (is_closed_) {
     memory_->release(address);
   } else {

@@ -93,6 +93,7 @@ private:
   std::shared_ptr<Pool> on_host_;
   std::mutex mutex_;
   std::vector<IdleBlock> idle_; // By capacity.
+  std::size_t n_out_ = 0;       // At least the blocks in use.
   std::size_t call_ = 0;
   bool is_closed_ = false;
 };

@@ -3,6 +3,8 @@
 namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
+constexpr std::size_t phase1_modules = 1856;
+
 Buffer<GainBlocks> locate_gains(Executor& executor, const pixel::Conditions& conditions) {
   const pixel::Gains& gains = conditions.gains;
   const pixel::Topology& topology = conditions.topology;
@@ -35,6 +37,12 @@ Calibration::Calibration(Executor& executor, const pixel::Conditions& conditions
     : first_incomplete_(executor.filled(1, pixel::no_module)) {
   const pixel::Gains& gains = conditions.gains;
   if (gains.size() == 0) {
+    if (conditions.uniform_gain == pixel::UniformGain{} &&
+        conditions.topology.layers.total_modules() == phase1_modules) {
+      throw InputError(
+          "counts from the Phase-1 detector need its gains, and the conditions have only Phase-2's uniform gain; "
+          "take the conditions from a pixel folder");
+    }
     kernel_ = {.is_uniform = true, .uniform = conditions.uniform_gain};
     return;
   }

@@ -1,17 +1,22 @@
+#include "core/engine.hpp"
 #include "pixel/calibration.hpp"
 #include "pixel/hit_index.hpp"
 #include "pixel/hits.hpp"
 #include "pixel/unpack.hpp"
-#include "stages.hpp"
+
+#include <driftlane/pixel/hits.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::pixels {
 namespace {
 
-class HitFinder final : public detail::HitEngine {
-public:
-  HitFinder(const DeviceContext& device, pixel::Rules rules) : executor_(device), rules_(rules) {}
+using Public = pixel::HitFinder;
 
-  pixel::FoundHits run(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) override {
+class HitFinder final : public EngineOf<Public> {
+public:
+  HitFinder(const DeviceContext& device, const pixel::HitSettings& settings)
+      : executor_(device), rules_(settings.rules) {}
+
+  pixel::FoundHits run(const Public::Events& events, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundHits found;
     const Calibration calibration(executor_, conditions, rules_);
@@ -20,14 +25,16 @@ public:
     return found;
   }
 
-  pixel::FoundDigis unpack(std::span<const pixel::RawEvent> events, const pixel::Conditions& conditions) override {
+  pixel::FoundDigis run(const Public::Unpack& /*step*/, const Public::Events& events,
+                        const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found;
     write_digis(executor_, unpack_(executor_, events, conditions, found.damage, nullptr, &found.event), found);
     return found;
   }
 
-  pixel::FoundDigis calibrate(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
+  pixel::FoundDigis run(const Public::Calibrate& /*step*/, const pixel::Digis& digis,
+                        const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found{{.event = copy_of(digis.event)}};
     const Pixels pixels = read_digis(executor_, digis, conditions, found.damage);
@@ -36,7 +43,8 @@ public:
     return found;
   }
 
-  pixel::FoundDigis cluster(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
+  pixel::FoundDigis run(const Public::Cluster& /*step*/, const pixel::Digis& digis,
+                        const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);
     pixel::FoundDigis found{{.event = copy_of(digis.event)}};
     const Pixels pixels = read_digis(executor_, digis, conditions, found.damage);
@@ -45,7 +53,9 @@ public:
     return found;
   }
 
-  pixel::FoundHits build_hits(const pixel::Digis& digis, const pixel::Conditions& conditions) override {
+  pixel::FoundHits run(const Public::BuildHits& /*step*/, const pixel::Digis& digis,
+                       const pixel::Conditions& conditions) override {
+    if (digis.cluster.size() != digis.size()) throw InputError("digis/cluster is missing; hits need it");
     const Executor::Call call(executor_);
     pixel::FoundHits found;
     const Pixels pixels = read_digis(executor_, digis, conditions, found.damage, true);
@@ -54,7 +64,40 @@ public:
     return found;
   }
 
+  pixel::FoundDigis run(const Public::FindDigis& /*steps*/, const Public::Events& events,
+                        const pixel::Conditions& conditions) override {
+    const pixel::FoundDigis counts = run(Public::Unpack{}, events, conditions);
+    return {run(Public::FindDigis{}, pixel::InputDigis{counts}, conditions), counts.damage};
+  }
+
+  pixel::FoundDigis run(const Public::FindDigis& /*steps*/, const pixel::InputDigis& counts,
+                        const pixel::Conditions& conditions) override {
+    const pixel::FoundDigis charges = run(Public::Calibrate{}, counts, conditions);
+    return {run(Public::Cluster{}, charges, conditions), charges.damage};
+  }
+
+  pixel::FoundDigis run(const Public::FindDigis& /*steps*/, const pixel::Digis& charges,
+                        const pixel::Conditions& conditions) override {
+    return run(Public::Cluster{}, charges, conditions);
+  }
+
+  pixel::FoundHits run(const pixel::InputDigis& counts, const pixel::Conditions& conditions) override {
+    return hits_of(run(Public::FindDigis{}, counts, conditions), conditions);
+  }
+
+  pixel::FoundHits run(const pixel::Digis& charges, const pixel::Conditions& conditions) override {
+    if (!charges.cluster.empty()) return run(Public::BuildHits{}, charges, conditions);
+    return hits_of(run(Public::Cluster{}, charges, conditions), conditions);
+  }
+
 private:
+  /// What the first step could not use is all that there is to report.
+  pixel::FoundHits hits_of(const pixel::FoundDigis& digis, const pixel::Conditions& conditions) {
+    pixel::FoundHits hits = run(Public::BuildHits{}, digis, conditions);
+    hits.damage = digis.damage;
+    return hits;
+  }
+
   [[nodiscard]] bool is_cmssw() const { return rules_ == pixel::Rules::cmssw; }
 
   Column<std::uint32_t> copy_of(const Column<std::uint32_t>& column) {
@@ -103,9 +146,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::HitEngine> make_hit_finder(const DeviceContext& device, const pixel::HitSettings& settings) {
-  return std::make_unique<HitFinder>(device, settings.rules);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::pixels
+
+DRIFTLANE_ENGINE(pixel::HitFinder, pixels::HitFinder)

@@ -1,5 +1,7 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "vertex/cascade_fit.hpp"
+
+#include <driftlane/cascade.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
@@ -50,7 +52,7 @@ struct CascadeOutput {
   }
 };
 
-class CascadeFinder final : public detail::CascadeEngine {
+class CascadeFinder final : public EngineOf<driftlane::CascadeFinder> {
 public:
   CascadeFinder(const DeviceContext& device, const CascadeSettings& settings)
       : executor_(device), settings_(settings) {}
@@ -146,10 +148,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::CascadeEngine> make_cascade_finder(const DeviceContext& device,
-                                                           const CascadeSettings& settings) {
-  return std::make_unique<CascadeFinder>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing
+
+DRIFTLANE_ENGINE(CascadeFinder, vertexing::CascadeFinder)

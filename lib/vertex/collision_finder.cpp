@@ -1,6 +1,8 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "vertex/event_vertex.hpp"
 #include "vertex/peaks.hpp"
+
+#include <driftlane/tpc/collisions.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
@@ -82,12 +84,13 @@ Buffer<int> pair_off(Executor& executor, const Pairing& pairing) {
   return partners;
 }
 
-class CollisionFinder final : public detail::CollisionEngine {
+class CollisionFinder final : public EngineOf<tpc::CollisionFinder> {
 public:
   CollisionFinder(const DeviceContext& device, const tpc::CollisionSettings& settings)
       : executor_(device), settings_(settings) {}
 
   Collisions run(const tpc::Tracks& tracks, const tpc::Conditions& conditions) override {
+    check_made_with(tracks, conditions);
     const Executor::Call call(executor_);
     if (!tracks.event.empty()) return fit_event_vertices(executor_, tracks, conditions, settings_);
     const Peaks peaks = find_peaks(executor_, tracks, conditions);
@@ -126,10 +129,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::CollisionEngine> make_collision_finder(const DeviceContext& device,
-                                                               const tpc::CollisionSettings& settings) {
-  return std::make_unique<CollisionFinder>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing
+
+DRIFTLANE_ENGINE(tpc::CollisionFinder, vertexing::CollisionFinder)

@@ -1,5 +1,7 @@
 #include "vertex/daughters.hpp"
 
+#include "vertex/fields.hpp"
+
 #include "track/track_reader.hpp"
 
 #include <driftlane/tpc/geometry.hpp>
@@ -19,6 +21,13 @@ Vec3Input read_collisions(Executor& executor, const Collisions& collisions, View
     throw InputError("collisions row " + std::to_string(*row) + (name == "z" ? ": x, y and " : ": x, y, z and ") +
                      name + " must be finite");
   return vertices;
+}
+
+template <class T>
+void require_column(const Collisions& collisions, const Column<T>& column, std::string_view name,
+                    std::string_view use) {
+  if (column.size() != collisions.size())
+    throw InputError("collisions/" + std::string(name) + " is missing; " + std::string(use) + " need it");
 }
 
 /// A track under a collision.
@@ -173,8 +182,9 @@ Daughters select_by_event(Executor& executor, const tpc::Tracks& tracks, const C
 Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
                            const DaughterCuts& cuts) {
   const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
-  const auto field = executor.input(collisions.bz_tesla);
-  const Vec3Input vertices = read_collisions(executor, collisions, field, "bz_tesla");
+  require_column(collisions, collisions.bz_tesla, "bz_tesla", "tracks that belong to a collision");
+  const Vec3Input vertices = read_collisions(executor, collisions, executor.input(collisions.bz_tesla), "bz_tesla");
+  const auto field = read_fields(executor, collisions.bz_tesla, Collisions::name);
   const auto collision_of = executor.input(tracks.collision);
   const auto stray = find_first(executor, n_tracks, [=](Lanes at) {
     return at.load(collision_of) < Tracks::no_collision || at.load(collision_of) >= n_collisions;
@@ -203,8 +213,13 @@ Daughters select_daughters(Executor& executor, const Tracks& tracks, const Colli
 
 Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
                            const tpc::Conditions& conditions, const DaughterCuts& cuts) {
-  if (!tracks.event.empty() || (tracks.size() == 0 && !collisions.event.empty()))
-    return select_by_event(executor, tracks, collisions, curvature_per_q_pt(conditions.bz_tesla), cuts);
+  check_made_with(tracks, conditions);
+  const float bending = curvature_per_q_pt(field_of(conditions));
+  if (!tracks.event.empty() || (tracks.size() == 0 && !collisions.event.empty())) {
+    require_column(collisions, collisions.event, "event", "tracks of triggered events");
+    return select_by_event(executor, tracks, collisions, bending, cuts);
+  }
+  require_column(collisions, collisions.time, "time", "TPC tracks");
   const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
   const auto times = executor.input(collisions.time);
   const Vec3Input vertices = read_collisions(executor, collisions, times, "time");
@@ -221,7 +236,7 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
     return CollisionRange{first, select(reader.is_usable(at.safe_index()) && timing.is_usable(at),
                                         lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, -1)};
   };
-  const auto read = [=, bending = curvature_per_q_pt(conditions.bz_tesla)](const Candidate& candidate) {
+  const auto read = [=](const Candidate& candidate) {
     Trajectory track = reader.read(candidate.row, bending).trajectory();
     const Float delay = gather(times, candidate.collision) - gather(timing.time0, candidate.row);
     track.z = track.z + to_float(gather(timing.side, candidate.row)) * delay * timing.drift;

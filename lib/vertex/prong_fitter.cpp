@@ -1,8 +1,11 @@
+#include "core/engine.hpp"
 #include "core/primitives.hpp"
-#include "stages.hpp"
 #include "track/track_reader.hpp"
 #include "vertex/columns.hpp"
+#include "vertex/fields.hpp"
 #include "vertex/prong_fit.hpp"
+
+#include <driftlane/prongs.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
@@ -108,11 +111,17 @@ template <std::size_t N> struct FitCandidates {
   }
 };
 
-class ProngFitter final : public detail::ProngEngine {
+class ProngFitter final : public EngineOf<driftlane::ProngFitter> {
 public:
   ProngFitter(const DeviceContext& device, const ProngSettings& settings) : executor_(device), settings_(settings) {}
 
   ProngVertices run(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla) override {
+    if (prongs.third.empty() && !prongs.fourth.empty())
+      throw InputError("prongs/fourth is given, but not prongs/third");
+    if (bz_tesla.size() != 1 && bz_tesla.size() != prongs.size()) {
+      throw InputError("there are " + std::to_string(bz_tesla.size()) + " fields for " + std::to_string(prongs.size()) +
+                       " rows of prongs; give one for all, or one for each");
+    }
     const Executor::Call call(executor_);
     if (prongs.third.empty()) return fit<2>(tracks, {&prongs.first, &prongs.second}, bz_tesla);
     if (prongs.fourth.empty()) return fit<3>(tracks, {&prongs.first, &prongs.second, &prongs.third}, bz_tesla);
@@ -131,14 +140,6 @@ private:
     return rows;
   }
 
-  View<const float> read_fields(const Column<float>& bz_tesla) {
-    const auto fields = executor_.input(bz_tesla);
-    const auto row =
-        find_first(executor_, static_cast<int>(bz_tesla.size()), [=](Lanes at) { return !is_finite(at.load(fields)); });
-    if (row) throw InputError("the field of prongs row " + std::to_string(*row) + " must be finite");
-    return fields;
-  }
-
   template <std::size_t N>
   ProngVertices fit(const TrackParameters& tracks, const std::array<const Column<std::uint32_t>*, N>& rows,
                     const Column<float>& bz_tesla) {
@@ -146,7 +147,11 @@ private:
     const auto stored = executor_.allocate<Record<LocalTrack>>(n_tracks);
     const auto is_usable = executor_.allocate<int>(n_tracks);
     read_tracks(tracks, stored.view(), is_usable.view());
-    ProngReader<N> reader{stored.view(), is_usable.view(), {}, read_fields(bz_tesla), bz_tesla.size() > 1 ? 1 : 0};
+    ProngReader<N> reader{stored.view(),
+                          is_usable.view(),
+                          {},
+                          read_fields(executor_, bz_tesla, Prongs::name),
+                          bz_tesla.size() > 1 ? 1 : 0};
     for (std::size_t i = 0; i < N; ++i) reader.rows[i] = read_rows(*rows[i], n_tracks);
 
     ProngVertices vertices;
@@ -183,9 +188,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::ProngEngine> make_prong_fitter(const DeviceContext& device, const ProngSettings& settings) {
-  return std::make_unique<ProngFitter>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing
+
+DRIFTLANE_ENGINE(ProngFitter, vertexing::ProngFitter)

@@ -1,6 +1,8 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "vertex/v0_aliroot.hpp"
 #include "vertex/v0_dcafitter.hpp"
+
+#include <driftlane/v0.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
@@ -59,9 +61,12 @@ struct V0Output {
   }
 };
 
-class V0Finder final : public detail::V0Engine {
+class V0Finder final : public EngineOf<driftlane::V0Finder> {
 public:
-  V0Finder(const DeviceContext& device, const V0Settings& settings) : executor_(device), settings_(settings) {}
+  V0Finder(const DeviceContext& device, const V0Settings& settings) : executor_(device), settings_(settings) {
+    if (settings.collinear && is_aliroot())
+      throw SettingError("v0.collinear needs v0.method to be dcafitter or dcafitter_weighted");
+  }
 
   FoundV0s run(const Tracks& tracks, const Collisions& collisions) override {
     const Executor::Call call(executor_);
@@ -170,9 +175,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::V0Engine> make_v0_finder(const DeviceContext& device, const V0Settings& settings) {
-  return std::make_unique<V0Finder>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing
+
+DRIFTLANE_ENGINE(V0Finder, vertexing::V0Finder)

@@ -2,8 +2,9 @@
 
 // Columns, tables and records, to and from Python. All of it derives from their declarations.
 
+#include "io/catalogue.hpp"
+
 #include <driftlane/settings.hpp>
-#include <driftlane/table.hpp>
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -12,7 +13,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <any>
 #include <array>
 #include <deque>
 
@@ -37,18 +37,15 @@ using TableIn = Typed<nb::detail::const_name("driftlane.table.TableLike")>;
 using TableOut = Typed<nb::detail::const_name("driftlane.table.Table")>;
 using ArrayOut = Typed<nb::detail::const_name("numpy.typing.NDArray[typing.Any]")>;
 
-/// Declares a member that is neither a column nor a setting.
-template <class Owner, class T> struct Member {
-  using value_type = T;
-
-  std::string_view name;
-  T Owner::* member;
-  std::string_view meaning;
-};
-template <class Owner, class T> Member(const char*, T Owner::*, const char* = "") -> Member<Owner, T>;
-
-/// Those of a struct, as a tuple; members.hpp has them.
-template <class T> inline constexpr auto members = std::tuple{};
+/// Those that are neither columns nor settings. members.hpp has them for the structs that do not declare their own.
+template <class T>
+inline constexpr auto members = [] {
+  if constexpr (requires { T::members(); }) {
+    return T::members();
+  } else {
+    return std::tuple{};
+  }
+}();
 
 /// Calls `visit(info, value)` for each setting and each other member that is no column.
 template <class T, class Visitor> void for_each_member(T& record, Visitor visit) {
@@ -63,53 +60,15 @@ template <class T> inline constexpr bool is_column<Column<T>> = true;
 template <class T> inline constexpr bool is_optional_value = false;
 template <class T> inline constexpr bool is_optional_value<std::optional<T>> = true;
 
-/// A column's row as NumPy sees it: a number, or `width` of them.
-template <class T> struct RowOf {
-  using Number = T;
-  static constexpr std::size_t width = 0;
-};
-template <class T>
-  requires std::is_enum_v<T>
-struct RowOf<T> : RowOf<std::underlying_type_t<T>> {};
-template <class T, std::size_t N> struct RowOf<std::array<T, N>> {
-  using Number = T;
-  static constexpr std::size_t width = N;
-};
-
-template <class Number> std::string dtype_code() {
-  const char* const integer = std::is_signed_v<Number> ? "i" : "u";
-  return (std::floating_point<Number> ? "f" : integer) + std::to_string(sizeof(Number));
-}
-
-template <class T> nb::capsule keep(T value) {
-  return {new T(std::move(value)), [](void* kept) noexcept { delete static_cast<T*>(kept); }};
-}
-
 /// A read-only view, which keeps the column alive.
-template <class T> nb::object to_array(const Column<T>& column) {
-  using Row = RowOf<T>;
-  static constexpr T nothing{}; // NOLINT(bugprone-invalid-enum-default-initialization): only its address is used.
-  const T* values = &nothing;
-  if (!column.empty()) {
-    const nb::gil_scoped_release released; // It may have to come from a device.
-    values = column.data();
-  }
-  const std::array shape{column.size(), Row::width};
-  return nb::cast(
-      nb::ndarray<nb::numpy, const typename Row::Number>(values, Row::width > 0 ? 2 : 1, shape.data(), keep(column)));
-}
+[[nodiscard]] nb::object to_array(const io::AnyColumn& column);
+/// A view wherever the source allows one. Our own columns stay on their device.
+[[nodiscard]] io::AnyColumn column_from(nb::handle values, const std::string& label);
 
-/// A result's column, which stays on its device until Python asks for its values.
-struct LazyColumn {
-  template <class T>
-  explicit LazyColumn(const Column<T>& values)
-      : column(values), size(values.size()),
-        fetch([](const std::any& any) { return to_array(std::any_cast<const Column<T>&>(any)); }) {}
-
-  std::any column;
-  std::size_t size;
-  nb::object (*fetch)(const std::any&);
-};
+/// The columns stay on their device until Python asks for their values.
+[[nodiscard]] nb::object table_to_python(const io::AnyTable& table, const nb::dict& attached = {});
+/// Of a `Table`.
+[[nodiscard]] io::AnyTable any_table_from(nb::handle table, const std::string& name);
 
 /// A name from one of the package's modules.
 [[nodiscard]] nb::object imported(const char* module, const char* name);
@@ -122,39 +81,22 @@ template <class T> [[nodiscard]] nb::object to_python(const T& value);
 /// `label` names the value in errors.
 template <class T> [[nodiscard]] T from_python(nb::handle value, const std::string& label);
 
-[[nodiscard]] inline nb::str to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
-
-template <Table T> nb::object table_to_python(const T& table) {
-  const nb::dict columns, attached;
-  for_each_column(table, [&](const auto& info, const auto& column) {
-    if (column.size() == table.size()) columns[to_str(info.name)] = nb::cast(LazyColumn(column));
-  });
-  for_each_member(table, [&](const auto& info, const auto& value) { attached[to_str(info.name)] = to_python(value); });
-  return imported("driftlane.table", "Table").attr("_of")(T::name, table.size(), columns, attached);
-}
+/// What is not UTF-8 is replaced.
+[[nodiscard]] nb::str to_str(std::string_view text);
 
 template <class T> nb::object to_python(const T& value) {
   if constexpr (is_column<T>) {
     return to_array(value);
   } else if constexpr (Table<T>) {
-    return table_to_python(value);
+    const nb::dict attached;
+    for_each_member(value,
+                    [&](const auto& info, const auto& member) { attached[to_str(info.name)] = to_python(member); });
+    return table_to_python(io::erased(value), attached);
   } else if constexpr (std::same_as<T, float>) {
-    return nb::float_(as_written(value));
+    return is_stated(value) ? nb::object(nb::float_(as_written(value))) : nb::none();
   } else {
     return nb::cast(value, nb::rv_policy::copy);
   }
-}
-
-/// Views the values if their type fits, and converts them if they fit the type.
-template <class T> Column<T> column_from_python(nb::handle values, const std::string& label) {
-  if (nb::isinstance<LazyColumn>(values)) {
-    if (const auto* same = std::any_cast<Column<T>>(&nb::cast<const LazyColumn&>(values).column)) return *same;
-  }
-  using Row = RowOf<T>;
-  using Array = nb::ndarray<const typename Row::Number, nb::c_contig>;
-  const auto array = std::make_shared<const Array>(nb::cast<Array>(
-      imported("driftlane._columns", "conform")(values, label, dtype_code<typename Row::Number>(), Row::width), false));
-  return Column<T>::view({reinterpret_cast<const T*>(array->data()), array->shape(0)}, array);
 }
 
 template <Table T> T table_from(nb::handle source) {
@@ -173,6 +115,13 @@ template <Table T> T table_from(nb::handle source) {
   };
   for_each_column(table, [&](const auto& info, auto& column) { take(info.name, column, info.is_optional); });
   for_each_member(table, [&](const auto& info, auto& value) { take(info.name, value, true); });
+  if constexpr (requires { table.made_with; }) {
+    const nb::object stated = imported("driftlane.table", "attributes_of")(source).attr("get");
+    const auto value = [&](const char* name) {
+      return from_python<std::optional<float>>(stated(name), name).value_or(unstated);
+    };
+    table.made_with = {value("bz_tesla"), value("drift_cm_per_bin"), value("time_offset")};
+  }
   check_shape(table);
   return table;
 }
@@ -200,7 +149,7 @@ template <class T> std::string annotation(bool given) {
 
 template <class T> T from_python(nb::handle value, const std::string& label) {
   if constexpr (is_column<T>) {
-    return column_from_python<typename T::value_type>(value, label);
+    return column_from(value, label).as<typename T::value_type>(label);
   } else if constexpr (Table<T>) {
     return table_from<T>(value);
   } else if constexpr (is_optional_value<T>) {

@@ -1,6 +1,5 @@
-#include "io/tables.hpp"
+#include "io/files.hpp"
 #include "modules.hpp"
-#include "sim/tpc.hpp"
 
 namespace driftlane::python {
 namespace {
@@ -28,34 +27,24 @@ void bind_devices(nb::module_& scope) {
   scope.def("devices", &Device::list, "Every back end and offload device, available or not.");
 }
 
-/// By "table/column": the table whose rows it names.
-template <Table... T> nb::dict indexed_tables() {
-  nb::dict indexed;
-  const auto add = [&](const auto& table) {
-    for_each_column(table, [&](const auto& info, const auto& /*column*/) {
-      if (!info.indexed_table.empty()) indexed[io::column_path(table.name, info.name).c_str()] = info.indexed_table;
-    });
-  };
-  (add(T{}), ...);
-  return indexed;
-}
-
 void bind_core(nb::module_& scope) {
   nb::set_leak_warnings(false); // The interpreter need not free everything at its exit.
   scope.attr("version") = version();
-  scope.attr("format_version") = io::format_version;
-  scope.attr("indexed_tables") =
-      indexed_tables<tpc::DigitLabels, tpc::ClusterLabels, tpc::TrackClusters, tpc::Residuals, Tracks, V0s, Cascades,
-                     Prongs, pixel::Digis, pixel::Hits, pixel::Errors, pixel::FragmentErrors, sim::Particles>();
-  nb::class_<LazyColumn>(scope, "LazyColumn").def("fetch", [](const LazyColumn& self) {
-    return ArrayOut(self.fetch(self.column));
-  });
   bind_errors(scope);
   bind_devices(scope);
   bind_tpc(scope.def_submodule("tpc"));
-  bind_vertex(scope);
   bind_pixel(scope.def_submodule("pixel"));
+  bind_stages(scope);
   bind_sim(scope.def_submodule("sim"));
+  bind_files(scope.def_submodule("io"));
+
+  // The package takes these as they are, and has modules of its own in place of the submodules.
+  nb::list exported;
+  for (const auto [name, value] : nb::cast<nb::dict>(scope.attr("__dict__"))) {
+    if (value.is_type()) exported.append(name);
+  }
+  exported.append("devices");
+  scope.attr("__all__") = exported;
 }
 
 } // namespace

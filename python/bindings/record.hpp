@@ -2,9 +2,8 @@
 
 // Settings and conditions as Python classes with no setters, and with a keyword for each member.
 
+#include "io/text.hpp"
 #include "members.hpp"
-
-#include <algorithm>
 
 namespace driftlane::python {
 
@@ -22,7 +21,9 @@ template <class Info> std::string annotation_of(const Info& info, bool given) {
   if constexpr (IsChoice<Info>) {
     return "typing.Literal[" + choices_of(info) + "]";
   } else {
-    return annotation<typename Info::value_type>(given);
+    bool may_be_none = false; // NOLINT(misc-const-correctness): settings change it.
+    if constexpr (requires { info.is_optional; }) may_be_none = info.is_optional;
+    return annotation<typename Info::value_type>(given) + (may_be_none ? " | None" : "");
   }
 }
 
@@ -37,10 +38,16 @@ template <class Info> nb::object member_to_python(const Info& info, const typena
 template <class Info, class T = Info::value_type>
 T member_from_python(const Info& info, nb::handle value, const std::string& label) {
   if constexpr (IsChoice<Info>) {
-    const auto choice = std::ranges::find(info.choices, std::string_view(nb::str(value).c_str()));
-    if (choice == info.choices.end()) refuse(value, label, "one of " + choices_of(info));
-    return static_cast<T>(choice - info.choices.begin());
+    const auto choice = io::choice_named<T>(info.choices, nb::str(value).c_str());
+    if (!choice) refuse(value, label, "one of " + choices_of(info));
+    return *choice;
   } else {
+    if constexpr (requires {
+                    requires std::same_as<T, float>;
+                    info.is_optional;
+                  }) {
+      if (info.is_optional && value.is_none()) return unstated;
+    }
     return from_python<T>(value, label);
   }
 }
@@ -87,6 +94,9 @@ struct Keywords {
     return keywords;
   }
 };
+
+/// The start of a signature that takes settings as an object, as keywords, or both.
+template <class T> std::string settings_parameter() { return "settings: " + annotation<T>(true) + " | None = None"; }
 
 template <class T> nb::class_<T> bind_record(nb::module_& scope, const char* name, const std::string& summary) {
   const Keywords keywords = Keywords::of<T>(true);

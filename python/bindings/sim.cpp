@@ -1,41 +1,42 @@
 #include "modules.hpp"
+#include "record.hpp"
 #include "sim/pixel.hpp"
 #include "sim/score.hpp"
-#include "stage.hpp"
 
 namespace driftlane::python {
 
 template <>
 inline constexpr auto members<sim::TpcFrame> = [] {
   using T = sim::TpcFrame;
-  return std::tuple{Member{"digits", &T::digits, "By sector, time, row and pad"},
-                    Member{"collisions", &T::collisions, "By time"},
-                    Member{"particles", &T::particles, "Mothers come before their daughters"},
-                    Member{"digit_labels", &T::digit_labels, "What each particle gave to each digit"},
-                    Member{"conditions", &T::conditions, "With the simulated field, distortions, dead pads and beam"}};
+  return std::tuple{
+      MemberInfo{"digits", &T::digits, "By sector, time, row and pad"},
+      MemberInfo{"collisions", &T::collisions, "By time"},
+      MemberInfo{"particles", &T::particles, "Mothers come before their daughters"},
+      MemberInfo{"digit_labels", &T::digit_labels, "What each particle gave to each digit"},
+      MemberInfo{"conditions", &T::conditions, "With the simulated field, distortions, dead pads and beam"}};
 }();
 
 template <>
 inline constexpr auto members<sim::PointEvents> = [] {
   using T = sim::PointEvents;
-  return std::tuple{Member{"points", &T::points, "With their rows and charges"},
-                    Member{"point_particle", &T::point_particle, "By point: whose it is, or -1 for noise"},
-                    Member{"collisions", &T::collisions, "One for each event"},
-                    Member{"particles", &T::particles, "Mothers come before their daughters"},
-                    Member{"conditions", &T::conditions, "With the simulated field, dead pads and beam"}};
+  return std::tuple{MemberInfo{"points", &T::points, "With their rows and charges"},
+                    MemberInfo{"point_particle", &T::point_particle, "By point: whose it is, or -1 for noise"},
+                    MemberInfo{"collisions", &T::collisions, "One for each event"},
+                    MemberInfo{"particles", &T::particles, "Mothers come before their daughters"},
+                    MemberInfo{"conditions", &T::conditions, "With the simulated field, dead pads and beam"}};
 }();
 
 template <>
 inline constexpr auto members<sim::TrackScore> = [] {
   using T = sim::TrackScore;
-  return std::tuple{Member{"particle", &T::particle, "By track: the particle that it matches, or -1"},
-                    Member{"is_findable", &T::is_findable, "By particle"},
-                    Member{"findable", &T::findable, "The findable primaries"},
-                    Member{"found", &T::found, "Those of them that have a track"},
-                    Member{"efficiency", &T::efficiency, "Their share"},
-                    Member{"fake_rate", &T::fake_rate, "Per findable primary"},
-                    Member{"clone_rate", &T::clone_rate, "Per findable primary"},
-                    Member{"pt_resolution", &T::pt_resolution, "Relative"}};
+  return std::tuple{MemberInfo{"particle", &T::particle, "By track: the particle that it matches, or -1"},
+                    MemberInfo{"is_findable", &T::is_findable, "By particle"},
+                    MemberInfo{"findable", &T::findable, "The findable primaries"},
+                    MemberInfo{"found", &T::found, "Those of them that have a track"},
+                    MemberInfo{"efficiency", &T::efficiency, "Their share"},
+                    MemberInfo{"fake_rate", &T::fake_rate, "Per findable primary"},
+                    MemberInfo{"clone_rate", &T::clone_rate, "Per findable primary"},
+                    MemberInfo{"pt_resolution", &T::pt_resolution, "Relative"}};
 }();
 
 namespace {

@@ -11,53 +11,18 @@ The stages that come before are in `tpc` and `pixel`. `alice` reads AO2D and ESD
 runs on many machines.
 """
 
-from . import alice, batch, pixel, plots, sim, tpc
-from ._core import (
-    CascadeFinder,
-    CascadeSettings,
-    DeviceError,
-    DeviceStatus,
-    Error,
-    FileError,
-    InputError,
-    ProngFitter,
-    ProngSettings,
-    SettingError,
-    V0Finder,
-    V0Settings,
-    devices,
-)
-from ._core import version as __version__
-from ._files import File, convert, read, write
-from ._report import report
-from .table import Table, TableLike
-
-__all__ = [
-    "CascadeFinder",
-    "CascadeSettings",
-    "DeviceError",
-    "DeviceStatus",
-    "Error",
-    "File",
-    "FileError",
-    "InputError",
-    "ProngFitter",
-    "ProngSettings",
-    "SettingError",
-    "Table",
-    "TableLike",
-    "V0Finder",
-    "V0Settings",
-    "__version__",
-    "alice",
-    "batch",
-    "convert",
-    "devices",
-    "pixel",
-    "plots",
-    "read",
-    "report",
-    "sim",
-    "tpc",
-    "write",
-]
+from . import alice as alice
+from . import batch as batch
+from . import pixel as pixel
+from . import plots as plots
+from . import sim as sim
+from . import tpc as tpc
+from ._core import *  # noqa: F403
+from ._core import version as __version__  # noqa: F401
+from ._files import File as File
+from ._files import convert as convert
+from ._files import read as read
+from ._files import write as write
+from ._report import report as report
+from .table import Table as Table
+from .table import TableLike as TableLike

@@ -2,58 +2,40 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._columns import Array, conform
-from ._conditions import CONDITION_TABLES
 from .table import Table, TableLike
 
 Tables: TypeAlias = Mapping[str, TableLike]
 
-FRAMELESS_TABLES = (*CONDITION_TABLES, "particles")
 
-
-def indices_in(table: Table) -> dict[str, str]:
-    """By column: the table whose rows it names."""
-    targets = {column: _core.indexed_tables.get(f"{table._name}/{column}") for column in table}
-    return {column: target for column, target in targets.items() if target}
-
-
-def shifted(table: Table, shifts: Mapping[str, int]) -> Table:
-    """Adds to each index the shift of the table whose rows it names, and widens it as files do. -1 stays."""
-
-    def shift(column: str, step: int) -> Array:
-        indices = conform(table[column], f"{table._name}/{column}", "i8", 0)
-        indices = np.where(indices < 0, indices, indices + step)
-        return indices.view(np.uint64) if table[column].dtype.kind == "u" else indices
-
-    moved = {column: shift(column, shifts[target]) for column, target in indices_in(table).items() if target in shifts}
-    return Table(dict(table) | moved, table._name)
+def _indices_in(table: Table) -> dict[str, str]:
+    """By column: the table whose rows it names. Labels need not name any."""
+    return {column: target for column in table if (target := _core.io.indexed_table(table._name, column))}
 
 
 def _as_table(source: TableLike, key: str) -> Table:
     """V0s are still V0s under the key "k0s"."""
-    return Table(source, source._name if isinstance(source, Table) and indices_in(source) else key)
+    return Table(source, source._name if isinstance(source, Table) and _indices_in(source) else key)
 
 
 def _n_events(sources: Iterable[TableLike], tables: Iterable[Table]) -> int:
     """Of a batch of pixel events. Only a stage's result knows of empty ones at the end."""
     attached = [source._attached for source in sources if isinstance(source, Table)]
     counts = [len(known["index"].events) - 1 if "index" in known else known.get("n_events", 0) for known in attached]
-    counts += [int(table.event.max()) + 1 for table in tables if "event" in indices_in(table) and len(table) > 0]
+    counts += [int(table.event.max()) + 1 for table in tables if "event" in _indices_in(table) and len(table) > 0]
     return max(counts, default=0)
 
 
 def _check_indices(table: Table, sizes: Mapping[str, int], is_first: bool) -> None:
-    for column, target in indices_in(table).items():
+    for column, target in _indices_in(table).items():
         label, values = f"{table._name}/{column}", table[column]
         if target in sizes and (is_outside := (values < -1) | (values >= sizes[target])).any():
             raise _core.InputError(f"{label} is {values[is_outside][0]}, beyond the {sizes[target]} rows of {target}")
-        # Without `particles`, those are plain labels.
-        if target not in (*sizes, "particles") and not is_first:
+        if target not in sizes and not is_first:
             raise _core.InputError(f"{label} names rows of {target}; give each chunk that table, or drop the column")
 
 
@@ -68,21 +50,18 @@ def _in_frames(tables: dict[str, Table], next_frame: int) -> tuple[dict[str, Tab
     last = max((int(frames.max()) for frames in stated), default=next_frame)
     if first < next_frame:
         raise _core.InputError(f"frame {first} comes after frame {next_frame - 1}; each chunk must hold later ones")
-    lacking = {key: t for key, t in tables.items() if "frame" not in t and t._name not in FRAMELESS_TABLES}
+    lacking = {key: t for key, t in tables.items() if "frame" not in t and not _core.io.is_tpc_condition(t._name)}
+    if first < last:
+        lacking.pop("particles", None)  # They may be of all frames.
     if lacking and first < last:
         raise _core.InputError(f"{next(iter(lacking))} has no column frame, but its chunk has several frames")
     framed = {key: Table(dict(t) | {"frame": np.full(len(t), first, np.uint32)}, t._name) for key, t in lacking.items()}
     return tables | framed, last + 1
 
 
-def _layout(table: Table) -> dict[str, tuple[Any, ...]]:
-    return {column: (table[column].dtype, table[column].shape[1:]) for column in table}
-
-
 def joined(chunks: Iterable[Tables]) -> Iterator[tuple[str, Table]]:
     """Each chunk's tables, with indices that count through all chunks. Chunks of TPC data are time frames."""
     n_rows: Counter[str] = Counter()
-    layouts: dict[str, dict[str, tuple[Any, ...]]] = {}
     tables: dict[str, Table] = {}
     next_frame = 0
     for number, chunk in enumerate(chunks):
@@ -94,18 +73,15 @@ def joined(chunks: Iterable[Tables]) -> Iterator[tuple[str, Table]]:
         sizes = {table._name: len(table) for table in tables.values()} | {key: len(t) for key, t in tables.items()}
         if "points" in sizes:  # Their tracks name them as clusters.
             sizes.setdefault("clusters", sizes["points"])
+        if "cluster_classes" in sizes:  # It has a row for each.
+            sizes.setdefault("clusters", sizes["cluster_classes"])
         sizes["events"] = _n_events(chunk.values(), tables.values())
+        rows = {name: (n_rows[name], size) for name, size in sizes.items()}
         for key, table in tables.items():
             _check_indices(table, sizes, number == 0)
-            tables[key] = table = shifted(table, {name: n_rows[name] for name in sizes})
-            # An empty result has every optional column, so it must not set the layout.
-            if len(table) == 0 or (key in CONDITION_TABLES and number > 0):
-                continue
-            if layouts.setdefault(key, _layout(table)) != _layout(table):
-                raise _core.InputError(f"in chunk {number}, {key} has other columns or types than before")
-            yield key, table
+            if number == 0 or not _core.io.is_tpc_condition(key):
+                yield key, _core.io.with_file_indices(table, rows)
         n_rows.update(sizes)
-    yield from ((key, table) for key, table in tables.items() if key not in layouts)
 
 
 def gathered(chunks: Iterable[Tables]) -> dict[str, Table]:

@@ -51,7 +51,7 @@ def _from_arrow(values: Any) -> Array:
 
 
 def _from_any(values: Any) -> Array:
-    if isinstance(values, _core.LazyColumn):
+    if isinstance(values, _core.io.LazyColumn):
         return values.fetch()
     library = type(values).__module__.partition(".")[0]
     if library == "pyarrow":
@@ -79,19 +79,8 @@ def as_numbers(values: Any, label: str) -> Array:
     return array
 
 
-def conform(values: Any, label: str, dtype: str, width: int) -> Array:
-    """Contiguous values of that type, `width` in a row or else one. Reals may round; nothing else may change."""
+def as_plain(values: Any, label: str) -> Array:
+    """Contiguous, in this machine's byte order, and of a type that C++ has."""
     array = as_numbers(values, label)
-    shape = (len(array), width) if width > 0 else (len(array),)
-    if len(array) == 0:
-        return np.empty(shape, dtype)
-    if array.shape != shape:
-        raise _core.InputError(f"{label} has the shape {array.shape}, but must have {shape}")
-    with np.errstate(all="ignore"):
-        converted: Array = np.require(array, dtype, ["C", "A"])
-    if not np.can_cast(array.dtype, dtype):
-        is_lost = np.isinf(converted) & np.isfinite(array) if converted.dtype.kind == "f" else converted != array
-        if is_lost.any():
-            place = tuple(np.argwhere(is_lost)[0])
-            raise _core.InputError(f"{label} is {array[place]} in row {place[0]}, which {converted.dtype} cannot hold")
-    return converted
+    size = min(max(array.itemsize, 4), 8) if array.dtype.kind == "f" else array.itemsize
+    return np.require(array, f"{array.dtype.kind}{size}", ["C", "A"])

@@ -1,6 +1,5 @@
 """Tracks and vertices in AliESDs.root."""
 
-import datetime
 import itertools
 import math
 import re
@@ -17,8 +16,8 @@ from ._keywords import suggestion
 TREE = "esdTree"
 TPC_REFIT = 0x40
 """The bit of a track's flags that AliV0vertexer asks for."""
-SIGN_CHANGE = datetime.datetime(2009, 6, 8)
-"""Before it, AliRoot stored the field with the opposite sign."""
+TRACK_VERSION_OF_SIGN_CHANGE, HEADER_VERSION_AFTER_IT = 51, 4
+"""Until 8 June 2009 AliRoot stored the field with the opposite sign. Its classes tell that; a file's date does not."""
 VERTICES = ("PrimaryVertex", "SPDVertex", "TPCVertex")
 """The first that has contributors counts."""
 DOUBLE32_TYPES = (9, 29)
@@ -81,18 +80,33 @@ class Esd:
                 counts = (_read(members["fNContributors"]) > 0) & ~self.has_vertex
                 position[counts] = _read(members["fPosition"])[counts]
                 self.has_vertex |= counts
-        if bz_tesla is None:
-            sign = -1 if file.key(TREE).created_on < SIGN_CHANGE else 1
-            kilogauss = _read(self._members_of("AliESDRun")["fMagneticField"])
-            field = sign * kilogauss.astype(np.float64) / 10
-        else:
-            field = np.full(n_events, bz_tesla, np.float64)
+        field = self._field(bz_tesla)
         self.collisions = dict(zip("xyz", position.T, strict=True)) | {"bz_tesla": field}
 
         self.n_tracks = np.zeros(n_events, np.int64)
         flags = self.branches["fFlags"]
         for first, stop in itertools.pairwise(flags.entry_offsets):  # One basket at a time.
             self.n_tracks[first:stop] = require("awkward").num(flags.array(entry_start=first, entry_stop=stop))
+
+    def _sign_of_field(self) -> int | None:
+        """None for the two weeks in which the versions do not tell."""
+        classes = self.tree.file.streamers
+        track, header = (max(classes.get(name, [0])) for name in ("AliESDtrack", "AliESDHeader"))
+        if track < TRACK_VERSION_OF_SIGN_CHANGE:
+            return -1
+        return 1 if track > TRACK_VERSION_OF_SIGN_CHANGE or header >= HEADER_VERSION_AFTER_IT else None
+
+    def _field(self, given: float | None) -> Array:
+        stored = _read(self._members_of("AliESDRun")["fMagneticField"]).astype(np.float64) / 10  # From kilogauss.
+        sign = self._sign_of_field()
+        if given is None and sign is None:
+            raise _core.InputError("AliRoot of June 2009 wrote it, so its field's sign is unclear; give bz_tesla")
+        own = stored * (sign or np.copysign(1, stored * (given or 0)))
+        if given is None:
+            return np.asarray(own)
+        if (is_other := (own != 0) & ~np.isclose(own, given, rtol=0.01)).any():
+            raise _core.InputError(f"its tracks were fitted in a field of {own[is_other][0]:.4g} T, not {given:g}")
+        return np.full(len(stored), given, np.float64)
 
     def _members_of(self, name: str) -> dict[str, Any]:
         """An object's branch may have a dot at its end."""

@@ -5,6 +5,7 @@ from typing import Any
 
 EXTRAS = {
     "awkward": "root",
+    "fsspec": "root",
     "uproot": "root",
     "matplotlib": "plots",
     "pyarrow": "arrow",

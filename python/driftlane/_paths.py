@@ -1,19 +1,36 @@
-"""Files that appear whole or not at all, and errors that name their file."""
+"""What the modules that open files share."""
 
 import os
-import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from . import _core
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+class Listing(NamedTuple):
+    """Of a table in a file."""
+
+    n_rows: int
+    columns: list[str]
+    others: list[str]
+    """Columns that do not hold numbers."""
+
+
+def is_url(path: PathLike) -> bool:
+    return isinstance(path, str) and "://" in path
+
+
+def located(path: PathLike) -> str | Path:
+    """A URL stays text: a `Path` would fold its double slashes. uproot would split a text at its colons."""
+    return os.fspath(path) if is_url(path) else Path(path)
+
+
 @contextmanager
-def blaming(path: Path, failure: str) -> Iterator[None]:
+def blaming(path: PathLike, failure: str) -> Iterator[None]:
     """Reports as `FileError` whatever another library raises: a damaged file trips readers in any number of ways."""
     try:
         yield
@@ -27,23 +44,8 @@ def blaming(path: Path, failure: str) -> Iterator[None]:
         raise _core.FileError(f"{path}: {failure}: {cause}") from error
 
 
-def check_not_an_input(output: Path, inputs: Iterable[PathLike]) -> None:
-    if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in inputs):
-        raise _core.FileError(f"{output}: is an input of this run; choose another name for the output")
-
-
-@contextmanager
-def pending(target: Path) -> Iterator[Path]:
-    """Gives a temporary name, which replaces the target if all goes well."""
-    destination = target.resolve()
-    if destination.exists() and not destination.is_file():
-        raise _core.FileError(f"{target}: cannot be written: it is not a regular file")
-    temporary = destination.with_name(f"{destination.name}.{secrets.token_hex(4)}.partial")
-    with blaming(target, "cannot be written"):
-        temporary.touch()
-    try:
-        yield temporary
-        with blaming(target, "cannot be written"):
-            temporary.replace(destination)
-    finally:
-        temporary.unlink(missing_ok=True)
+def write_text(target: Path, text: str) -> None:
+    """Whole or not at all."""
+    with closing(_core.io.PendingFile(target)) as pending, blaming(target, "cannot be written"):
+        pending.temporary.write_text(text, "utf-8", "replace")
+        pending.commit()

@@ -13,8 +13,8 @@ import numpy as np
 from . import _core, plots
 from ._core import sim
 from ._extras import require
-from ._files import opened, read, read_tpc_conditions
-from ._paths import PathLike, blaming, check_not_an_input, pending
+from ._files import read, read_tpc_conditions
+from ._paths import PathLike, blaming, write_text
 from .table import Table
 
 COS_PA_MIN = 0.999
@@ -45,21 +45,18 @@ class Result:
         self.n_rows: dict[str, int] = {}
         self.attributes: dict[str, Any] = {}
         for path in paths:
-            with opened(path) as reader:
-                self.attributes = reader.attributes | self.attributes
-                for table in reader.columns:
-                    if table not in self.homes:
-                        self.homes[table], self.columns[table] = path, reader.columns[table]
-                        self.n_rows[table] = reader.n_rows(table)
+            reader = _core.io.Reader(path)
+            self.attributes = reader.attributes | self.attributes
+            for table in reader.tables:
+                if table not in self.homes:
+                    self.homes[table], self.columns[table] = path, reader.columns(table)
+                    self.n_rows[table] = reader.n_rows(table)
 
     def has(self, table: str, *columns: str) -> bool:
         return self.n_rows.get(table, 0) > 0 and set(columns) <= set(self.columns[table])
 
     def first_frame(self, table: str) -> int | None:
-        if not self.has(table, "frame"):
-            return None
-        with opened(self.homes[table]) as reader:
-            return int(reader.read(table, "frame", slice(0, 1))[0])
+        return _core.io.Reader(self.homes[table]).first_frame(table) if self.has(table, "frame") else None
 
     def read(self, table: str, *columns: str, frame: int | None = None) -> Table:
         return read(self.homes[table], [f"{table}/{column}" for column in columns] or table, frame=frame)[table]
@@ -72,10 +69,7 @@ class Result:
         table = "points" if self.has("tracks", "event") else "clusters"
         if not (self.has(table) and self.has("track_clusters")):
             return None
-        links = dict(self.read("track_clusters", frame=frame))
-        if self.homes[table] != self.homes["track_clusters"] and frame and self.has(table, "frame"):
-            links["cluster"] = links["cluster"] - int((self.read(table, "frame").frame < frame).sum())
-        return self.read(table, frame=frame), Table(links, "track_clusters")
+        return self.read(table, frame=frame), self.read("track_clusters", frame=frame)
 
 
 def well_pointing(v0s: Table) -> Table:
@@ -171,25 +165,23 @@ def report(inputs: PathLike | Sequence[PathLike], output: PathLike) -> None:
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if not paths:
         raise _core.InputError("no file was given")
-    check_not_an_input(Path(output), paths)
-    with pending(Path(output)) as temporary:
-        result = Result(paths)
-        with blaming(paths[0], "cannot be drawn"):
-            figures = [as_html(picture) for picture in pictures(result)]
-        tables = [
-            f'<tr><td>{text(table)}<td class="count">{result.n_rows[table]:,}<td>{text(home.name)}'
-            for table, home in result.homes.items()
-        ]
-        attributes = [f"{name} = {value}" for name, value in sorted(result.attributes.items()) if name != "settings"]
-        settings = "\n".join([*attributes, "", str(result.attributes.get("settings", ""))])
-        page = [
-            f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{text(paths[0].name)}</title>',
-            f"<style>{STYLE}</style><h1>{text(paths[0].name)}</h1><main>",
-            *(figures or ["<p>There is nothing to draw: no clusters, tracks, V0s or hits.</p>"]),
-            '</main><h2>Tables</h2><table><tr><th>table<th class="count">rows<th>file',
-            *tables,
-            "</table><details><summary>Conditions and settings</summary>",
-            f"<pre>{text(settings)}</pre></details></html>\n",
-        ]
-        with blaming(Path(output), "cannot be written"):
-            temporary.write_text("\n".join(page), "utf-8", "replace")
+    _core.io.check_not_an_input(output, paths)
+    result = Result(paths)
+    with blaming(paths[0], "cannot be drawn"):
+        figures = [as_html(picture) for picture in pictures(result)]
+    tables = [
+        f'<tr><td>{text(table)}<td class="count">{result.n_rows[table]:,}<td>{text(home.name)}'
+        for table, home in result.homes.items()
+    ]
+    attributes = [f"{name} = {value}" for name, value in sorted(result.attributes.items()) if name != "settings"]
+    settings = "\n".join([*attributes, "", str(result.attributes.get("settings", ""))])
+    page = [
+        f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{text(paths[0].name)}</title>',
+        f"<style>{STYLE}</style><h1>{text(paths[0].name)}</h1><main>",
+        *(figures or ["<p>There is nothing to draw: no clusters, tracks, V0s or hits.</p>"]),
+        '</main><h2>Tables</h2><table><tr><th>table<th class="count">rows<th>file',
+        *tables,
+        "</table><details><summary>Conditions and settings</summary>",
+        f"<pre>{text(settings)}</pre></details></html>\n",
+    ]
+    write_text(Path(output), "\n".join(page))

@@ -8,10 +8,8 @@ Only tracks with a TPC part are read, and only collisions with a vertex. Both sa
 """
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -20,7 +18,7 @@ from . import _ao2d, _core, _esd
 from ._chunks import concatenate, gathered
 from ._columns import Array
 from ._extras import require
-from ._paths import PathLike, blaming
+from ._paths import PathLike, blaming, located
 from .table import Table
 
 __all__ = ["directories", "find_v0s", "iterate", "iterate_v0s", "read"]
@@ -43,12 +41,17 @@ class _Source(Protocol):
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Any]:
-    with blaming(Path(path), "cannot be read"), require("uproot").open(Path(path), array_cache=None) as file:
+    with blaming(path, "cannot be read"), require("uproot").open(located(path), array_cache=None) as file:
         yield file
 
 
 def _directories(file: Any) -> list[str]:
     return [key for key in file.keys(cycle=False, recursive=False) if re.fullmatch(r"DF_\d+", key)]
+
+
+def _is_ao2d_or_esd(path: PathLike) -> bool:
+    with _opened(path) as file:
+        return bool(_directories(file)) or _esd.TREE in file or _ao2d.TREE_OF_2020 in file
 
 
 def directories(path: PathLike) -> list[str]:
@@ -125,9 +128,8 @@ def iterate(
     """Yields the tables `tracks` and `collisions`, a chunk at a time. `tracks.collision` counts within the chunk.
 
     Args:
-        path: An AO2D or ESD file.
-        bz_tesla: The physical field along +z. An AO2D needs it. An ESD states its own, whose sign is turned if the
-            file was written before 8 June 2009.
+        path: An AO2D or ESD file, or its URL.
+        bz_tesla: The physical field along +z. An AO2D needs it. An ESD states its own, which this must agree with.
         keep: More columns of the tracks, by their names in the file: "fTPCsignal", or {"dedx": "fTPCsignal"}.
         directory: Only this one of an AO2D's `directories`.
         unassigned: Also read an AO2D's tracks that have no collision. Each directory is then one chunk.
@@ -137,7 +139,8 @@ def iterate(
     if bz_tesla is not None and not np.isfinite(bz_tesla):
         raise _core.SettingError(f"bz_tesla is {bz_tesla}, but must be finite")
     if bz_tesla is not None and abs(bz_tesla) > 1:
-        warnings.warn(f"a field of {bz_tesla} T is beyond ALICE's 0.5 T; is that in kilogauss?", stacklevel=2)
+        mistake = f"a mistake of units: {bz_tesla:g} kilogauss are {bz_tesla / 10:g} tesla"
+        raise _core.SettingError(f"bz_tesla is {bz_tesla:g}, which for ALICE is {mistake}")
     with _opened(path) as file:
         for source in _sources(file, bz_tesla, branches, directory):
             if unassigned and isinstance(source, _ao2d.Ao2d):

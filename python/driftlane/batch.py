@@ -3,11 +3,13 @@
 All workers must see the inputs and the output folder under the same paths.
 """
 
+import functools
 import hashlib
 import json
 import os
 import secrets
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,11 +19,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from . import _core, _tool, alice
+from . import _core, alice
 from ._extras import require
-from ._files import convert
-from ._formats import format_of
-from ._paths import PathLike, blaming, pending
+from ._page_groups import page_groups
+from ._paths import PathLike, blaming, is_url, write_text
 
 __all__ = ["Outcome", "reconstruct"]
 
@@ -35,7 +36,7 @@ class Outcome:
     """What became of one output.
 
     Attributes:
-        inputs: The file, or the page files that go together.
+        inputs: The file or URL, or the page files that go together.
         part: The time frame's number or the directory's name; None for the whole.
         output: Where the result is, unless it failed.
         status: "skipped" means that the output was up to date. "stale" is one that an earlier run, which cut the
@@ -43,15 +44,42 @@ class Outcome:
         message: Why it failed; else what damage the run left out, if any.
     """
 
-    inputs: tuple[Path, ...]
+    inputs: tuple[Path | str, ...]
     part: int | str | None
     output: Path
     status: _Status
     message: str = ""
 
 
-def _fingerprint(path: Path) -> Any:
+@functools.cache
+def _digest(file: Path, _fingerprint: tuple[int, ...]) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _program() -> str:
+    """Changes with the code, which the version need not. It is the same for each copy of one build."""
+    package = Path(_core.__file__).parent
+    files = [Path(_core.__file__), _core.io.library_file(), *sorted(package.glob("*.py"))]
+    return hashlib.sha256("".join(_digest(file, tuple(_fingerprint(file))) for file in files).encode()).hexdigest()
+
+
+def _reco(words: Sequence[Path | str], folder: Path) -> subprocess.CompletedProcess[str]:
+    """If it fails, its last line becomes the error."""
+    command = [sys.executable, "-P", "-m", "driftlane", "reco", *words]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode < 0:
+        raise _core.Error(f"the run was ended by signal {-done.returncode}")
+    if done.returncode > 0:
+        raise _core.Error(done.stderr.strip().rpartition("\n")[2].removeprefix("driftlane: "))
+    return done
+
+
+def _fingerprint(path: Path | str) -> Any:
     """Changes when a file does, or any file of a folder."""
+    if isinstance(path, str):
+        with blaming(path, "cannot be read"):
+            system, name = require("fsspec").url_to_fs(path)
+            return [str(system.info(name).get(key)) for key in ("size", "mtime", "ETag")]
     if path.is_dir():
         return {file.name: _fingerprint(file) for file in sorted(path.iterdir()) if file.is_file()}
     return [path.stat().st_size, path.stat().st_mtime_ns] if path.exists() else None
@@ -71,7 +99,7 @@ def _place(device: str | None, shares_cores: bool = False) -> list[str]:
 class _Job:
     """It runs as a process of its own, so that no input can take a worker down."""
 
-    inputs: tuple[Path, ...]
+    inputs: tuple[Path | str, ...]
     options: tuple[str, ...]
     device: str | None
     shares_cores: bool
@@ -83,14 +111,10 @@ class _Job:
     part: int | str | None = None
 
     @property
-    def reads_root(self) -> bool:
-        return self.inputs[0].suffix == ".root"
-
-    @property
     def stem(self) -> str:
         """The digest tells apart the many files that are named AO2D.root."""
         digest = hashlib.sha256(b"\0".join(map(os.fsencode, self.inputs))).hexdigest()[:10]
-        return f"{self.inputs[0].stem}-{digest}"
+        return f"{Path(self.inputs[0]).stem}-{digest}"
 
     @property
     def output(self) -> Path:
@@ -101,19 +125,17 @@ class _Job:
         return Outcome(self.inputs, self.part, self.output, status, message)
 
     def split(self) -> list["_Job"]:
-        parts: Sequence[int | str]
-        if self.reads_root:
-            parts = alice.directories(self.inputs[0])
-        else:
-            command: list[str | Path] = [_tool.PROGRAM, "reco", *self.inputs, *self.options, "--list-frames"]
-            parts = [int(number) for number in _tool.run(command, self.working_folder).stdout.split()]
+        parts: Sequence[int | str] = alice.directories(self.inputs[0]) if str(self.inputs[0]).endswith(".root") else []
+        if not parts:
+            listed = _reco([*self.inputs, *self.options, "--list-frames"], self.working_folder).stdout
+            parts = [int(number) for number in listed.split()]
         return [replace(self, part=part) for part in parts] or [self]
 
     def recipe(self) -> dict[str, Any]:
         """All that the output depends on. The device and the threads are not among it."""
         words = [*self.options, *(option.partition("=")[2] for option in self.options)]
         files = [*self.inputs, *(path for word in words if os.path.isfile(path := self.working_folder / word))]
-        return {"version": _core.version, "options": self.options, "files": {str(f): _fingerprint(f) for f in files}}
+        return {"program": _program(), "options": self.options, "files": {str(f): _fingerprint(f) for f in files}}
 
     def stamp(self, recipe: dict[str, Any], names: Iterable[str]) -> str:
         return json.dumps(recipe | {"outputs": {name: _fingerprint(self.folder / name) for name in names}}, indent=1)
@@ -121,19 +143,12 @@ class _Job:
     def make(self, scratch: Path) -> str:
         """Leaves the output's files in `scratch`, and returns the run's warnings."""
         output = scratch / self.output.name
-        written = output if self.reads_root else output.with_suffix(".h5")
-        command: list[str | Path] = [_tool.PROGRAM, "reco"]
-        if self.reads_root:
-            command = [sys.executable, "-P", "-m", "driftlane", "v0s"]
-        command += [*self.inputs, *self.options, *_place(self.device, self.shares_cores), "-o", written]
+        words = [*self.inputs, *self.options, *_place(self.device, self.shares_cores), "-o", output]
         if self.part is not None:
-            command += ["--directory" if self.reads_root else "--frame", str(self.part)]
-        warnings = _tool.run(command, self.working_folder).stderr.strip()
-        if not written.exists():
+            words += ["--frame" if isinstance(self.part, int) else "--directory", str(self.part)]
+        warnings = _reco(words, self.working_folder).stderr.strip()
+        if not output.exists():
             raise _core.Error("with these options, the command writes no output")
-        if written != output:
-            convert(written, output)
-            written.unlink()
         return warnings
 
     def run(self) -> Outcome:
@@ -152,8 +167,7 @@ class _Job:
                 Path(scratch, name).replace(self.folder / name)
         for name in set(earlier) - set(names):  # Tables of a Parquet output that it has no longer.
             (self.folder / Path(name).name).unlink(missing_ok=True)
-        with pending(stamp) as temporary:
-            temporary.write_text(self.stamp(recipe, names))
+        write_text(stamp, self.stamp(recipe, names))
         return self.outcome("done", warnings)
 
 
@@ -212,13 +226,17 @@ def _map(
     return [finished[job] for job in jobs]
 
 
-def _groups(inputs: Iterable[PathLike | Sequence[PathLike]]) -> list[tuple[Path, ...]]:
-    if isinstance(inputs, str | os.PathLike):
-        inputs = [inputs]
-    groups = [[entry] if isinstance(entry, str | os.PathLike) else entry for entry in inputs]
-    if not all(groups):
+def _groups(inputs: Iterable[PathLike | Sequence[PathLike]], options: Sequence[str]) -> list[tuple[Path | str, ...]]:
+    def absolute(path: PathLike) -> Path | str:
+        return str(path) if is_url(path) else Path(os.path.abspath(path))
+
+    entries = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    given = [absolute(e) if isinstance(e, str | os.PathLike) else tuple(map(absolute, e)) for e in entries]
+    if not all(given):
         raise _core.InputError("one of the inputs is an empty list")
-    return list(dict.fromkeys(tuple(Path(os.path.abspath(path)) for path in group) for group in groups))
+    files = list(dict.fromkeys(entry for entry in given if isinstance(entry, Path)))
+    together: dict[Any, tuple[Path, ...]] = page_groups(files, _core.io.frame_orbits(options)) if len(files) > 1 else {}
+    return list(dict.fromkeys(entry if isinstance(entry, tuple) else together.get(entry, (entry,)) for entry in given))
 
 
 def reconstruct(
@@ -233,13 +251,14 @@ def reconstruct(
     device: str | None = None,
     progress: bool = True,
 ) -> list[Outcome]:
-    """Runs `driftlane reco` on each input, or `driftlane v0s` on each ROOT file.
+    """Runs `driftlane reco` on each input.
 
     An output is skipped if it was made from the same files, by their sizes and times, with the same options and
-    version. A bad input gets a failed outcome, and the others go on.
+    code. A bad input gets a failed outcome, and the others go on.
 
     Args:
-        inputs: Files or pixel folders. A list in place of one names page files that go together.
+        inputs: Files, URLs of ROOT files, or pixel folders. Page files that share time frames go together, and so do
+            those that are given as a list.
         folder: For the outputs, which are named after their inputs.
         options: Those of the command, as words: ["--set", "v0.cos_pa_min=0.99"].
         client: A `distributed.Client`. Without one, the jobs run on this machine, and no socket is opened.
@@ -261,8 +280,8 @@ def reconstruct(
             raise _core.SettingError(f"{option} cannot be among the options: each job gets its own")
     if at_once is not None and at_once < 1:
         raise _core.SettingError("at_once must be at least 1")
-    format_of(Path(f"NAME{suffix}"))
-    groups = _groups(inputs)
+    _core.io.check_ending(f"NAME{suffix}")
+    groups = _groups(inputs, words)
     folder = Path(folder).absolute()
     scratch = folder / f".partial-{secrets.token_hex(4)}"
     with blaming(folder, "cannot be written"):

@@ -1,27 +1,3 @@
 """Pixel detectors such as CMS's: from FED words or digis to hits."""
 
-from ._core.pixel import (
-    BeamSpot,
-    Conditions,
-    Damage,
-    HitFinder,
-    HitIndex,
-    HitSettings,
-    Topology,
-    UniformGain,
-    read_conditions,
-    read_events,
-)
-
-__all__ = [
-    "BeamSpot",
-    "Conditions",
-    "Damage",
-    "HitFinder",
-    "HitIndex",
-    "HitSettings",
-    "Topology",
-    "UniformGain",
-    "read_conditions",
-    "read_events",
-]
+from ._core.pixel import *  # noqa: F403

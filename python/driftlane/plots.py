@@ -11,7 +11,7 @@ from . import _core, _display
 from ._columns import Array
 from ._core import sim, tpc
 from ._extras import require
-from .table import Table, TableLike
+from .table import FIT_CONDITIONS, Table, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,12 +89,13 @@ def event_display(
         v0s: All are drawn, so cut them first.
         clusters: With `track_clusters`, the tracks are drawn as their clusters or points rather than as helices.
         track_clusters: The tracker's `tracks.clusters`.
-        conditions: For tracks from the tracker.
+        conditions: For tracks from the tracker; by default, the field and the drift that they were made with.
         collision: Draw only this one.
         figure: Where to draw; by default, in a new one.
     """
     figure, views = _panels(figure, (12, 5.6), 2, width_ratios=(1, 1.25))
-    tracks, conditions = Table(tracks, "tracks"), conditions or tpc.Conditions()
+    tracks = Table(tracks, "tracks")
+    conditions = conditions or tpc.Conditions(**{n: v for n, v in tracks._attributes.items() if n in FIT_CONDITIONS})
     detector = conditions.detector or tpc.Detector()
     _draw_tpc(views, detector)
     collisions = Table({} if collisions is None else collisions, "collisions")
@@ -115,7 +116,8 @@ def event_display(
     is_shown = np.full(len(tracks), True) if collision is None else owner == collision
     is_looper = tracks.is_looper != 0 if "is_looper" in tracks else np.full(len(tracks), False)
 
-    z, field = tracks.z, conditions.bz_tesla
+    z = tracks.z
+    field: Array | float | None = _core.io.stored(conditions)[0].get("bz_tesla")
     if "time0" in tracks:
         times = collisions.time[owner] if len(collisions) > 0 and "event" not in tracks else tracks.time0
         z = z + tracks.side * (times - tracks.time0) * conditions.drift_cm_per_bin
@@ -123,6 +125,8 @@ def event_display(
         field = collisions.bz_tesla[owner]
 
     def paths(chosen: Array) -> Array:
+        if field is None:
+            raise _core.SettingError("tracks cannot be drawn without their field; pass conditions that state it")
         rows = np.flatnonzero(chosen)
         return _display.helices(
             tracks[rows], z[rows], np.broadcast_to(field, len(z))[rows], detector, decay_points[rows]

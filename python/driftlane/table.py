@@ -7,12 +7,13 @@ import numpy as np
 
 from . import _core
 from ._columns import Array, as_numbers, column_names, parts_of
-from ._conditions import flattened
 from ._extras import require
 from ._keywords import are_same, suggestion
 
 __all__ = ["Table", "TableLike"]
 
+FIT_CONDITIONS = ("bz_tesla", "drift_cm_per_bin", "time_offset")
+"""Those that tracks and decays hold for, and no others."""
 _WIDE_COLUMNS = ("cov", "entries")
 """Those in files that have several numbers in a row."""
 
@@ -27,7 +28,7 @@ class Table:
     """Named, equally long NumPy columns.
 
     `table.x` and `table["x"]` give a column. `table[rows]` takes a mask, a slice or an array of row numbers, and
-    `table[["x", "y"]]` some columns. `len` counts the rows, and iteration gives the columns' names.
+    `table[["x", "y"]]` some columns. `table["pt"] = values` adds a column, or replaces one. `len` counts the rows, and iteration gives the columns' names.
 
     A stage's result views the library's memory, so its columns are read-only. They stay on their device until they
     are first read. What the stage attaches, such as `tracks.clusters`, is an attribute too, and does not follow a
@@ -39,8 +40,8 @@ class Table:
     def __init__(self, columns: TableLike, name: str = "table") -> None:
         """Views the columns, and joins `cov_0`, `cov_1` and so on. `name` is for messages."""
         names = column_names(columns, name)
-        arrays = {column: as_numbers(columns[column], f"{name}/{column}") for column in names}
-        n_rows = len(arrays[names[0]]) if names else 0
+        arrays = {str(column): as_numbers(columns[column], f"{name}/{column}") for column in names}
+        n_rows = len(next(iter(arrays.values()), ()))
         for column, values in arrays.items():
             if len(values) != n_rows:
                 raise _core.InputError(f"{name}/{column} has {len(values)} rows, but the table has {n_rows}")
@@ -51,7 +52,7 @@ class Table:
         self._n_rows = n_rows
         self._columns: dict[str, Any] = arrays
         self._attached: dict[str, Any] = {}
-        self._attributes: dict[str, Any] = {}  # For a file that it is written to.
+        self._attributes = attributes_of(columns)
 
     @classmethod
     def _of(cls, name: str, n_rows: int, columns: dict[str, Any], attached: dict[str, Any]) -> Self:
@@ -70,7 +71,9 @@ class Table:
         for name in self:
             values = self[name]
             flat |= {name: values} if values.ndim == 1 else {f"{name}_{i}": part for i, part in enumerate(values.T)}
-        return require("pandas").DataFrame(flat)
+        frame = require("pandas").DataFrame(flat)
+        frame.attrs.update(self._attributes)
+        return frame
 
     def to_awkward(self) -> Any:
         """An Awkward array of records that shares the memory."""
@@ -106,6 +109,16 @@ class Table:
         if key not in self._columns:
             raise KeyError(self._missing(key))
         return as_numbers(self._columns[key], key)
+
+    def __setitem__(self, name: str, values: Any) -> None:
+        """A single number goes into every row."""
+        if not isinstance(name, str):
+            raise TypeError("a table takes whole columns, by name")
+        label = f"{self._name}/{name}"
+        array = as_numbers(np.full(len(self), values) if np.isscalar(values) else values, label)
+        if self._columns and len(array) != len(self):
+            raise _core.InputError(f"{label} has {len(array)} rows, but the table has {len(self)}")
+        self._columns, self._n_rows = self._columns | {name: array}, len(array)
 
     def _part(self, key: Any) -> "Table":
         if isinstance(key, list) and key and isinstance(key[0], str):
@@ -149,12 +162,18 @@ class Table:
         return f"<{self._name}, {self._n_rows} rows: {', '.join(self)}{attached}>"
 
 
-def with_conditions(table: Table, conditions: _core.tpc.Conditions) -> Table:
-    """So that the field is not lost when the table is written."""
-    table._attributes, tables = flattened(conditions)
+def attributes_of(source: Any) -> dict[str, Any]:
+    """What a table says of its making: the attributes of its file, or the conditions of its stage."""
+    if isinstance(source, Table):
+        return source._attributes
+    return dict(source.attrs) if type(source).__module__.startswith("pandas") else {}
+
+
+def note_conditions(table: Table, conditions: "_core.tpc.Conditions") -> None:
+    """So that the field is not lost when a result is written or passed on."""
+    table._attributes, tables = _core.io.stored(conditions)
     if "detector_rows" in tables and "event" in table:
         table._attributes["row_radii_cm"] = tables["detector_rows"].radius.tolist()
-    return table
 
 
 def stage_input(source: Any, table: str, wanted: list[str]) -> dict[str, Any]:

@@ -32,7 +32,8 @@ TEST_CASE_METHOD(Tool, "What settings prints, --config reads back") {
 
 TEST_CASE_METHOD(Tool, "TOML may be typed in any of its styles") {
   write_text(folder / "my.toml", "v0.r_max = 1e2\ncluster = { peak_cut = 4.0 }\n[pixel]\nrules = 'standalone'\n");
-  CHECK(output_of("settings --config my.toml") == output_of("settings --set v0.r_max=100 --set cluster.peak_cut=4"));
+  CHECK(output_of("settings --config my.toml") ==
+        output_of("settings --set v0.r_max=100 --set cluster.peak_cut=4 --set pixel.rules=standalone"));
 }
 
 TEST_CASE_METHOD(Tool, "info describes each kind of input") {

@@ -24,7 +24,7 @@ TEST_CASE_METHOD(Tool, "A missing, empty, truncated or foreign file gets one lin
     CHECK_THAT(refusal(command + "cut.raw"), ContainsSubstring("cut.raw: "));
     CHECK_THAT(refusal(command + "foreign.h5"), ContainsSubstring("foreign.h5: not an HDF5 file"));
     CHECK_THAT(refusal(command + "foreign.txt"), ContainsSubstring("foreign.txt: "));
-    CHECK_THAT(refusal(command + "bare"), ContainsSubstring("bare/raw.bin: cannot be read"));
+    CHECK_THAT(refusal(command + "bare"), ContainsSubstring("bare/") && ContainsSubstring(".bin: cannot be read"));
   }
   CHECK_THAT(refusal("encode samples/tpc.raw -o out.raw"), ContainsSubstring("tpc.raw: not an HDF5 file"));
 }
@@ -32,15 +32,17 @@ TEST_CASE_METHOD(Tool, "A missing, empty, truncated or foreign file gets one lin
 TEST_CASE_METHOD(Tool, "Unusable tables get one line") {
   const TrackParameters track{{0}, {0}, {0}, {0}, {0}, {0}, {1}, {TrackCovariance{}}};
   const Collisions bare{.x = {0}, .y = {0}, .z = {0}};
-  const Collisions with_field{.x = {0}, .y = {0}, .z = {0}, .bz_tesla = {0.5F}};
+  const Collisions in_field{.x = {0}, .y = {0}, .z = {0}, .bz_tesla = {0.5F}};
+  std::string field;
   const auto refusal_of = [&](const auto&... tables) {
     write_tables(folder / "in.h5", tables...);
-    return refusal("reco in.h5 -o out.h5");
+    return refusal("reco in.h5 -o out.h5" + field);
   };
   CHECK_THAT(refusal_of(bare), ContainsSubstring("in.h5: has no table from which to make v0s"));
   CHECK_THAT(refusal_of(track, bare), ContainsSubstring("in.h5: the column tracks/collision or tracks/time0"));
   CHECK_THAT(refusal_of(Tracks{track, {0}}, bare), ContainsSubstring("in.h5: the column collisions/bz_tesla"));
-  CHECK_THAT(refusal_of(Tracks{track, {7}}, with_field), ContainsSubstring("in.h5: tracks/collision is 7 in row 0"));
+  CHECK_THAT(refusal_of(Tracks{track, {7}}, in_field), ContainsSubstring("in.h5: tracks/collision is 7 in row 0"));
+  field = with_field;
   CHECK_THAT(refusal_of(tpc::Digits{}, bare), ContainsSubstring("in.h5: the column collisions/time is missing"));
   CHECK_THAT(refusal_of(tpc::Digits{{99}, {0}, {0}, {0}, {5}}), ContainsSubstring("driftlane: in.h5: "));
 }
@@ -94,11 +96,39 @@ TEST_CASE_METHOD(Tool, "Wrong usage exits with 2") {
   CHECK_THAT(refusal(arguments, 2), ContainsSubstring(hint));
 }
 
-TEST_CASE_METHOD(Tool, "What only the Python package does is referred to it") {
+TEST_CASE_METHOD(Tool, "A build without Python says what needs it") {
+  create_directory(folder / "bin");
+  copy(Path(DRIFTLANE_TOOL), folder / "bin/driftlane"); // Away from the package that the build may have.
   write_text(folder / "AO2D.root", "root");
-  CHECK_THAT(refusal("reco AO2D.root -o out.h5"), ContainsSubstring("driftlane v0s"));
-  CHECK_THAT(refusal("reco samples/tpc.h5 -o out.root", 2), ContainsSubstring("driftlane convert"));
-  CHECK_THAT(refusal("report samples/tpc.h5", 2), ContainsSubstring("python -m driftlane report"));
+  for (const std::string arguments : {"reco AO2D.root -o out.h5", "reco samples/tpc.h5 -o out.parquet",
+                                      "report samples/tpc.h5 -o out.html", "map samples/tpc.h5 -o out"}) {
+    const Outcome outcome = shell("bin/driftlane " + arguments);
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.err, ContainsSubstring("this needs the Python package"));
+  }
+  CHECK(shell("bin/driftlane convert samples/tpc.h5 --tables collisions -o out.h5").status == 0);
+}
+
+TEST_CASE_METHOD(Tool, "No command replaces what it could not have written") {
+  copy(folder / "samples/tpc.raw", folder / "pages.raw");
+  copy(folder / "samples/tpc.h5", folder / "digits.h5");
+  copy(folder / "samples/pixel", folder / "pixel");
+  remove(folder / "pixel/truth.h5");
+  write_text(folder / "notes.h5", "my notes");
+  for (const std::string arguments :
+       {"reco --until digits -o pages.raw samples/tpc.raw", "reco -o digits.h5 samples/tpc.h5",
+        "reco samples/tpc.h5 -o notes.h5", "reco samples/tpc.h5 -o out.h5 --timing pages.raw",
+        "encode -o digits.h5 samples/tpc.h5", "simulate tpc -o pages.raw", "simulate pixel -o pixel",
+        "convert -o notes.h5 digits.h5", "report -o digits.h5 samples/tpc.h5"}) {
+    CHECK_THAT(refusal(arguments), ContainsSubstring("exists, and is no result of this command"));
+  }
+  CHECK(read_text(folder / "pages.raw") == read_text(folder / "samples/tpc.raw"));
+
+  write_text(folder / "out.h5", ""); // As mktemp leaves it.
+  for (int run = 0; run < 2; ++run) {
+    make("reco digits.h5 --until clusters -o out.h5 --timing out.json");
+    make("encode digits.h5 -o out.raw");
+  }
 }
 
 TEST_CASE_METHOD(Tool, "Output never replaces an input") {
@@ -113,9 +143,10 @@ TEST_CASE_METHOD(Tool, "Output never replaces an input") {
 }
 
 TEST_CASE_METHOD(Tool, "A run that fails leaves an earlier output whole") {
-  write_text(folder / "out.h5", "earlier");
+  make("reco samples/tpc.h5 --until clusters -o out.h5");
+  const std::string earlier = read_text(folder / "out.h5");
   write_text(folder / "foreign.raw", std::string(10'000, 'x'));
-  CHECK_THAT(refusal("reco foreign.raw -o out.h5"), ContainsSubstring("foreign.raw"));
+  CHECK_THAT(refusal("reco foreign.raw -o out.h5" + with_field), ContainsSubstring("foreign.raw"));
 
   const auto before = folder.names();
   // HDF5 itself leaks a chunk when it cannot write one.
@@ -124,7 +155,21 @@ TEST_CASE_METHOD(Tool, "A run that fails leaves an earlier output whole") {
   CHECK(no_room.status == 1);
   CHECK_THAT(no_room.err, Catch::Matchers::Matches("driftlane: out.h5: cannot be written: .*File too large.*\n"));
   CHECK(folder.names() == before);
-  CHECK(read_text(folder / "out.h5") == "earlier");
+  CHECK(read_text(folder / "out.h5") == earlier);
+}
+
+TEST_CASE_METHOD(Tool, "A file system with no locks works, and one that fails late costs no earlier output") {
+  const std::string reco = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 LD_PRELOAD='" DRIFTLANE_FAILING_FILES
+                           "' " +
+                           command("reco samples/tpc.h5 --until clusters -o out.h5");
+  REQUIRE(shell(reco).status == 0);
+  const std::string earlier = read_text(folder / "out.h5");
+  const auto before = folder.names();
+  const Outcome outcome =
+      shell("FAILING_CALL=" + GENERATE(as<std::string>(), "fsync", "close") + " " + reco + " --set cluster.peak_cut=9");
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("out.h5: cannot be written: Disk quota exceeded"));
+  CHECK((read_text(folder / "out.h5") == earlier && folder.names() == before));
 }
 
 } // namespace

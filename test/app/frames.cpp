@@ -15,6 +15,7 @@ constexpr std::array<std::uint32_t, 3> frame_numbers{0, 1, 3};
 struct Simulations : Tool {
   Simulations() {
     io::TableWriter joined(folder / "frames.h5");
+    joined.set_attribute("bz_tesla", 0.5);
     for (std::uint32_t number = 0; number <= frame_numbers.back(); ++number) {
       const std::string name = std::to_string(number) + ".h5";
       write_text(folder / "seed.toml", "sim_tpc.seed = " + std::to_string(10 + number));
@@ -23,10 +24,10 @@ struct Simulations : Tool {
            name);
       const io::TableReader single = open(name);
       io::FramePlace place{number};
-      joined.write_frame(single.read<Collisions>(), place);
+      joined.write(single.read<Collisions>(), place);
       if (std::ranges::count(frame_numbers, number) == 0) continue;
-      joined.write_frame(single.read<tpc::Digits>(), place);
-      joined.write_frame(single.read<tpc::DigitLabels>(), place);
+      joined.write(single.read<tpc::Digits>(), place);
+      joined.write(single.read<tpc::DigitLabels>(), place);
     }
     joined.commit();
   }
@@ -126,8 +127,6 @@ TEST_CASE_METHOD(ThreeFrames, "Several devices share the frames, and give what o
     check_same_tables<tpc::Clusters, tpc::ClusterLabels, tpc::Tracks, V0s>("one.h5", "shared.h5");
   }
   CHECK_THAT(refusal("reco frames.h5 -o out.h5 --device cpu,"), ContainsSubstring("there is no device ''"));
-  write_tables(folder / "assigned.h5", Tracks{}, Collisions{});
-  CHECK_THAT(refusal("reco assigned.h5 -o out.h5 --device cpu,scalar", 2), ContainsSubstring("name one"));
 }
 
 TEST_CASE_METHOD(ThreeFrames, "Pages give the same frames in any order, layout and container") {
@@ -159,7 +158,7 @@ TEST_CASE_METHOD(ThreeFrames, "Pages give the same frames in any order, layout a
   make("reco a.tf b" + to_clusters + "tf.h5");
   check_same_tables<tpc::Clusters>("tf.h5", "expected.h5");
 
-  CHECK_THAT(output_of("info b"), ContainsSubstring("frame 1, from orbit 112: "));
+  CHECK_THAT(output_of("info b"), ContainsSubstring("frame 1, number 0 of run 0, from orbit 112: "));
   CHECK_THAT(refusal("reco a.tf chained.raw -o out.h5", 2), ContainsSubstring("cannot be mixed"));
   resize_file(folder / "b", file_size(folder / "b") - 1);
   CHECK_THAT(refusal("reco a.tf b -o out.h5"), ContainsSubstring("b: the item at byte 256 reaches beyond the end"));
@@ -171,10 +170,10 @@ TEST_CASE_METHOD(Tool, "Tables whose frames do not fit together are refused") {
     io::TableWriter file(folder / "in.h5");
     for (const std::uint32_t number : {5U, second_frame}) {
       io::FramePlace place{number};
-      file.write_frame(digit, place);
+      file.write(digit, place);
     }
     io::FramePlace place{label_frame};
-    file.write_frame(tpc::DigitLabels{{0}, {7}}, place);
+    file.write(tpc::DigitLabels{{0}, {7}}, place);
     file.commit();
     return refusal("reco in.h5 --until clusters -o out.h5");
   };
@@ -186,7 +185,7 @@ TEST_CASE_METHOD(Tool, "Tables whose frames do not fit together are refused") {
 TEST_CASE_METHOD(Tool, "encode keeps the frames' numbers, and warns of digits that spill into the next") {
   io::TableWriter file(folder / "in.h5");
   io::FramePlace place{2};
-  file.write_frame(tpc::Digits{{0, 0}, {0, 0}, {0, 0}, {890, 891}, {5, 5}}, place);
+  file.write(tpc::Digits{{0, 0}, {0, 0}, {0, 0}, {890, 891}, {5, 5}}, place);
   file.commit();
   CHECK_THAT(run("encode in.h5 --set cluster.orbits=2 -o in.raw").err, ContainsSubstring("1 digit after the 2 orbits"));
   make("reco in.raw --set cluster.orbits=2 --until digits -o out.h5");

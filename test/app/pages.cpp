@@ -19,12 +19,21 @@ std::vector<std::string> three_pages(std::uint32_t first_orbit) {
   return pages;
 }
 
+/// The empty pages of the other links.
+std::string other_links(std::uint32_t first_orbit) {
+  const auto bytes = tpc::encode({{0, 1, 2}, {0, 0, 0}, {5, 5, 5}, {9, 9, 9}, {50, 50, 50}}, {}, first_orbit);
+  std::string chain;
+  for (const std::string& page : split_pages({reinterpret_cast<const char*>(bytes.data()), bytes.size()}))
+    chain += page.size() == rdh_size ? page : "";
+  return chain;
+}
+
 TEST_CASE_METHOD(Tool, "A corrupted orbit costs only its page") {
   const auto first = three_pages(1000);
   auto second = three_pages(1256);
-  put(second[1], rdh::orbit, GENERATE(3U, 9000U, 0x8000'04E8U));
+  put(second[1], rdh::orbit, GENERATE(3U, 992U, 9000U, 0x8000'04E8U));
   const std::string before = first[0] + second[0] + first[1] + second[2];
-  write_text(folder / "a.raw", first[2]);
+  write_text(folder / "a.raw", first[2] + other_links(1000) + other_links(1256));
   write_text(folder / "b.raw", before + second[1]);
 
   const std::string reco = "reco a.raw b.raw --until digits -o out.h5";
@@ -38,6 +47,46 @@ TEST_CASE_METHOD(Tool, "A corrupted orbit costs only its page") {
   CHECK(column_of(out, "page_faults", "frame") == Values{1});
   CHECK(column_of(out, "page_faults", "buffer") == Values{1});
   CHECK(out.read<tpc::PageFaults>().offset[0] == before.size());
+
+  make("reco out.h5 --until clusters -o later.h5");
+  CHECK_SAME_TABLE(open("later.h5").read<tpc::PageFaults>(), out.read<tpc::PageFaults>());
+}
+
+TEST_CASE_METHOD(Tool, "Missing links and frames are damage") {
+  const auto pages = three_pages(1000);
+  const std::string whole = pages[0] + pages[1] + pages[2] + other_links(1000);
+  write_text(folder / "whole.raw", whole);
+  write_text(folder / "cut.raw", whole.substr(pages[0].size() + pages[1].size()));
+  write_text(folder / "later.raw", three_pages(1512)[0] + other_links(1512));
+  CHECK(run("reco whole.raw --until digits -o out.h5").err.empty());
+  CHECK_THAT(run("reco cut.raw --until digits -o out.h5").err,
+             ContainsSubstring("frame 0 has no page from 2 of the 720 links"));
+  CHECK(column_of(open("out.h5"), "page_faults", "cru") == Values{0, 10});
+  CHECK_THAT(refusal("reco whole.raw later.raw --until digits --set pages.damage_is_fatal=true -o out.h5"),
+             ContainsSubstring("has no page between frames 0 and 2"));
+}
+
+TEST_CASE_METHOD(Tool, "Each frame keeps its run, counter and first orbit") {
+  std::string file;
+  for (const std::uint32_t counter : {70'001, 70'263}) {
+    std::string item = tf_item("TPC", "RAWDATA", three_pages(32 * counter)[0], 32 * counter);
+    put(item, tf::first_orbit + 4, counter);
+    put<std::uint32_t>(item, tf::first_orbit + 8, 544'122);
+    file += time_frame(item);
+  }
+  write_text(folder / "in.tf", file);
+  make("reco in.tf --until clusters -o clusters.h5");
+  make("reco clusters.h5 -o out.h5" + with_field);
+  CHECK_SAME_TABLE(open("out.h5").read<io::TimeFrames>(),
+                   (io::TimeFrames{{544'122, 544'122}, {70'001, 70'263}, {32 * 70'001, 32 * 70'263}}));
+}
+
+TEST_CASE_METHOD(Tool, "A time-frame file with no usable page is refused") {
+  std::string older = three_pages(1000)[0];
+  put<std::uint32_t>(older, rdh::detector_field, 1);
+  write_text(folder / "in.tf",
+             time_frame(tf_item("TPC", "RAWDATA", older) + tf_item("ITS", "RAWDATA", three_pages(1000)[0])));
+  CHECK_THAT(refusal("reco in.tf --until digits -o out.h5"), ContainsSubstring("in.tf: has no ZS page of the TPC"));
 }
 
 TEST_CASE_METHOD(Tool, "In a time-frame file, a damaged page costs only itself, though it is a whole item") {

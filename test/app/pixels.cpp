@@ -9,7 +9,7 @@ namespace {
 template <class... Tables>
 void write_with(const Path& path, const pixel::Conditions& conditions, const Tables&... tables) {
   io::TableWriter file(path);
-  io::write_pixel_tables(file, conditions);
+  io::stored(conditions).write(file);
   (file.write(tables), ...);
   file.commit();
 }
@@ -68,15 +68,27 @@ TEST_CASE_METHOD(Tool,
   pixel::Conditions conditions = two_modules();
   conditions.modules.sigma_x = conditions.modules.sigma_y = {};
   conditions.topology.errors = pixel::Topology::phase2().errors;
-  write_with(folder / "in.h5", conditions, io::InputDigis{{{}, {1, 1, 0}, {7, 8, 160}, {7, 7, 7}, {1, 0, 9}}});
+  write_with(folder / "in.h5", conditions, pixel::InputDigis{{{}, {1, 1, 0}, {7, 8, 160}, {7, 7, 7}, {1, 0, 9}}});
   const Outcome outcome = run("reco in.h5 -o out.h5");
-  CHECK_THAT(outcome.err, ContainsSubstring("skipped 1 digi with unusable values: row 2"));
+  CHECK_THAT(outcome.err, ContainsSubstring("left out 1 digi with unusable values: row 2"));
   CHECK(values(open("out.h5").read<pixel::Hits>().charge) == std::vector{3250 + 1750});
   CHECK(open("out.h5").has_column("hits", "status"));
 
-  write_tables(folder / "bare.h5", io::InputDigis{{{}, {1}, {7}, {7}, {9}}});
+  write_tables(folder / "bare.h5", pixel::InputDigis{{{}, {1}, {7}, {7}, {9}}});
   CHECK_THAT(refusal("reco bare.h5 -o out.h5"), ContainsSubstring("bare.h5: has no table modules"));
   make("reco bare.h5 --conditions in.h5 -o out.h5");
+}
+
+TEST_CASE_METHOD(Tool, "Phase-1 counts need Phase-1's gains") {
+  const pixel::Conditions conditions = io::read_pixel_conditions(folder / "samples/pixel");
+  const io::PixelEvents raw(folder / "samples/pixel");
+  write_tables(folder / "counts.h5",
+               pixel::InputDigis{pixel::HitFinder(Device::cpu()).unpack(raw.events(), conditions)});
+  make("reco samples/pixel -o expected.h5");
+  CHECK_THAT(refusal("reco counts.h5 --conditions expected.h5 --set pixel.rules=Standalone -o out.h5"),
+             ContainsSubstring("need its gains"));
+  make("reco counts.h5 --conditions samples/pixel -o out.h5");
+  CHECK_SAME_TABLE(open("out.h5").read<pixel::Hits>(), open("expected.h5").read<pixel::Hits>());
 }
 
 } // namespace

@@ -27,10 +27,10 @@ TEST_CASE_METHOD(Tool, "A run in steps equals one run") {
   CHECK_SAME_TABLE(open("again.h5").read<tpc::Tracks>(), whole.read<tpc::Tracks>());
   CHECK_SAME_TABLE(open("again.h5").read<V0s>(), whole.read<V0s>());
 
-  CHECK(whole.tables() ==
-        Names{"cluster_classes", "clusters", "collisions", "outer_tracks", "track_clusters", "tracks", "v0s"});
-  CHECK(open("digits.h5").tables() == Names{"collisions", "digits"});
-  CHECK(open("v0s.h5").tables() == Names{"collisions", "tracks", "v0s"});
+  CHECK(whole.tables() == Names{"cluster_classes", "clusters", "collisions", "outer_tracks", "time_frames",
+                                "track_clusters", "tracks", "v0s"});
+  CHECK(open("digits.h5").tables() == Names{"collisions", "digits", "time_frames"});
+  CHECK(open("v0s.h5").tables() == whole.tables());
   for (const std::string& table : whole.tables()) CHECK(whole.has_column(table, "frame"));
 }
 
@@ -47,18 +47,9 @@ TEST_CASE_METHOD(Tool, "Cascades come in one run, or from the V0s of an earlier 
   }
 }
 
-TEST_CASE_METHOD(Tool, "reco starts from the latest table unless --from names one") {
-  make("reco samples/tpc.h5 -o first.h5");
-  const std::string stricter = " --set track.min_clusters=100";
-  make("reco first.h5 -o latest.h5" + stricter);
-  make("reco first.h5 --from clusters -o redone.h5" + stricter);
-  CHECK(open("latest.h5").table_rows("tracks") == open("first.h5").table_rows("tracks"));
-  CHECK(open("redone.h5").table_rows("tracks") < open("first.h5").table_rows("tracks"));
-}
-
 TEST_CASE_METHOD(Tool, "Without collisions, reco finds them from the tracks, in one run or in steps") {
-  make("reco samples/tpc.raw -o whole.h5");
-  make("reco samples/tpc.raw --until tracks -o tracks.h5");
+  make("reco samples/tpc.raw -o whole.h5" + with_field);
+  make("reco samples/tpc.raw --until tracks -o tracks.h5" + with_field);
   make("reco tracks.h5 -o v0s.h5");
   CHECK_FALSE(open("tracks.h5").has<Collisions>());
   CHECK(open("whole.h5").table_rows("collisions") >= 2);
@@ -84,14 +75,14 @@ TEST_CASE_METHOD(Tool, "Maps and labels reach the tracks, from the input or from
 }
 
 TEST_CASE_METHOD(Tool, "Conditions come from the input, --conditions, --config and --set, in rising precedence") {
-  const auto write_with_field = [&](const Path& name, float bz_tesla) {
+  const auto write_stating = [&](const Path& name, float bz_tesla) {
     io::TableWriter file(folder / name);
+    io::stored(tpc::Conditions{.bz_tesla = bz_tesla}).write(file);
     file.write(tpc::Digits{});
-    file.write_conditions({.bz_tesla = bz_tesla});
     file.commit();
   };
-  write_with_field("in.h5", 0.1F);
-  write_with_field("conditions.h5", 0.2F);
+  write_stating("in.h5", 0.1F);
+  write_stating("conditions.h5", 0.2F);
   write_text(folder / "my.toml", "tpc.bz_tesla = 0.3");
 
   const std::string plain = "reco in.h5 --until clusters -o out.h5";
@@ -128,7 +119,7 @@ TEST_CASE_METHOD(Tool, "Pad gains come from --conditions or the input, and go to
 TEST_CASE_METHOD(Tool, "Digits after the end of the frame are counted") {
   write_tables(folder / "in.h5", tpc::Digits{{0, 0, 0}, {0, 0, 0}, {5, 5, 5}, {9, 5000, 6000}, {50, 50, 50}});
   CHECK_THAT(run("reco in.h5 --until clusters --set cluster.orbits=2 -o out.h5").err,
-             ContainsSubstring("in.h5: ignored 2 digits after the end of the frame"));
+             ContainsSubstring("in.h5: left out 2 digits after the end of the frame"));
 }
 
 TEST_CASE_METHOD(Tool, "--timing names each stage that ran") {
@@ -181,7 +172,7 @@ TEST_CASE_METHOD(Tool, "Tracks that know their collision give V0s, and unusable 
   const Outcome outcome = run("reco in.h5 -o out.h5");
   REQUIRE(outcome.status == 0);
   CHECK_THAT(outcome.out, ContainsSubstring("field -0.5 T"));
-  CHECK_THAT(outcome.err, ContainsSubstring("in.h5: skipped 1 track with unusable values: row 2"));
+  CHECK_THAT(outcome.err, ContainsSubstring("in.h5: left out 1 track with unusable values: row 2"));
   const auto v0s = open("out.h5").read<V0s>();
   REQUIRE(v0s.size() == 1);
   CHECK(v0s.neg[0] == 1);
@@ -206,9 +197,9 @@ TEST_CASE_METHOD(Tool, "Unusable or missing collisions are blamed on their own f
   };
   write("nan.h5", {{0}, {0}, {std::numeric_limits<float>::quiet_NaN()}, {0}});
   write("none.h5", {});
-  CHECK(
-      refusal("reco samples/tpc.raw --collisions nan.h5 -o out.h5").starts_with("driftlane: nan.h5: collisions row 0"));
-  CHECK(run("reco samples/tpc.raw --collisions none.h5 -o out.h5")
+  CHECK(refusal("reco samples/tpc.raw --collisions nan.h5 -o out.h5" + with_field)
+            .starts_with("driftlane: nan.h5: collisions row 0"));
+  CHECK(run("reco samples/tpc.raw --collisions none.h5 -o out.h5" + with_field)
             .err.starts_with("driftlane: none.h5: has no collisions for 1 frame"));
 }
 

@@ -14,6 +14,9 @@ struct Outcome {
   std::string err;
 };
 
+/// Pages state no field, so a run from them to tracks needs this.
+inline const std::string with_field = " --bz-tesla 0.5 ";
+
 /// A test's own folder, in which `samples/` holds inputs that all tests share.
 class Tool {
 public:

@@ -30,10 +30,10 @@ public:
 
   Results operator()(std::span<const std::byte> pages) {
     Results results{find_clusters_(tpc::Pages{{pages}, 0})};
-    results.tracks = find_tracks_(results.clusters, {});
-    results.collisions = find_collisions_(results.tracks, {});
-    results.v0s = find_v0s_(results.tracks, results.collisions, {});
-    results.cascades = find_cascades_(results.v0s, results.tracks, results.collisions, {});
+    results.tracks = find_tracks_(results.clusters, in_alice);
+    results.collisions = find_collisions_(results.tracks, in_alice);
+    results.v0s = find_v0s_(results.tracks, results.collisions, in_alice);
+    results.cascades = find_cascades_(results.v0s, results.tracks, results.collisions, in_alice);
     return results;
   }
 

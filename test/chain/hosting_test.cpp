@@ -7,6 +7,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <future>
+#include <thread>
 
 using namespace driftlane;
 using namespace driftlane::test;
@@ -66,4 +67,17 @@ TEST_CASE("a thousand frames in a row leave memory flat") {
   }
   CHECK(n_refused == 125);
   CHECK(100 * peaks[1] <= 105 * peaks[0]);
+}
+
+TEST_CASE("a stage works in an arena of one thread while the host enqueues tasks there", "[threads]") {
+  const tpc::Digits digits = strange_collision(1);
+  tpc::ClusterFinder find(Device::cpu());
+  const tpc::Clusters expected = find(digits);
+  tbb::task_arena arena(1);
+  // Each such task makes TBB lend the arena a second thread for a moment.
+  const std::jthread host([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(200))) arena.enqueue([] {});
+  });
+  for (int call = 0; call < 100; ++call)
+    REQUIRE(differences<tpc::Clusters>(arena.execute([&] { return find(digits); }), expected).empty());
 }

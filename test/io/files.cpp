@@ -17,7 +17,7 @@ TEST_CASE("A pending file replaces its target only when committed") {
   CHECK(read_text(folder / "out") == "old");
   CHECK(folder.names() == Names{"out"});
 
-  const io::PendingFile file(folder / "out");
+  io::PendingFile file(folder / "out");
   write_pending(file, "new");
   CHECK(read_text(folder / "out") == "old");
   file.commit();
@@ -29,7 +29,7 @@ TEST_CASE("A pending file is written through a link") {
   const ScratchFolder folder;
   write_text(folder / "real", "old");
   create_symlink(folder / "real", folder / "link");
-  const io::PendingFile file(folder / "link");
+  io::PendingFile file(folder / "link");
   write_pending(file, "new");
   file.commit();
   CHECK(is_symlink(folder / "link"));

@@ -2,8 +2,9 @@
 
 // For tests that work with files.
 
+#include "io/conditions.hpp"
+#include "io/hdf5.hpp"
 #include "io/scratch_folder.hpp"
-#include "io/tables.hpp"
 #include "support/devices.hpp"
 
 #include <catch2/catch_test_macros.hpp>
@@ -28,16 +29,15 @@ template <Table... T> void write_tables(const Path& path, const T&... tables) {
 }
 
 /// Adds a column as another program might write it: of any type, and with no checks.
-template <class T> void put_column(io::Hdf5Writer& file, const std::string& name, const std::vector<T>& values) {
-  file.append(name, io::row_type<T>(), values.data(), values.size());
+template <class T>
+void put_column(io::Sink& file, const std::string& table, const std::string& column, std::vector<T> values) {
+  file.append({table, {{column, Column(std::move(values))}}});
 }
 
 /// A column as it is stored, whatever its type.
-inline std::vector<double> column_of(const io::Hdf5Reader& file, std::string_view table, std::string_view column) {
-  const std::string name = io::column_path(table, column);
-  std::vector<double> values(file.rows(name));
-  file.read_column(name, {0, values.size()}, io::row_type<double>(), values.data());
-  return values;
+inline std::vector<double> column_of(const io::TableReader& file, std::string_view table, std::string_view column) {
+  const auto values = file.read<double>(table, column, {0, file.rows(table, column)});
+  return {values.begin(), values.end()};
 }
 
 } // namespace driftlane::test

@@ -28,10 +28,9 @@ public:
     std::ostringstream text;
     for (const io::PageFrame& frame : frames) {
       const io::LoadedPages loaded(paths, frame);
-      const auto first_orbit = loaded.pages().first_orbit;
-      text << frame.number << " from " << (first_orbit ? std::to_string(*first_orbit) : "?") << ':';
+      text << frame.number << " from " << frame.first_orbit << ':';
       for (const auto buffer : loaded.pages().buffers) {
-        tpc::for_each_page(buffer, [&](std::size_t /*offset*/, std::uint32_t orbit) { text << ' ' << orbit; });
+        tpc::for_each_page(buffer, [&](const tpc::PageHeader& page) { text << ' ' << page.orbit; });
       }
       text << '\n';
     }
@@ -81,8 +80,12 @@ TEST_CASE_METHOD(RawFiles, "Faults get their offsets in the file") {
   add_pages({100});
   add_pages({110, 100, 110, 100, 100});
   const io::LoadedPages loaded(paths, io::frames_of_page_files(paths, 10).front());
-  const tpc::PageFaults faults = loaded.in_files({.buffer = {0, 1, 1, 1}, .offset = {0, 0, rdh_size, 2 * rdh_size}});
-  CHECK(std::vector(faults.offset.begin(), faults.offset.end()) ==
+  const tpc::PageFaults faults = loaded.in_files({.buffer = {0, 1, 1, 1},
+                                                  .offset = {0, 0, rdh_size, 2 * rdh_size},
+                                                  .cru = {0, 0, 0, 0},
+                                                  .cause = std::vector(4, tpc::PageFault::overrun)});
+  CHECK(std::ranges::count(faults.cause, tpc::PageFault::missing_link) == tpc::n_links - 1);
+  CHECK(std::vector(faults.offset.begin(), faults.offset.begin() + 4) ==
         std::vector<std::uint64_t>{0, rdh_size, 3 * rdh_size, 4 * rdh_size});
 }
 
@@ -93,7 +96,7 @@ TEST_CASE_METHOD(RawFiles, "Time-frame files give their TPC pages, frame by fram
       time_frame(tf_item("ITS", "RAWDATA", "other")));
   add(time_frame(tf_item("TPC", "RAWDATA", empty_page(9))));
   CHECK(io::has_o2_signature(paths.front()));
-  CHECK(listing(io::frames_of_tf_files(paths)) == "0 from 32: 33 35 34\n2 from ?: 9\n");
+  CHECK(listing(io::frames_of_tf_files(paths)) == "0 from 32: 33 35 34\n2 from 9: 9\n");
 }
 
 TEST_CASE_METHOD(RawFiles, "A data header may be an older, shorter one, and have others after it") {
@@ -102,7 +105,7 @@ TEST_CASE_METHOD(RawFiles, "A data header may be an older, shorter one, and have
   put<std::uint32_t>(old, tf::flags, 1);
   put<std::uint64_t>(old, tf::payload_size, rdh_size);
   add(time_frame(old + tf_item("", "", "") + empty_page(33)));
-  CHECK(listing(io::frames_of_tf_files(paths)) == "0 from ?: 33\n");
+  CHECK(listing(io::frames_of_tf_files(paths)) == "0 from 33: 33\n");
 }
 
 TEST_CASE_METHOD(RawFiles, "A time-frame file cut anywhere is refused") {

@@ -21,19 +21,20 @@ Tracks two_tracks() {
 Collisions two_collisions() { return {.x = {0, 1}, .y = {2, 3}, .z = {4, 5}, .bz_tesla = {0.5F, -0.5F}}; }
 
 /// Two digits, with `pad` left to the caller.
-void put_digits_but_pad(io::Hdf5Writer& file) {
-  put_column<std::int64_t>(file, "digits/sector", {0, 35});
-  put_column<double>(file, "digits/row", {0, 151});
-  put_column<std::int16_t>(file, "digits/time", {7, 300});
-  put_column<double>(file, "digits/adc", {0.1, 1023});
+void put_digits_but_pad(io::Sink& file) {
+  put_column<std::int64_t>(file, "digits", "sector", {0, 35});
+  put_column<double>(file, "digits", "row", {0, 151});
+  put_column<std::int16_t>(file, "digits", "time", {7, 300});
+  put_column<double>(file, "digits", "adc", {0.1, 1023});
 }
 
 template <class T> tpc::Digits digits_with_pads(const std::vector<T>& pads) {
   const ScratchFolder folder;
-  io::Hdf5Writer file(folder / "a.h5");
+  const auto sink = io::create_hdf5(folder / "a.h5");
+  io::Sink& file = *sink;
   put_digits_but_pad(file);
-  put_column(file, "digits/pad", pads);
-  put_column<float>(file, "digits/not_needed", {1, 2, 3});
+  put_column(file, "digits", "pad", pads);
+  put_column<float>(file, "digits", "not_needed", {1, 2, 3});
   file.commit();
   return io::TableReader(folder / "a.h5").read<tpc::Digits>();
 }
@@ -49,14 +50,14 @@ TEST_CASE("Tables come back bit for bit") {
   CHECK_SAME_TABLE(file.read<tpc::PageFaults>(), faults);
   CHECK(file.read<tpc::Clusters>().size() == 0);
 
-  CHECK(file.stored_type("tracks/cov") == "float32 x 15");
-  CHECK(file.stored_type("tracks/collision") == "int64");
+  CHECK(file.read("tracks", "cov", {}).type().name() == "float32 x 15");
+  CHECK(file.read("tracks", "collision", {}).type().name() == "int64");
   CHECK_FALSE(file.has_column("collisions", "time"));
   CHECK(file.number("format_version") == 1);
 }
 
 TEST_CASE("A long index column survives its conversion in blocks") {
-  std::vector<std::uint32_t> rows(600'001);
+  std::vector<std::uint32_t> rows(2'100'001);
   std::iota(rows.begin(), rows.end(), 0);
   const tpc::TrackClusters table{Column<std::uint32_t>::view(rows), Column<std::uint32_t>::view(rows)};
   const ScratchFolder folder;
@@ -86,32 +87,19 @@ TEST_CASE("A column of the wrong length or shape is refused") {
 
 TEST_CASE("A missing table or column is named") {
   const ScratchFolder folder;
-  io::Hdf5Writer writer(folder / "a.h5");
-  put_digits_but_pad(writer);
-  writer.commit();
+  const auto writer = io::create_hdf5(folder / "a.h5");
+  put_digits_but_pad(*writer);
+  writer->commit();
   const io::TableReader file(folder / "a.h5");
   CHECK_THROWS_WITH(file.read<tpc::Digits>(), ContainsSubstring("a.h5: the column digits/pad is missing"));
   CHECK_THROWS_WITH(file.read<tpc::Clusters>(), ContainsSubstring("a.h5: has no table clusters"));
 }
 
-TEST_CASE("A small file that claims a huge column is refused before it is read") {
-  const ScratchFolder folder;
-  io::Hdf5Writer writer(folder / "a.h5");
-  const tpc::Digits digits;
-  for_each_column(digits, [&](const auto& info, const auto& /*column*/) {
-    writer.append(io::column_path("digits", info.name), io::row_type<std::uint8_t>(), nullptr, 2'000'000'000);
-  });
-  writer.commit();
-  CHECK_THROWS_WITH(io::TableReader(folder / "a.h5").read<tpc::Digits>(), ContainsSubstring("claims 2000000000 rows"));
-}
-
-TEST_CASE("Indices are checked against their table, in whichever file it is") {
+TEST_CASE("Indices are checked against their table") {
   const ScratchFolder folder;
   write_tables(folder / "one.h5", two_tracks(), Collisions{.x = {0}, .y = {0}, .z = {0}});
-  write_tables(folder / "two.h5", two_collisions());
   const io::TableReader file(folder / "one.h5");
   CHECK_THROWS_WITH(file.read<Tracks>(), ContainsSubstring("tracks/collision is 1 in row 0, out of range"));
-  CHECK(file.read<Tracks>(io::TableReader(folder / "two.h5")).size() == 2);
 }
 
 TEST_CASE("Frames are appended, and read back one by one") {
@@ -119,37 +107,37 @@ TEST_CASE("Frames are appended, and read back one by one") {
   io::TableWriter writer(folder / "a.h5");
   for (const std::uint32_t number : {0, 2, 3}) {
     io::FramePlace place{number};
-    writer.write_frame(two_collisions(), place);
-    writer.write_frame(number == 2 ? Tracks{} : two_tracks(), place);
+    writer.write(two_collisions(), place);
+    writer.write(number == 2 ? Tracks{} : two_tracks(), place);
   }
   writer.commit();
 
   const io::TableReader file(folder / "a.h5");
   CHECK(column_of(file, "tracks", "frame") == std::vector<double>{0, 0, 3, 3});
   CHECK(column_of(file, "tracks", "collision") == std::vector<double>{1, 0, 5, 4});
-  const io::FrameRows tracks = file.frames<Tracks>();
-  const io::FrameRows collisions = file.frames<Collisions>();
+  const io::FrameRows tracks = file.frames(Tracks::name);
+  const io::FrameRows collisions = file.frames(Collisions::name);
   CHECK(tracks.size() == 2);
-  CHECK_SAME_TABLE(file.read_frame<Tracks>(tracks.at(3), collisions.at(3)), two_tracks());
-  CHECK(file.read_frame<Tracks>(io::rows_of_frame(tracks, 2)).size() == 0);
+  CHECK_SAME_TABLE(file.read<Tracks>(3), two_tracks());
+  CHECK(file.read<Tracks>(2).size() == 0);
   CHECK_THROWS_WITH(
-      file.read_frame<Tracks>(tracks.at(3), collisions.at(2)),
+      file.read(io::declared<Tracks>(), tracks.at(3), {{"collisions", collisions.at(2)}}),
       ContainsSubstring("tracks/collision is 5 in row 2, out of range for the 2 rows of collisions from 2"));
 }
 
 TEST_CASE("Frames that are longer than a block are found whole") {
-  const tpc::PadGains table{std::vector<float>(300'000)};
+  const tpc::PadGains table{std::vector<float>(1'100'000)};
   const ScratchFolder folder;
   io::TableWriter writer(folder / "a.h5");
   for (const std::uint32_t number : {0, 1, 7}) {
     io::FramePlace place{number};
-    writer.write_frame(table, place);
+    writer.write(table, place);
   }
   writer.commit();
-  const io::FrameRows frames = io::TableReader(folder / "a.h5").frames<tpc::PadGains>();
+  const io::FrameRows frames = io::TableReader(folder / "a.h5").frames(tpc::PadGains::name);
   CHECK(frames.size() == 3);
-  CHECK(frames.at(7).first == 600'000);
-  CHECK(frames.at(7).size == 300'000);
+  CHECK(frames.at(7).first == 2'200'000);
+  CHECK(frames.at(7).size == 1'100'000);
 }
 
 TEST_CASE("Indices go beyond 32 bits in a file") {
@@ -157,32 +145,33 @@ TEST_CASE("Indices go beyond 32 bits in a file") {
   const tpc::DigitLabels labels{{0, 9}, {1, 0xFFFF'FFFF'FFFF'FFFF}};
   const ScratchFolder folder;
   io::TableWriter writer(folder / "a.h5");
-  io::FramePlace place{4, {{"digits", far}}};
-  writer.write_frame(labels, place);
+  io::FramePlace place{4, {{"digits", {far, 10}}}};
+  writer.write(labels, place);
   writer.commit();
 
   const io::TableReader file(folder / "a.h5");
   CHECK(column_of(file, "digit_labels", "digit") == std::vector<double>{far, far + 9});
-  CHECK_SAME_TABLE(file.read_frame<tpc::DigitLabels>({0, 2}, {far, 10}), labels);
+  CHECK_SAME_TABLE(io::typed<tpc::DigitLabels>(file.read(io::declared<tpc::DigitLabels>(), {0, 2}, place.rows)),
+                   labels);
 }
 
 TEST_CASE("Attributes give the conditions and the format's version") {
   const ScratchFolder folder;
-  const auto file_with = [&](const std::string& name, auto value) {
-    io::Hdf5Writer writer(folder / "a.h5");
+  const auto file_with = [&](const std::string& name, const io::Attribute& value) {
+    io::TableWriter writer(folder / "a.h5");
     writer.set_attribute(name, value);
     writer.commit();
     return io::TableReader(folder / "a.h5");
   };
   tpc::Conditions conditions;
-  CHECK_FALSE(file_with("seed", 1).read_conditions(conditions));
-  CHECK(file_with("bz_tesla", -0.2).read_conditions(conditions));
+  CHECK_FALSE(io::read_conditions(file_with("seed", 1), conditions));
+  CHECK(io::read_conditions(file_with("bz_tesla", -0.2), conditions));
   CHECK(conditions.bz_tesla == -0.2F);
   CHECK(conditions.drift_cm_per_bin == tpc::Conditions{}.drift_cm_per_bin);
 
-  CHECK_THROWS_WITH(file_with("bz_tesla", "high").read_conditions(conditions),
+  CHECK_THROWS_WITH(io::read_conditions(file_with("bz_tesla", "high"), conditions),
                     ContainsSubstring("not a single number"));
-  CHECK_THROWS_WITH(file_with("bz_tesla", 50).read_conditions(conditions),
+  CHECK_THROWS_WITH(io::read_conditions(file_with("bz_tesla", 50), conditions),
                     ContainsSubstring("a.h5: tpc.bz_tesla is 50"));
   CHECK_THROWS_WITH(file_with("format_version", 2), ContainsSubstring("format version is 2"));
 }

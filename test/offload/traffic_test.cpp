@@ -1,6 +1,6 @@
 // What passes between the host and an offload device.
 
-#include "core/engines.hpp"
+#include "core/stage_factory.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
 #include "support/tracks.hpp"
@@ -32,7 +32,7 @@ template <class Action> Cost cost_of(const Device& device, const Action& action)
 /// Each page as a buffer of its own.
 tpc::Pages page_by_page(std::span<const std::byte> bytes) {
   std::vector<std::size_t> begins;
-  tpc::for_each_page(bytes, [&](std::size_t offset, std::uint32_t /*orbit*/) { begins.push_back(offset); });
+  tpc::for_each_page(bytes, [&](const tpc::PageHeader& page) { begins.push_back(page.offset); });
   begins.push_back(bytes.size());
   tpc::Pages pages;
   for (std::size_t i = 0; i + 1 < begins.size(); ++i) {
@@ -65,19 +65,19 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   CHECK(clustering.bytes_to_host <= pages.buffers.size() + few_words);
 
   tpc::Tracks tracks;
-  const Cost detector = cost_of(device, [&] { find_tracks({}, {}); });
+  const Cost detector = cost_of(device, [&] { find_tracks({}, in_alice); });
   CHECK(detector.bytes_to_device <= 4 * few_words);
-  const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, {}); });
+  const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, in_alice); });
   CHECK(tracking.launches <= (n_collisions == 2 ? 750U : 1500U)); // The long frame has seams, which take as many again.
   CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= detector.bytes_to_device + few_words);
 
   V0s v0s;
-  const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, {}); });
+  const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, in_alice); });
   CHECK(vertexing.launches <= 150);
   CHECK(vertexing.bytes_to_device + vertexing.bytes_to_host <= few_words);
 
   CascadeFinder find_cascades(device, {.lambda_window = 1});
-  const Cost cascading = cost_of(device, [&] { find_cascades(v0s, tracks, frame.collisions, {}); });
+  const Cost cascading = cost_of(device, [&] { find_cascades(v0s, tracks, frame.collisions, in_alice); });
   CHECK(cascading.launches <= 150);
   CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= few_words);
 
@@ -100,7 +100,7 @@ TEST_CASE("a frame of many slabs takes the tracker no more launches than one of 
         clusters = joined(clusters, ideal_clusters({0.2, 0.5, 0.4, 1782.0 * edge - before}));
     }
     tpc::Tracker find(device);
-    return cost_of(device, [&] { CHECK(std::cmp_equal(find(clusters, {}).size(), 2 * n_edges)); }).launches;
+    return cost_of(device, [&] { CHECK(std::cmp_equal(find(clusters, in_alice).size(), 2 * n_edges)); }).launches;
   };
   CHECK(launches(60) <= launches(10) + 20); // Longer keys may take a sort one more pass.
 }

@@ -10,12 +10,12 @@ run() { env -i "HOME=$scratch" "PATH=$scratch/environment/bin:/usr/bin:/bin" "$@
 
 run driftlane demo
 test -s demo/report.html
-run driftlane reco demo/tpc.raw --until tracks -o tracks.h5
+run driftlane reco demo/tpc.raw --conditions demo/tpc.h5 --until tracks -o tracks.h5
 run python -c '
 import driftlane as dl
 file = dl.read("tracks.h5")
-assert (dl.tpc.Tracker()(file["clusters"], dl.tpc.Conditions()).q_pt == file["tracks"].q_pt).all()'
+assert (dl.tpc.Tracker()(file["clusters"], dl.tpc.read_conditions("tracks.h5")).q_pt == file["tracks"].q_pt).all()'
 if [[ $1 == *.whl ]]; then # It must carry every library but the system's own.
-  ! run ldd environment/lib/python*/site-packages/driftlane/{bin/driftlane,*.so} | grep '=>' | grep -vE "=> ($scratch|/lib|/usr/lib)" || exit 1
+  ! run ldd environment/lib/python*/site-packages/driftlane/*.so | grep '=>' | grep -vE "=> ($scratch|/lib|/usr/lib)" || exit 1
 fi
 echo "$1 works in a new environment"

@@ -47,3 +47,13 @@ TEST_CASE("after the first events, a call allocates nothing but the handles of i
   CHECK(n_calls == n_columns * events.size());
   CHECK(most - least < 1024);
 }
+
+TEST_CASE("letting go of results allocates nothing") {
+  const auto batch = sim::simulate_pixels({.events = 1, .pile_up = 2});
+  pixel::HitFinder find(Device::cpu());
+  std::vector<pixel::FoundHits> results(50);
+  for (auto& hits : results) hits = find(batch.views(), batch.conditions);
+  const std::size_t before = n_allocations;
+  results.clear();
+  CHECK(n_allocations == before);
+}

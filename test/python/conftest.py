@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import driftlane as dl
-from helpers import tool
+from helpers import IN_ALICE, tool
 
 
 def _refuse_other_hosts(event, arguments):
@@ -46,7 +46,7 @@ def samples(tmp_path_factory):
         tables = {"digits": truth.digits, "collisions": truth.collisions}
         return {name: dict(table) | {"frame": [number] * len(table)} for name, table in tables.items()}
 
-    dl.write(folder / "frames.h5", map(frame, [0, 1, 3]))
+    dl.write(folder / "frames.h5", map(frame, [0, 1, 3]), conditions=IN_ALICE)
     tool("encode", folder / "frames.h5", "-o", folder / "frames.raw")
     tool("reco", folder / "frames.h5", "-o", folder / "frames_reco.h5")
     return folder

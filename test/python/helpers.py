@@ -1,9 +1,14 @@
+import os
 import subprocess
 import sys
 
 import numpy as np
 import uproot
 
+import driftlane as dl
+
+PROGRAM = os.path.abspath(os.environ.get("DRIFTLANE_TOOL", "build/release/bin/driftlane"))
+IN_ALICE = dl.tpc.Conditions(bz_tesla=0.5)
 AXES = ["Y", "Z", "Snp", "Tgl", "1Pt"]
 
 

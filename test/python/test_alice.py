@@ -1,8 +1,13 @@
+import io
+import struct
 import tomllib
 import tracemalloc
+from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
+import uproot
 
 import driftlane as dl
 from helpers import assert_has_columns_of, refusal, tool, write_ao2d
@@ -88,8 +93,55 @@ def test_v0s_of_an_ao2d_can_be_redone_by_the_tool(event):
     assert_has_columns_of(found["v0s"], again["v0s"])
     assert tomllib.loads(found.attributes["settings"]) == tomllib.loads(again.attributes["settings"])
     assert dl.alice.find_v0s("AO2D.root", dl.V0Finder(dl.V0Settings.preset("thesis"), r_max=90), bz_tesla=0.5) == found
-    with pytest.warns(UserWarning, match="kilogauss"):
+    with pytest.raises(dl.SettingError, match="-5 kilogauss are -0.5 tesla"):
         dl.alice.read("AO2D.root", bz_tesla=-5)
+
+
+def test_kept_columns_go_on_to_new_v0s_and_cascades(event):
+    write_ao2d("AO2D.root", {"DF_1": event, "DF_2": event})
+    first = ["reco", "AO2D.root", "--set=tpc.bz_tesla=0.5", "--keep=dedx=fTPCSignal"]
+    later = ["--until=cascades", "--set=v0.r_max=90", "--set=cascade.lambda_window=1"]
+    tool(*first, "-o", "v0s.h5")
+    tool("reco", "v0s.h5", *later, "-o", "steps.h5")
+    tool(*first, *later, "-o", "whole.h5")
+    assert dl.read("steps.h5") == dl.read("whole.h5")
+    assert len(dl.read("steps.h5")["cascades"].bachelor_dedx) > 0
+
+
+def test_a_url_keeps_its_slashes(event):
+    write_ao2d("AO2D.root", {"DF_1": event})
+    url, content, asked = "mock://localhost//data/AO2D.root", Path("AO2D.root").read_bytes(), set()
+
+    class Server(fsspec.AbstractFileSystem):
+        protocol = "mock"
+        _strip_protocol = staticmethod(str)
+
+        def _open(self, path, *_arguments, **_keywords):
+            asked.add(path)
+            return io.BytesIO(content)
+
+        def info(self, path, **_keywords):
+            return {"name": path, "size": len(content), "type": "file"}
+
+        def cat_file(self, path, start=None, end=None, **_keywords):
+            return self._open(path).getvalue()[start:end]
+
+    fsspec.register_implementation("mock", Server, clobber=True)
+    assert dl.alice.read(url, bz_tesla=0.5) == dl.alice.read("AO2D.root", bz_tesla=0.5)
+    assert asked == {url}
+    assert dl.batch._groups([url], []) == [(url,)]
+
+
+def test_an_esds_field_does_not_depend_on_its_date(reference):
+    path = reference / "v0/root/pp2007_AliESDs.root"
+    with uproot.open(path) as file:
+        date = struct.pack(">I", file.key("esdTree").fDatime)
+    Path("copy.root").write_bytes(
+        path.read_bytes().replace(date, struct.pack(">I", (2023 - 1995) << 26 | 1 << 22 | 1 << 17))
+    )
+    assert set(dl.alice.read("copy.root")["collisions"].bz_tesla) == {-0.5}
+    with pytest.raises(dl.FileError, match=r"fitted in a field of -0\.5 T, not 0\.5"):
+        dl.alice.read("copy.root", bz_tesla=0.5)
 
 
 def test_memory_does_not_grow_with_the_file(event, monkeypatch):
@@ -121,7 +173,7 @@ def test_what_cannot_be_read_gets_one_line(event):
     assert "already has a column neg_px" in refusal(*v0s, "AO2D.root", "--keep=px=fTPCSignal")
     assert "no directory DF_2" in refusal(*v0s, "AO2D.root", "--directory=DF_2")
     assert "v0.dca" in refusal(*v0s, "AO2D.root", "--set=v0.dca=1")
-    assert "the field is --bz-tesla" in refusal(*v0s, "AO2D.root", "--set=tpc.bz_tesla=0.2")
+    assert "no record of track.min_clusters = 50" in refusal(*v0s, "AO2D.root", "--set=track.min_clusters=50")
     assert "beyond the 1" in refusal(*v0s, "broken.root")
-    assert "neither an ESD nor an AO2D" in refusal(*v0s, "other.root")
+    assert "has no table from which to make v0s" in refusal(*v0s, "other.root")
     assert "required" in refusal("v0s", "AO2D.root", status=2)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -69,6 +70,40 @@ def test_a_rerun_redoes_only_what_changed(samples):
     assert statuses(run("--preset", "thesis")) == ["done", "skipped"]
 
 
+def test_a_rerun_with_other_code_redoes_everything(samples):
+    shutil.copytree(Path(dl.__file__).parent, "site/driftlane")
+
+    def summary():
+        return command(
+            "map", samples / "reco.h5", "-o", "out", env=os.environ | {"PYTHONPATH": os.path.abspath("site")}
+        ).stdout
+
+    assert [summary()[:6] for _ in range(2)] == ["1 done", "0 done"]
+    [module] = Path("site/driftlane").glob("_core.*.so")
+    module.write_bytes(module.read_bytes() + b"another build")
+    assert summary().startswith("1 done")
+
+
+def test_page_files_that_share_frames_go_together(samples):
+    chain, at = (samples / "frames.raw").read_bytes(), 0
+    parts = {}
+    while at < len(chain):
+        size, cru = struct.unpack_from("<H4xH", chain, at + 8)
+        parts.setdefault(f"cru{cru % 3}.raw", []).append(chain[at : at + size])
+        at += size
+    for folder in "ab":
+        os.mkdir(folder)
+        for name, pages in parts.items():
+            Path(folder, name).write_bytes(b"".join(pages))
+    inputs = [*sorted(Path().glob("?/*.raw")), samples / "frames.raw"]
+    outcomes = reconstruct(inputs, "out", ["--until=clusters"], progress=False)
+    assert [len(outcome.inputs) for outcome in outcomes] == [3, 3, 1]
+    assert dl.read(outcomes[0].output) == dl.read(outcomes[1].output) == dl.read(outcomes[2].output)
+    shutil.copy("a/cru0.raw", "a/again.raw")
+    with pytest.raises(dl.InputError, match="unclear which files go together"):
+        reconstruct(Path("a").iterdir(), "out", progress=False)
+
+
 def test_outputs_of_another_split_are_pointed_out(samples):
     [whole] = reconstruct(samples / "frames_reco.h5", "out", progress=False)
     outcomes = reconstruct(samples / "frames_reco.h5", "out", split=True, progress=False)
@@ -78,7 +113,19 @@ def test_outputs_of_another_split_are_pointed_out(samples):
 @pytest.mark.parametrize("split", [[], ["--split"]])
 def test_a_bad_file_is_reported_and_the_others_finish(samples, split):
     Path("bad.h5").write_text("nothing")
-    done = command("map", "bad.h5", samples / "tpc.raw", "none.root", "-o", "out", *split, "--", "--until", "cascades")
+    done = command(
+        "map",
+        "bad.h5",
+        samples / "tpc.raw",
+        "none.root",
+        "-o",
+        "out",
+        *split,
+        "--set=tpc.bz_tesla=0.5",
+        "--",
+        "--until",
+        "cascades",
+    )
     assert (done.returncode, done.stdout) == (1, "1 done, 0 up to date, 2 failed; see out\n")
     assert all(text in done.stderr for text in ("bad.h5: not an HDF5 file", "none.root: cannot be read", "100%"))
     [output] = Path("out").glob("[!.]*")

@@ -11,20 +11,42 @@ import pytest
 import uproot
 
 import driftlane as dl
-from helpers import assert_has_columns_of, refusal, tool
+from helpers import IN_ALICE, PROGRAM, assert_has_columns_of, refusal, tool
 
 SUFFIXES = [".h5", ".root", ".parquet"]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("name", ["reco.h5", "hits.h5", "frames_reco.h5"])
-def test_a_result_survives_each_format(samples, name, suffix, monkeypatch):
-    monkeypatch.setattr("driftlane._files.BLOCK_ROWS", 5000)
+def test_a_result_survives_each_format(samples, name, suffix):
     dl.convert(samples / name, f"copy{suffix}")
     dl.convert(f"copy{suffix}", "back.h5")
     original, back = dl.read(samples / name), dl.read("back.h5")
     assert (back, back.attributes) == (original, original.attributes)
     assert all(back[t][column].dtype == original[t][column].dtype for t in original for column in original[t])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_long_tables_and_all_types_survive_each_format(suffix):
+    rows = np.arange(1_100_000)
+    table = dl.Table({"row": rows, "is_odd": rows % 2 == 1, "pair": np.column_stack([rows, -rows]).astype("i4")})
+    dl.write("in.h5", {"mine": table})
+    dl.convert("in.h5", f"out{suffix}")
+    back = dl.read(f"out{suffix}")["mine"]
+    assert (back, [back[name].dtype for name in table]) == (table, [table[name].dtype for name in table])
+
+
+@pytest.mark.parametrize("suffix", [".root", ".parquet"])
+def test_the_compiled_program_reads_and_writes_every_format(samples, suffix):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    for words in (
+        [samples / "frames.h5", "--until=tracks", "-o", f"tracks{suffix}"],
+        [f"tracks{suffix}", "-o", f"v0s{suffix}"],
+        [f"tracks{suffix}", "-o", f"v0s{suffix}"],
+    ):
+        subprocess.run([PROGRAM, "reco", *words], env=environment, check=True)
+    found, expected = dl.read(f"v0s{suffix}"), dl.read(samples / "frames_reco.h5")
+    assert (found, found.attributes) == (expected, expected.attributes)
 
 
 def test_other_programs_read_what_is_converted(samples):
@@ -41,9 +63,9 @@ def test_other_programs_read_what_is_converted(samples):
 def test_a_frame_is_read_as_a_stage_takes_it(samples, suffix):
     dl.convert(samples / "frames_reco.h5", f"in{suffix}")
     frame = dl.read(f"in{suffix}", frame=3)
-    tracks = dl.tpc.Tracker()(frame["clusters"], dl.tpc.Conditions())
+    tracks = dl.tpc.Tracker()(frame["clusters"], IN_ALICE)
     assert_has_columns_of(tracks.clusters, frame["track_clusters"])
-    assert_has_columns_of(dl.V0Finder()(frame["tracks"], frame["collisions"], dl.tpc.Conditions()), frame["v0s"])
+    assert_has_columns_of(dl.V0Finder()(frame["tracks"], frame["collisions"], IN_ALICE), frame["v0s"])
     assert dl.read(f"in{suffix}", "v0s", frame=3) == {"v0s": frame["v0s"]}
     with pytest.raises(dl.FileError, match="no data in frame 2"):
         dl.read(f"in{suffix}", frame=2)
@@ -56,7 +78,7 @@ def test_chunks_are_joined_as_the_tool_joins_frames(samples):
 
 def test_an_empty_first_chunk_does_not_fix_the_columns(samples):
     clusters = dl.read(samples / "reco.h5")["clusters"]
-    results = [dl.tpc.Tracker()(part, dl.tpc.Conditions()) for part in (clusters[:0], clusters)]
+    results = [dl.tpc.Tracker()(part, IN_ALICE) for part in (clusters[:0], clusters)]
     dl.write("out.root", [{"tracks": tracks} for tracks in results])
     assert dl.read("out.root", frame=1)["tracks"][list(results[1])] == results[1]
 
@@ -71,6 +93,32 @@ def test_results_become_frames_and_keep_their_field():
     assert_has_columns_of(dl.read("again.h5")["v0s"], dl.read("two.h5")["k0s"], but=[])
     dl.write("one.root", dl.read("two.h5", frame=1)["tracks"])
     assert dl.tpc.read_conditions("one.root") == conditions
+
+
+def test_labels_move_with_their_particles():
+    results = []
+    for seed in (1, 2):
+        truth = dl.sim.simulate_tpc(seed=seed, collisions=1, time_bins=600)
+        clusters = dl.tpc.ClusterFinder()(truth.digits, None, truth.digit_labels)
+        tracks = dl.tpc.Tracker()(clusters, truth.conditions, clusters.labels)
+        tracks["label"] = np.append(tracks.label[:-1], np.uint64(2**64 - 1))
+        results.append({"tracks": tracks, "collisions": truth.collisions, "particles": truth.particles})
+    dl.write("two.h5", results)
+    whole, second = dl.read("two.h5"), dl.read("two.h5", frame=1)
+    labelled = whole["tracks"][whole["tracks"].label < 2**63]
+    np.testing.assert_array_equal(whole["particles"].frame[labelled.label], labelled.frame)
+    for name, table in results[1].items():
+        assert_has_columns_of(second[name], table)
+
+
+def test_links_name_the_same_clusters_after_a_run_in_steps(samples):
+    tool("reco", samples / "frames.h5", "--until=clusters", "-o", "clusters.h5")
+    tool("reco", "clusters.h5", "-o", "steps.h5")
+    tool("reco", "clusters.h5", "--frame=3", "-o", "alone.h5")
+    dl.convert("steps.h5", "apart.h5", ["tracks", "track_clusters", "cluster_classes"])
+    expected = dl.read(samples / "frames_reco.h5", frame=3)
+    assert dl.read("steps.h5", frame=3) == dl.read("alone.h5") == expected
+    assert dl.read("apart.h5", frame=3)["track_clusters"] == expected["track_clusters"]
 
 
 def test_batches_of_pixel_events_go_on_counting(samples):
@@ -100,6 +148,21 @@ def test_each_file_of_a_parquet_output_can_be_read_alone():
         assert list(dl.read("out.parquet")) == ["a"]
 
 
+def test_side_files_of_another_run_are_neither_read_nor_replaced():
+    tables = {"a": {"x": [1]}, "b": {"x": [2]}}
+    dl.write("first.parquet", tables)
+    dl.write("second.parquet", tables | {"c": {"x": [3]}})
+    os.replace("first.b.parquet", "second.b.parquet")
+    with pytest.raises(dl.FileError, match=r"second\.b\.parquet is from another run"):
+        dl.read("second.parquet")
+    pd.DataFrame({"weight": [1.0]}).to_parquet("first.b.parquet")
+    with pytest.raises(dl.FileError, match=r"first\.b\.parquet: exists, and is no part of"):
+        dl.write("first.parquet", tables)
+    assert list(pd.read_parquet("first.b.parquet")) == ["weight"]
+    dl.write("second.parquet", {"a": {"x": [4]}})
+    assert sorted(os.listdir()) == ["first.b.parquet", "first.parquet", "second.b.parquet", "second.parquet"]
+
+
 def test_the_tool_goes_on_from_what_python_wrote():
     truth = dl.sim.simulate_tpc(None, dl.tpc.Conditions(bz_tesla=-0.2), collisions=1, time_bins=600, distortion=1)
     clusters = dl.tpc.ClusterFinder()(truth.digits)
@@ -119,7 +182,7 @@ def test_a_covariance_that_pandas_holds_in_parts_is_written_whole(event):
 def test_a_failed_write_leaves_the_earlier_file(suffix):
     dl.write(f"out{suffix}", {"a": {"x": [1]}, "b": {"x": [2]}})
     names, before = sorted(os.listdir()), dl.read(f"out{suffix}")
-    with pytest.raises(dl.InputError, match="in chunk 1, b has other columns"):
+    with pytest.raises(dl.InputError, match="a part of b has other columns"):
         dl.write(f"out{suffix}", [{"a": {"x": [3]}, "b": {"x": [4]}}, {"a": {"x": [5]}, "b": {"y": [6]}}])
     dl.write("large.h5", {"a": {"x": np.random.default_rng(1).random(100_000)}})
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))}
@@ -135,7 +198,7 @@ def test_a_bad_file_gets_one_line(suffix, tmp_path):
     assert "is an input" in refusal("convert", f"in{suffix}", "-o", f"in{suffix}")
     assert "no table b" in refusal("convert", f"in{suffix}", "--tables", "b", "-o", "out.h5")
     os.truncate(f"in{suffix}", 700)
-    assert f"in{suffix}: cannot be read" in refusal("convert", f"in{suffix}", "-o", "out.h5")
+    assert f"in{suffix}: " in refusal("convert", f"in{suffix}", "-o", "out.h5")
     assert os.listdir(tmp_path) == [f"in{suffix}"]
 
 

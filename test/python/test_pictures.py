@@ -7,15 +7,15 @@ import numpy as np
 
 import driftlane as dl
 from driftlane import _display
-from helpers import tool
+from helpers import IN_ALICE, tool
 
 
 def titles(path):
     return re.findall(r'<img alt="([^"]*)"', Path(path).read_text())
 
 
-def test_the_demo_ends_with_every_picture():
-    assert tool("demo", "-o", "here").endswith("The pictures are in here/report.html\n")
+def test_the_demo_draws_every_picture():
+    assert "The pictures are in here/report.html\n" in tool("demo", "-o", "here")
     assert titles("here/report.html") == [
         "Event display",
         "Mass peaks",
@@ -51,7 +51,7 @@ def test_text_from_a_file_stays_text(samples):
 
 
 def test_helices_pass_through_their_tracks_clusters(samples):
-    result, conditions = dl.read(samples / "reco.h5"), dl.tpc.Conditions()
+    result, conditions = dl.read(samples / "reco.h5"), IN_ALICE
     tracks, links = result["tracks"], result["track_clusters"]
     points = _display.cluster_points(result["clusters"][links.cluster], tracks.time0[links.track], conditions)
     paths = _display.helices(tracks, tracks.z, conditions.bz_tesla, dl.tpc.Detector())[links.track]

@@ -1,5 +1,6 @@
 import gc
 import pickle
+import re
 import sys
 import threading
 import tomllib
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import driftlane as dl
-from helpers import assert_has_columns_of, tool
+from helpers import IN_ALICE, assert_has_columns_of, tool
 
 DEVICES = [
     device.name for device in dl.devices() if device.is_available and not device.name.endswith((":1", ":2", ":3"))
@@ -60,8 +61,8 @@ def test_pages_come_as_bytes_lists_maps_or_frames_of_files(samples):
 
 
 def test_collisions_loopers_and_prongs(samples):
-    result, conditions = dl.read(samples / "reco.h5"), dl.tpc.Conditions()
-    tool("reco", samples / "tpc.raw", "-o", "found.h5")
+    result, conditions = dl.read(samples / "reco.h5"), IN_ALICE
+    tool("reco", samples / "tpc.raw", "--bz-tesla=0.5", "-o", "found.h5")
     assert_has_columns_of(dl.tpc.CollisionFinder()(result["tracks"], conditions), dl.read("found.h5")["collisions"])
 
     links = dl.tpc.LooperFollower()(result["tracks"], result["clusters"], conditions)
@@ -95,11 +96,14 @@ def test_every_setting_of_the_tool_is_a_documented_keyword():
     classes |= {"collision": dl.tpc.CollisionSettings, "v0": dl.V0Settings, "cascade": dl.CascadeSettings}
     classes |= {"pixel": dl.pixel.HitSettings, "encode": dl.tpc.EncoderSettings}
     classes |= {"sim_tpc": dl.sim.TpcSettings, "sim_pixel": dl.sim.PixelSettings, "detector": dl.tpc.Detector}
-    sections = tomllib.loads(tool("settings"))
+    printed = tool("settings")
+    sections = tomllib.loads(printed)
     assert sections.keys() - classes.keys() == {"pages"}
     for section, kind in classes.items():
         assert kind(**sections[section]) == kind()
-        assert all(f"\n    {name}: " in kind.__doc__ for name in sections[section])
+    for section, text in re.findall(r"(?ms)^\[(\w+)\](.*?)(?=^\[|\Z)", printed):
+        keys = re.findall(r"(?m)^(?:# )?(\w+) = ", text)
+        assert section == "pages" or (keys and all(f"\n    {key}: " in classes[section].__doc__ for key in keys))
 
 
 @pytest.mark.parametrize(
@@ -121,9 +125,17 @@ def test_errors_are_ours_and_pythons(samples):
     with pytest.raises(dl.DeviceError, match="gpu"):
         dl.V0Finder(device="gpu")
     result = dl.read(samples / "reco.h5")
-    with pytest.raises(ValueError, match="need its conditions") as caught:
+    with pytest.raises(ValueError, match="state no field") as caught:
         dl.V0Finder()(result["tracks"], result["collisions"])
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), dl.Error)
+
+
+def test_arguments_may_be_named(samples):
+    digits, find = dl.read(samples / "tpc.h5")["digits"], dl.tpc.ClusterFinder()
+    assert find(digits=digits, labels=None, conditions=IN_ALICE) == find(digits)
+    for values, keywords in [((), {}), ((digits,), {"pages": b""}), ((digits,), {"label": None})]:
+        with pytest.raises(TypeError, match="pages_or_digits"):
+            find(*values, **keywords)
 
 
 def test_settings_show_what_was_changed():
@@ -169,7 +181,7 @@ def test_other_threads_run_during_a_call(samples):
     clusters = dl.tpc.ClusterFinder()(dl.read(samples / "tpc.h5")["digits"])
     track, conditions, ticks, done = (
         dl.tpc.Tracker(device="scalar", threads=1),
-        dl.tpc.Conditions(),
+        IN_ALICE,
         [],
         threading.Event(),
     )

@@ -56,7 +56,7 @@ def test_other_libraries_columns_are_not_copied(kind):
         ({"adc": pa.array([1, None])}, "missing"),
         ({"adc": np.ma.masked_equal([1, 2], 2)}, "masked"),
         ({"adc": ak.Array([[1], [2, 3]])}, "not a regular array"),
-        ({"adc": [[1, 2], [3, 4]]}, r"shape \(2, 2\)"),
+        ({"adc": [[1, 2], [3, 4]]}, "must have one dimension"),
         ({"adc": 5}, "single number"),
         ({"adc": [1]}, "digits/adc has 1 rows, but the table has 2"),
         ({"frame": [0, 1]}, "several time frames"),
@@ -89,3 +89,14 @@ def test_a_table_selects_rows_and_names_what_it_lacks():
         _ = table.mas
     with pytest.raises(dl.InputError, match="has 1 rows"):
         dl.Table({"x": [1, 2], "y": [1]})
+
+
+def test_a_table_takes_new_columns(event):
+    v0s = dl.V0Finder()(*event)
+    before = v0s[:]
+    v0s["radius"], v0s["weight"], v0s["x"] = np.hypot(v0s.x, v0s.y), 2, -v0s.x
+    assert (v0s.weight.tolist(), v0s.x.tolist()) == ([2] * len(v0s), (-before.x).tolist())
+    dl.write("out.h5", v0s)
+    assert dl.read("out.h5")["v0s"] == v0s
+    with pytest.raises(dl.InputError, match="v0s/short has 1 rows"):
+        v0s["short"] = [1]

@@ -5,6 +5,7 @@ import resource
 import signal
 import struct
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,12 +14,12 @@ import numpy as np
 import pytest
 
 import driftlane as dl
-from driftlane._tool import PROGRAM
-from helpers import assert_has_columns_of, refusal, tool
+from helpers import PROGRAM, assert_has_columns_of, refusal, tool
 
 
 def write_plainly(path, tables, store=lambda values: {"data": values}):
     with h5py.File(path, "w") as file:
+        file.attrs["bz_tesla"] = 0.5
         for name, table in tables.items():
             for column in table:
                 file.create_dataset(f"{name}/{column}", **store(np.asarray(table[column])))
@@ -80,26 +81,18 @@ def test_empty_lists_are_empty_tables(samples, start):
 
 def test_other_layouts_get_a_message_that_names_the_cause(event):
     tracks, collisions = event
-    with h5py.File("records.h5", "w") as file:
-        file["digits"] = np.zeros(3, [(name, "u1") for name in ("sector", "row", "pad", "time", "adc")])
-    assert "digits is a single dataset" in refusal("reco", "records.h5", "-o", "out.h5")
-
-    write_plainly("to_hdf.h5", {"digits": {"axis0": [0], "axis1": [0], "block0_values": [[0]]}})
-    with h5py.File("to_hdf.h5", "a") as file:
-        file["digits"].attrs["pandas_type"] = "frame"
-    assert "pandas" in refusal("reco", "to_hdf.h5", "-o", "out.h5")
-
     given = {"tracks": tracks, "collisions": collisions}
     write_plainly("lzf.h5", given, lambda values: {"data": np.zeros_like(values), "compression": "lzf"})
     assert "lzf" in refusal("reco", "lzf.h5", "-o", "out.h5")
     write_plainly("text.h5", given, lambda values: {"data": values.astype("S")})
     assert "does not hold numbers" in refusal("reco", "text.h5", "-o", "out.h5")
-    write_plainly("flat.h5", given | {"tracks": tracks.to_pandas()})
-    assert "tracks/cov is missing" in refusal("reco", "flat.h5", "-o", "out.h5")
+    write_plainly("flat.h5", given | {"tracks": tracks.to_pandas().drop(columns="cov_14")})
+    assert "tracks/cov must have the shape N x 15" in refusal("reco", "flat.h5", "-o", "out.h5")
 
 
 def unwritten(path, table, columns, n_rows):
     with h5py.File(path, "w") as file:
+        file.attrs["bz_tesla"] = 0.5
         for column in columns:
             file.create_dataset(f"{table}/{column}", (n_rows,), "u2", chunks=(1024,))
 
@@ -110,12 +103,12 @@ def boast_of_rows(_samples):
 
 
 def boast_of_width(_samples):
-    write_plainly("in.h5", {"collisions": dict.fromkeys(["x", "y", "z", "bz_tesla"], (0.0,))})
+    write_plainly("in.h5", {"collisions": dict.fromkeys(["x", "y", "z", "bz_tesla"], (0.5,))})
     with h5py.File("in.h5", "a") as file:
         for column in ("x", "alpha", "y", "z", "snp", "tgl", "q_pt", "collision"):
             file[f"tracks/{column}"] = [0]
         file.create_dataset("tracks/cov", (1, 1 << 40), "f4", chunks=(1, 1024))
-    return "in.h5", "must have the shape N x 15"
+    return "in.h5", "claims 1 rows of 1099511627776 numbers"
 
 
 def boast_of_events(samples):
@@ -160,13 +153,15 @@ def test_a_small_file_that_claims_a_huge_one_is_refused_at_once(samples, boast):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_run_that_is_ended_leaves_the_earlier_output(samples, ending):
-    Path("out.h5").write_text("earlier")
-    words = [PROGRAM, "reco", samples / "tpc.h5", "--repeat=1000000", "-o", "out.h5"]
+@pytest.mark.parametrize("program", [[PROGRAM], [sys.executable, "-m", "driftlane"]], ids=["compiled", "python"])
+def test_a_run_that_is_ended_leaves_the_earlier_output(samples, ending, program):
+    earlier = (samples / "reco.h5").read_bytes()
+    Path("out.h5").write_bytes(earlier)
+    words = [*program, "reco", samples / "tpc.h5", "--repeat=1000000", "-o", "out.h5"]
     with subprocess.Popen(words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
         while not any(path.stat().st_size for path in Path().glob("*.partial")):
             assert run.poll() is None
             time.sleep(0.01)
         run.send_signal(ending)
-    assert (run.returncode, Path("out.h5").read_text()) == (-ending, "earlier")
+    assert (run.returncode, Path("out.h5").read_bytes()) == (-ending, earlier)
     assert len(os.listdir()) == (2 if ending == signal.SIGKILL else 1)

@@ -27,7 +27,8 @@ template <Table T> T read(const std::string& name) { return io::TableReader(refe
 /// By FEE id: what follows each RDH, less trailing zeros.
 std::map<int, std::vector<std::vector<std::byte>>> payloads(std::span<const std::byte> pages) {
   std::map<int, std::vector<std::vector<std::byte>>> streams;
-  tpc::for_each_page(pages, [&](std::size_t offset, std::uint32_t /*orbit*/) {
+  tpc::for_each_page(pages, [&](const tpc::PageHeader& page) {
+    const std::size_t offset = page.offset;
     const auto u16_at = [&](int i) {
       return std::to_integer<int>(pages[offset + i]) | std::to_integer<int>(pages[offset + i + 1]) << 8;
     };
@@ -122,12 +123,12 @@ TEST_CASE("the pp sample gives its tracks and its K0S") {
   const sim::TpcFrame truth{file.read<tpc::Digits>(), file.read<Collisions>(), file.read<sim::Particles>(),
                             file.read<sim::DigitLabels>()};
   const auto clusters = read<tpc::Clusters>("tpc/pp.o2_clusters.h5");
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
   const auto score = sim::score_tracks(truth, clusters, tracks);
   CHECK(score.efficiency >= 0.97);
   CHECK(score.fake_rate <= 0.01);
   CHECK(score.pt_resolution <= 0.01);
-  const auto k0s = sim::score_v0s(truth, score, V0Finder(Device::cpu())(tracks, truth.collisions, {})).k0s;
+  const auto k0s = sim::score_v0s(truth, score, V0Finder(Device::cpu())(tracks, truth.collisions, in_alice)).k0s;
   CHECK(k0s.efficiency >= 0.7);
   CHECK(std::abs(k0s.peak - 0.4975) <= 0.0045);
   CHECK(k0s.width <= 0.009);
@@ -227,7 +228,7 @@ TEST_CASE("Phase-2 digis give CMSSW's hits") {
   pixel::Conditions conditions{.topology = pixel::Topology::phase2()};
   REQUIRE(io::read_pixel_tables(file, conditions));
   pixel::HitFinder find(device, {pixel::Rules::cmssw});
-  const auto digis = find.cluster(find.calibrate(file.read<io::InputDigis>(), conditions), conditions);
+  const auto digis = find.cluster(find.calibrate(file.read<pixel::InputDigis>(), conditions), conditions);
   CHECK(differences<pixel::Digis>(digis, file.read<pixel::Digis>()) == "event "); // The input has none.
   CHECK(differences<pixel::Hits>(find.build_hits(digis, conditions), file.read<pixel::Hits>()).empty());
 }

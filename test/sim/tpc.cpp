@@ -38,7 +38,7 @@ TEST_CASE("A TPC frame depends on its seed alone") {
 }
 
 TEST_CASE("Digits are valid and sorted, and their labels add up") {
-  const auto conditions = GENERATE(tpc::Conditions{}, tpc::Conditions{0, 0.2F}, tpc::Conditions{-2, 3});
+  const auto conditions = GENERATE(tpc::Conditions{}, tpc::Conditions{0, 0.2F}, tpc::Conditions{-2, 2});
   const auto frame = sim::simulate_tpc(small, conditions);
   const tpc::Digits& d = frame.digits;
   check_shape(d);

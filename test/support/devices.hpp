@@ -12,6 +12,9 @@
 
 namespace driftlane::test {
 
+/// The conditions that the simulator and the samples have by default.
+inline const tpc::Conditions in_alice{.bz_tesla = 0.5F};
+
 inline std::vector<std::string> available_devices() {
   std::vector<std::string> names;
   for (const auto& device : Device::list()) {

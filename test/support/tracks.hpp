@@ -23,7 +23,7 @@ struct Particle {
 };
 
 /// A cluster wherever the helix crosses the centre of a row, in the order of flight, with no errors.
-inline tpc::Clusters ideal_clusters(const Particle& particle, const tpc::Conditions& conditions = {}) {
+inline tpc::Clusters ideal_clusters(const Particle& particle, const tpc::Conditions& conditions = in_alice) {
   constexpr double step = 0.002, sector_angle = std::numbers::pi / 9;
   const double curvature = -0.00299792458 * conditions.bz_tesla * particle.q_pt;
   const double length = particle.length > 0 ? particle.length : std::min(400.0, 3 / std::abs(curvature));

@@ -24,7 +24,7 @@ TEST_CASE("realistic frames are tracked, with or without the map of dead pads") 
   auto settings = sim::TpcSettings::realistic();
   settings.dead_regions = 30;
   static const auto frame = simulate(settings);
-  const auto conditions = GENERATE(tpc::Conditions{}, frame.truth.conditions);
+  const auto conditions = GENERATE(in_alice, frame.truth.conditions);
   const auto score =
       sim::score_tracks(frame.truth, frame.clusters, tpc::Tracker(Device::cpu())(frame.clusters, conditions));
   REQUIRE(score.findable > 120);
@@ -41,7 +41,7 @@ TEST_CASE("a track goes on through rows that are known to be dead, however stric
   std::iota(rows.begin(), rows.end(), first);
   tpc::Tracker find(device, {.merge_silent_rows = 1, .merge_arc_cm = 0});
   const auto n_tracks = [&](std::uint8_t sector) {
-    return find(clusters, {.dead_pads = {std::vector(n, sector), std::vector(rows)}}).size();
+    return find(clusters, {.bz_tesla = 0.5F, .dead_pads = {std::vector(n, sector), std::vector(rows)}}).size();
   };
   CHECK(n_tracks(0) == 1);
   CHECK(n_tracks(1) == 2);
@@ -69,7 +69,7 @@ TEST_CASE("a looper stays one track wherever in its turn it crosses the central 
     const auto tracks =
         find(ideal_clusters(
                  {.phi = 1.4, .tgl = -0.08 * side, .q_pt = 20, .length = 600, .x = 130, .z = (14 + 0.7 * i) * side}),
-             {});
+             in_alice);
     if (tracks.size() == 1 && tracks.side[0] == 0 && std::abs(tracks.time0[0] - 300) < 1) ++n_whole;
   }
   CHECK(n_whole >= n - 1);
@@ -77,7 +77,7 @@ TEST_CASE("a looper stays one track wherever in its turn it crosses the central 
 
 TEST_CASE("a track has the right charge, or says that it may have flown the other way") {
   const auto [truth, clusters] = simulate({.seed = 6, .collisions = 20, .time_bins = 3500, .loopers = 5});
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
   const auto particles = sim::score_tracks(truth, clusters, tracks).particle;
   int n_sure = 0, n_wrong = 0;
   for (std::size_t i = 0; i < tracks.size(); ++i) {
@@ -98,11 +98,11 @@ TEST_CASE("a cluster late in the frame changes no track of an early collision") 
   auto late = rows_of(clusters, {0});
   set(late.time, 0, 114000);
   tpc::Tracker find(Device::cpu());
-  CHECK(differences<tpc::Tracks>(find(joined(clusters, late), {}), find(clusters, {})).empty());
+  CHECK(differences<tpc::Tracks>(find(joined(clusters, late), in_alice), find(clusters, in_alice)).empty());
 }
 
 TEST_CASE("a heap of clusters that no row can give is refused") {
   ON_EVERY_DEVICE();
   const auto heap = rows_of(ideal_clusters({0.2, 0.5, 0.4}), std::vector<std::size_t>(2000, 70));
-  CHECK_THROWS_WITH(tpc::Tracker(device)(heap, {}), Catch::Matchers::ContainsSubstring("are rows repeated"));
+  CHECK_THROWS_WITH(tpc::Tracker(device)(heap, in_alice), Catch::Matchers::ContainsSubstring("are rows repeated"));
 }

@@ -8,7 +8,7 @@ using namespace driftlane::test;
 TEST_CASE("the legs of a looper are merged in the order of flight") {
   ON_EVERY_DEVICE();
   const auto clusters = ideal_clusters({.phi = 2, .tgl = GENERATE(0.2, -0.2), .q_pt = 25, .length = 500, .x = 140});
-  const auto tracks = tpc::Tracker(device)(clusters, {});
+  const auto tracks = tpc::Tracker(device)(clusters, in_alice);
   REQUIRE(tracks.size() == 1);
   CHECK(tracks.is_looper[0] == 1);
   CHECK(tracks.n_clusters[0] > 0.9 * static_cast<double>(clusters.size()));
@@ -19,13 +19,13 @@ TEST_CASE("the legs of a looper are merged in the order of flight") {
 TEST_CASE("a looper that crosses a sector edge on side C stays on its side") {
   const auto clusters = ideal_clusters({.phi = 1, .tgl = -0.2, .q_pt = 25, .length = 500, .x = 140});
   REQUIRE(std::ranges::count(clusters.sector, 18) * std::ranges::count(clusters.sector, 35) > 0);
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
   CHECK(values(tracks.side) == std::vector<std::int8_t>{-1});
 }
 
 TEST_CASE("a looper that closes on itself is still a track") {
   const auto clusters = ideal_clusters({.phi = 2, .tgl = 1e-4, .q_pt = 25, .length = 167, .x = 140});
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
   REQUIRE(tracks.size() == 1);
   CHECK(tracks.n_clusters[0] > 0.9 * static_cast<double>(clusters.size()));
   CHECK(std::set(tracks.clusters.cluster.begin(), tracks.clusters.cluster.end()).size() == tracks.n_clusters[0]);
@@ -39,7 +39,7 @@ TEST_CASE("a looper is one track through the inner hole, and its clusters are cl
   const auto looper = ideal_clusters({.phi = 0.2, .tgl = 0.2, .q_pt = 7, .length = 1050});
   const auto straight = ideal_clusters({3.3, 0.5, 0.1});
   const auto lone = rows_of(ideal_clusters({2, -0.5, 0.1}), {50});
-  const auto tracks = tpc::Tracker(device)(joined(joined(looper, straight), lone), {});
+  const auto tracks = tpc::Tracker(device)(joined(joined(looper, straight), lone), in_alice);
   REQUIRE(tracks.size() == 2);
   const std::size_t row = tracks.is_looper[0] == 1 ? 0 : 1;
   CHECK_THAT(tracks.q_pt[row], WithinRel(7.0, 0.01));
@@ -55,7 +55,7 @@ TEST_CASE("a looper is one track through the inner hole, and its clusters are cl
 TEST_CASE("simulated loopers are followed for most of their way, and have their charge") {
   const auto [truth, clusters] =
       simulate({.seed = 8, .collisions = 2, .time_bins = 900, .multiplicity = 0, .loopers = 40});
-  const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
+  const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
   const auto on_none = std::ranges::count(tracks.cluster_classes.kind, tpc::ClusterClass::unassigned);
   CHECK(on_none < 0.15 * static_cast<double>(clusters.size()));
 
@@ -72,7 +72,7 @@ TEST_CASE("simulated loopers are followed for most of their way, and have their 
 
 TEST_CASE("the follower takes a looper on from its parameters, and leaves other tracks alone") {
   ON_EVERY_DEVICE();
-  const tpc::Conditions conditions{.time_offset = 20};
+  const tpc::Conditions conditions{.bz_tesla = 0.5F, .time_offset = 20};
   const auto looper = ideal_clusters({.phi = 2, .tgl = GENERATE(0.2, -0.2), .q_pt = 25, .length = 900, .x = 140});
   const auto straight = ideal_clusters({3.3, 0.5, 0.1});
   auto tracks = tpc::Tracker(Device::cpu())(joined(rows_of(looper, first_rows(30)), straight), conditions);
@@ -92,8 +92,8 @@ TEST_CASE("the follower takes a looper on from its parameters, and leaves other 
 TEST_CASE("the follower attaches exactly what a scan of all rows does, on every device", "[teams]") {
   ON_EVERY_DEVICE();
   static const auto clusters = simulate({.seed = 9, .collisions = 2, .time_bins = 600, .loopers = 3}).clusters;
-  static const auto tracks = tpc::Tracker(Device::cpu())(clusters, {});
-  static const auto scanned = tpc::LooperFollower(Device::cpu(), {.scans_all_rows = true})(tracks, clusters, {});
+  static const auto tracks = tpc::Tracker(Device::cpu())(clusters, in_alice);
+  static const auto scanned = tpc::LooperFollower(Device::cpu(), {.scans_all_rows = true})(tracks, clusters, in_alice);
   REQUIRE(scanned.size() > 2000);
-  CHECK(differences<tpc::TrackClusters>(tpc::LooperFollower(device)(tracks, clusters, {}), scanned).empty());
+  CHECK(differences<tpc::TrackClusters>(tpc::LooperFollower(device)(tracks, clusters, in_alice), scanned).empty());
 }

@@ -126,7 +126,8 @@ TEST_CASE("a block goes on in the next page whatever the page counter") {
     put(page, 36, {counter, counter >> 8});
   }
   const auto digits = tpc::Decoder(Device::cpu())(view(pages));
-  CHECK(digits.faults.size() == 0);
+  // Such counters say that each orbit had earlier pages.
+  CHECK(values(digits.faults.cause) == std::vector(digits.faults.size(), PageFault::missing_page));
   CHECK(sorted_rows(digits) == sample);
 }
 
@@ -153,7 +154,7 @@ TEST_CASE("distinct valid trigger words come out, and pages can be listed by orb
   Bytes chain = pages[3];
   chain.insert(chain.end(), pages[0].begin(), pages[0].end());
   std::vector<std::pair<std::size_t, std::uint32_t>> listed;
-  tpc::for_each_page(chain, [&](std::size_t offset, std::uint32_t orbit) { listed.emplace_back(offset, orbit); });
+  tpc::for_each_page(chain, [&](const tpc::PageHeader& page) { listed.emplace_back(page.offset, page.orbit); });
   CHECK(listed == decltype(listed){{0, 8}, {pages[3].size(), 7}});
 }
 
@@ -171,13 +172,13 @@ TEST_CASE("the chain is taken up again after a broken RDH") {
 TEST_CASE("a wrong offset to the next page loses no page") {
   Bytes chain = tpc::encode(table_of(sample));
   std::vector<std::size_t> offsets;
-  tpc::for_each_page(chain, [&](std::size_t offset, std::uint32_t /*orbit*/) { offsets.push_back(offset); });
+  tpc::for_each_page(chain, [&](const tpc::PageHeader& header) { offsets.push_back(header.offset); });
   const std::size_t page = GENERATE_COPY(std::size_t{100}, offsets.size() - 3);
   // Into the middle of a page or beyond the end, or exactly over the next page.
   const auto step = static_cast<int>(GENERATE(true, false) ? 8176 : offsets[page + 2] - offsets[page]);
   put(chain, offsets[page] + 8, {step, step >> 8});
   std::size_t n_pages = 0;
-  tpc::for_each_page(chain, [&](std::size_t /*offset*/, std::uint32_t /*orbit*/) { ++n_pages; });
+  tpc::for_each_page(chain, [&](const tpc::PageHeader& /*header*/) { ++n_pages; });
   CHECK(n_pages == offsets.size());
   CHECK(sorted_rows(tpc::Decoder(Device::cpu())(view({chain}))) == sample);
 }
@@ -223,4 +224,29 @@ TEST_CASE("random damage gives the same valid digits and faults on every device"
   CHECK(std::ranges::all_of(sorted_rows(digits), [](const Digit& digit) {
     return digit.pad < tpc::pad_rows.at(digit.row).n_pads && std::cmp_less(digit.time, tpc::n_time_bins);
   }));
+}
+
+TEST_CASE("any one page that is missing between others of its link is told, once") {
+  const int version = GENERATE(2, 3, 4);
+  const Bytes chain =
+      tpc::encode(table_of(random_digits({{0, 0, 8, 0, 60, 100}, {0, 0, 1, 500, 1, 50}, {0, 0, 8, 900, 20, 100}}, 1)),
+                  {.version = version});
+  const std::vector<Bytes> whole = split(chain);
+  tpc::Decoder decode(Device::cpu());
+  REQUIRE(decode(view(whole)).faults.size() == 0);
+  for (std::size_t lost = 0; lost < whole.size(); ++lost) {
+    CAPTURE(version, lost);
+    std::vector<Bytes> pages = whole;
+    pages.erase(pages.begin() + lost);
+    CHECK(decode(view(pages)).faults.size() == 1);
+  }
+}
+
+TEST_CASE("a page whose orbit is corrupted to just before the first does not move time bin 0") {
+  Bytes chain = tpc::encode(table_of(sample), {}, 1040);
+  const auto expected = tpc::Decoder(Device::cpu())({{chain}});
+  put(chain, 20, {0x00, 0x04}); // The first page's becomes 1024.
+  const auto digits = tpc::Decoder(Device::cpu())({{chain}});
+  CHECK(values(digits.faults.cause) == std::vector{tpc::PageFault::outside_frame});
+  CHECK(std::ranges::max(digits.time) == std::ranges::max(expected.time));
 }

@@ -130,7 +130,7 @@ TEST_CASE("points that fit no row are listed, and refused if they are most") {
 
 TEST_CASE("a detector that cannot be is refused with the cause") {
   const auto refusal = [](const tpc::Detector& detector) {
-    return tpc::Tracker(Device::cpu())(few_events().points, {.detector = detector});
+    return tpc::Tracker(Device::cpu())(few_events().points, {.bz_tesla = 0.5F, .detector = detector});
   };
   CHECK_THROWS_WITH(refusal({.rows = rows_in({{5, 50, 1}})}), ContainsSubstring("5 rows"));
   CHECK_THROWS_WITH(refusal({.rows = rows_in({{20, 50, -1}})}), ContainsSubstring("must rise"));
@@ -156,12 +156,12 @@ TEST_CASE("residuals show whether the errors are right, be they the detector's o
 
   tpc::Detector vague = tpc::Detector::alice_run1();
   vague.point_error_z = 0.5F;
-  const auto [vague_y, vague_z] = pulls({.detector = vague});
+  const auto [vague_y, vague_z] = pulls({.bz_tesla = 0.5F, .detector = vague});
   CHECK_THAT(vague_y, WithinAbs(usual_y, 0.03));
   CHECK(vague_z < 0.5);
 
   events.points.sigma_y = std::vector<float>(events.points.size(), 0.1F);
   events.points.sigma_z = std::vector<float>(events.points.size(), 0.14F);
-  CHECK_THAT(pulls({.detector = vague}).second, WithinAbs(1, 0.12));
+  CHECK_THAT(pulls({.bz_tesla = 0.5F, .detector = vague}).second, WithinAbs(1, 0.12));
   CHECK(tpc::Tracker(Device::cpu())(events.points, events.conditions).residuals.size() == 0);
 }

@@ -34,12 +34,12 @@ TEST_CASE("a track or a looper is whole wherever an edge cuts it") {
   const auto clusters = ideal_clusters(particle);
   const auto [earliest, latest] = std::ranges::minmax(clusters.time);
   tpc::Tracker find(Device::cpu());
-  const std::size_t expected = find(delayed(clusters, {900}), {}).clusters.size();
+  const std::size_t expected = find(delayed(clusters, {900}), in_alice).clusters.size();
   for (int i = 0; i <= 40; ++i) {
     const float delay =
         static_cast<float>(edge) - std::round(std::lerp(earliest - 1, latest + 1, static_cast<float>(i) / 40));
     CAPTURE(particle.q_pt, delay);
-    const auto tracks = find(delayed(clusters, {delay}), {});
+    const auto tracks = find(delayed(clusters, {delay}), in_alice);
     REQUIRE(tracks.size() == 1);
     CHECK(tracks.clusters.size() + 2 >= expected);
   }
@@ -49,8 +49,9 @@ TEST_CASE("a collision's scores do not depend on where an edge falls") {
   static const auto frame =
       simulate({.seed = 4, .collisions = 1, .time_bins = 600, .multiplicity = 200, .loopers = 20});
   tpc::Tracker find(Device::cpu());
-  const auto whole = find(frame.clusters, {});
-  const auto cut = find(delayed(frame.clusters, {static_cast<float>(edge) - GENERATE(150.0F, 300.0F, 450.0F)}), {});
+  const auto whole = find(frame.clusters, in_alice);
+  const auto cut =
+      find(delayed(frame.clusters, {static_cast<float>(edge) - GENERATE(150.0F, 300.0F, 450.0F)}), in_alice);
   const auto expected = sim::score_tracks(frame.truth, frame.clusters, whole);
   const auto score = sim::score_tracks(frame.truth, frame.clusters, cut);
   CHECK_THAT(score.efficiency, WithinAbs(expected.efficiency, 0.008));
@@ -71,9 +72,9 @@ TEST_CASE("a long frame gives the same bits whether a thread owns each slab or a
   }();
   REQUIRE(clusters.size() > 400'000); // Several portions.
   static const auto expected =
-      tbb::task_arena(1).execute([] { return tpc::Tracker(Device::cpu(), {.residuals = true})(clusters, {}); });
+      tbb::task_arena(1).execute([] { return tpc::Tracker(Device::cpu(), {.residuals = true})(clusters, in_alice); });
   const auto tracks =
-      tbb::task_arena(3).execute([&] { return tpc::Tracker(device, {.residuals = true})(clusters, {}); });
+      tbb::task_arena(3).execute([&] { return tpc::Tracker(device, {.residuals = true})(clusters, in_alice); });
   CHECK(differences<tpc::Tracks>(tracks, expected).empty());
   CHECK(differences(tracks.outer, expected.outer).empty());
   CHECK(differences(tracks.clusters, expected.clusters).empty());

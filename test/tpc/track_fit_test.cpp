@@ -50,7 +50,7 @@ sim::TrackScore score_with(const Reconstruction& frame, const tpc::Conditions& c
 } // namespace
 
 TEST_CASE("the pulls of all five parameters have about unit width") {
-  const auto pulls = pulls_of(undistorted(), tpc::Tracker(Device::cpu())(undistorted().clusters, {}));
+  const auto pulls = pulls_of(undistorted(), tpc::Tracker(Device::cpu())(undistorted().clusters, in_alice));
   REQUIRE(pulls[0].size() > 400);
   for (const auto& of_parameter : pulls) CHECK_THAT(width_of(of_parameter), WithinAbs(1.025, 0.225));
 }
@@ -59,10 +59,10 @@ TEST_CASE("with its map, a distorted frame or an uneven field gives the usual ef
   sim::TpcSettings settings = busy_frame;
   std::tie(settings.distortion, settings.field_drop) = GENERATE(std::pair(2.0F, 0.0F), std::pair(0.0F, 0.05F));
   const Reconstruction frame = simulate(settings, {.time_offset = 7});
-  const auto usual = score_with(undistorted(), {}), corrected = score_with(frame, frame.truth.conditions);
+  const auto usual = score_with(undistorted(), in_alice), corrected = score_with(frame, frame.truth.conditions);
   CHECK(corrected.efficiency >= usual.efficiency - 0.01);
   CHECK(corrected.pt_resolution <= 1.1 * usual.pt_resolution);
-  CHECK(score_with(frame, {}).pt_resolution > 1.5 * usual.pt_resolution);
+  CHECK(score_with(frame, in_alice).pt_resolution > 1.5 * usual.pt_resolution);
   const auto tracks = tpc::Tracker(Device::cpu())(frame.clusters, frame.truth.conditions);
   for (const auto& pulls : pulls_of(frame, tracks)) CHECK_THAT(width_of(pulls), WithinAbs(1.025, 0.225));
 }
@@ -104,7 +104,7 @@ TEST_CASE("without a field, tracks are straight and still found") {
 TEST_CASE("the outer parameters are at the last cluster, and the time offset moves only the times") {
   ON_EVERY_DEVICE();
   const auto clusters = ideal_clusters({0.2, 0.5, 0.4});
-  const auto tracks = tpc::Tracker(device)(clusters, {.time_offset = 12});
+  const auto tracks = tpc::Tracker(device)(clusters, {.bz_tesla = 0.5F, .time_offset = 12});
   REQUIRE(tracks.size() == 1);
   const tpc::PadRow& row = tpc::pad_rows.back();
   CHECK_THAT(std::hypot(tracks.outer.x[0], tracks.outer.y[0]),
@@ -119,8 +119,8 @@ TEST_CASE("a cluster that the follower let pass, but the fit does not, is left o
   // Near the pads there is less diffusion than the follower assumes.
   auto clusters = ideal_clusters({std::numbers::pi / 18, 1, 0.001});
   set(clusters.pad, 135, clusters.pad[135] + 0.42F);
-  const auto tracks = tpc::Tracker(device)(clusters, {});
-  const auto lenient = tpc::Tracker(device, {.chi2_gate = 100})(clusters, {});
+  const auto tracks = tpc::Tracker(device)(clusters, in_alice);
+  const auto lenient = tpc::Tracker(device, {.chi2_gate = 100})(clusters, in_alice);
   CHECK(values(lenient.n_fitted) == std::vector<std::uint32_t>{152});
   CHECK(values(tracks.n_fitted) == std::vector<std::uint32_t>{151});
   CHECK(std::ranges::count(tracks.clusters.cluster, 135) == 0);
@@ -137,5 +137,5 @@ TEST_CASE("dE/dx is the mean of the lowest 60% of the whole clusters, for 1 cm o
         static_cast<std::uint16_t>(std::lround(row < 2 ? 30 : 200 * (1 + row % 5) * std::pow(path, 1.25))));
     set(clusters.flags, row, row < 2 ? tpc::Clusters::split_in_pad : 0);
   }
-  CHECK_THAT(tpc::Tracker(device)(clusters, {}).dedx[0], WithinRel(400.0, 0.005));
+  CHECK_THAT(tpc::Tracker(device)(clusters, in_alice).dedx[0], WithinRel(400.0, 0.005));
 }

@@ -36,7 +36,7 @@ TEST_CASE("a track is merged over dead rows") {
   const auto whole = ideal_clusters({0.2, 0.5, 0.4});
   auto kept = first_rows(whole.size());
   kept.erase(kept.begin() + 60, kept.begin() + 60 + GENERATE(10, 40));
-  const auto tracks = tpc::Tracker(Device::cpu())(rows_of(whole, kept), {});
+  const auto tracks = tpc::Tracker(Device::cpu())(rows_of(whole, kept), in_alice);
   CHECK(values(tracks.n_clusters) == std::vector{static_cast<std::uint32_t>(kept.size())});
 }
 
@@ -44,7 +44,7 @@ TEST_CASE("a track that crosses the central electrode is one track, and knows it
   ON_EVERY_DEVICE();
   const double side = GENERATE(1.0, -1.0);
   const auto clusters = ideal_clusters({.phi = 0.2, .tgl = -0.1 * side, .q_pt = 1, .z = 15 * side});
-  const auto tracks = tpc::Tracker(device)(clusters, {});
+  const auto tracks = tpc::Tracker(device)(clusters, in_alice);
   REQUIRE(tracks.size() == 1);
   CHECK(tracks.n_clusters[0] == clusters.size());
   CHECK(tracks.side[0] == 0);
@@ -60,7 +60,7 @@ TEST_CASE("a cluster where two tracks cross is shared, and marked so") {
   const auto other = ideal_clusters({.phi = 0.2, .tgl = -0.2, .q_pt = 0.1, .z = 0.7 * radius});
   auto kept = first_rows(other.size());
   kept.erase(kept.begin() + 100);
-  const auto tracks = tpc::Tracker(device)(joined(one, rows_of(other, kept)), {});
+  const auto tracks = tpc::Tracker(device)(joined(one, rows_of(other, kept)), in_alice);
   REQUIRE(values(tracks.n_clusters) == std::vector<std::uint32_t>{152, 152});
   for (std::size_t i = 0; i < tracks.clusters.size(); ++i) {
     REQUIRE((tracks.clusters.is_shared[i] == 1) == (tracks.clusters.cluster[i] == 100));
@@ -80,11 +80,11 @@ TEST_CASE("a track's label is the one that most of its clusters have") {
     }
   }
   tpc::Tracker find(device);
-  const auto tracks = find(clusters, {}, {std::move(owners), std::move(particles)});
+  const auto tracks = find(clusters, in_alice, {std::move(owners), std::move(particles)});
   CHECK(values(tracks.label) == std::vector{common, tpc::Tracks::no_label});
   CHECK(values(tracks.purity) == std::vector{0.75F, 0.0F});
-  CHECK(find(clusters, {}).label.empty());
-  CHECK_THROWS_AS(find(clusters, {}, {{9999}, {1}}), InputError);
+  CHECK(find(clusters, in_alice).label.empty());
+  CHECK_THROWS_AS(find(clusters, in_alice, {{9999}, {1}}), InputError);
 }
 
 TEST_CASE("simulated primaries are found, in either field and in a crowd") {
@@ -106,8 +106,8 @@ TEST_CASE("tracks have the same bits on every device and any number of threads",
   ON_EVERY_DEVICE();
   static const auto clusters = simulate({.seed = 5, .collisions = 3, .time_bins = 600, .loopers = 2}).clusters;
   static const auto expected =
-      tbb::task_arena(1).execute([] { return tpc::Tracker(Device::named("scalar"))(clusters, {}); });
-  const auto tracks = tbb::task_arena(3).execute([&] { return tpc::Tracker(device)(clusters, {}); });
+      tbb::task_arena(1).execute([] { return tpc::Tracker(Device::named("scalar"))(clusters, in_alice); });
+  const auto tracks = tbb::task_arena(3).execute([&] { return tpc::Tracker(device)(clusters, in_alice); });
   REQUIRE(expected.size() > 50);
   CHECK(differences<tpc::Tracks>(tracks, expected).empty());
   CHECK(differences(tracks.outer, expected.outer).empty());
@@ -121,28 +121,28 @@ TEST_CASE("tracks do not depend on the order of the clusters") {
   auto rows = first_rows(clusters.size());
   std::ranges::shuffle(rows, std::mt19937(1));
   tpc::Tracker find(device);
-  CHECK(differences<tpc::Tracks>(find(rows_of(clusters, rows), {}), find(clusters, {})).empty());
+  CHECK(differences<tpc::Tracks>(find(rows_of(clusters, rows), in_alice), find(clusters, in_alice)).empty());
 }
 
 TEST_CASE("unusable clusters are skipped and listed, and impossible ones refused") {
   ON_EVERY_DEVICE();
   tpc::Tracker find(device);
-  CHECK(find({}, {}).size() == 0);
+  CHECK(find({}, in_alice).size() == 0);
   auto clusters = ideal_clusters({0.2, 0.5, 0.4});
   set(clusters.pad, 0, std::nanf(""));
   set(clusters.time, 50, std::numeric_limits<float>::infinity());
   set(clusters.pad, 90, 500);
-  const auto tracks = find(clusters, {});
+  const auto tracks = find(clusters, in_alice);
   CHECK(values(tracks.skipped_clusters) == std::vector<std::uint32_t>{0, 50, 90});
   CHECK(values(tracks.n_clusters) == std::vector{static_cast<std::uint32_t>(clusters.size() - 3)});
-  CHECK(find(rows_of(clusters, {0, 50}), {}).skipped_clusters.size() == 2);
+  CHECK(find(rows_of(clusters, {0, 50}), in_alice).skipped_clusters.size() == 2);
   set(clusters.row, 7, 152);
-  CHECK_THROWS_AS(find(clusters, {}), InputError);
+  CHECK_THROWS_AS(find(clusters, in_alice), InputError);
 }
 
 TEST_CASE("noise gives finite tracks, in any field") {
   const auto clusters = tpc::ClusterFinder(Device::cpu())(table_of(random_digits({{18, 0, 152, 0, 20, 40}}, 1)));
-  const tpc::Conditions conditions{.bz_tesla = GENERATE(0.0F, 0.5F, 10.0F)};
+  const tpc::Conditions conditions{.bz_tesla = GENERATE(0.0F, 0.5F, 4.4F), .detector = tpc::Detector{}};
   const auto tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
   REQUIRE(tracks.size() > 0);
   CHECK(is_finite(tracks));
@@ -152,11 +152,13 @@ TEST_CASE("noise gives finite tracks, in any field") {
 TEST_CASE("a single row gives no track, and repeated clusters give tracks in good time") {
   ON_EVERY_DEVICE();
   tpc::Tracker find(device);
-  CHECK(find(tpc::ClusterFinder(Device::cpu())(table_of(random_digits({{3, 90, 1, 0, 500, 40}}, 1))), {}).size() == 0);
+  CHECK(
+      find(tpc::ClusterFinder(Device::cpu())(table_of(random_digits({{3, 90, 1, 0, 500, 40}}, 1))), in_alice).size() ==
+      0);
   const auto clusters = ideal_clusters({0.2, 0.5, 0.4});
   auto rows = first_rows(20 * clusters.size());
   for (std::size_t& row : rows) row %= clusters.size();
-  const auto tracks = find(rows_of(clusters, rows), {});
+  const auto tracks = find(rows_of(clusters, rows), in_alice);
   CHECK(tracks.size() >= 1);
   CHECK(is_finite(tracks));
 }

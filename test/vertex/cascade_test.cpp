@@ -91,9 +91,9 @@ TEST_CASE("the Xi peak comes out of simulated TPC data") {
   const auto truth = sim::simulate_tpc({.collisions = 30, .time_bins = 6000, .multiplicity = 1, .strangeness = 300});
   const Device device = Device::cpu();
   const auto clusters = tpc::ClusterFinder(device)(truth.digits);
-  const auto tracks = tpc::Tracker(device)(clusters, {});
+  const auto tracks = tpc::Tracker(device)(clusters, in_alice);
   const auto cascades =
-      CascadeFinder(device)(V0Finder(device)(tracks, truth.collisions, {}), tracks, truth.collisions, {});
+      CascadeFinder(device)(V0Finder(device)(tracks, truth.collisions, in_alice), tracks, truth.collisions, in_alice);
   const auto particle = sim::score_tracks(truth, clusters, tracks).particle;
   const auto mother_of = [&](int row) { return row < 0 ? -1 : truth.particles.mother[row]; };
   std::vector<float> masses;

@@ -11,7 +11,7 @@ struct Sample {
   sim::PointEvents truth = simulate_events(
       {.seed = 3, .collisions = 60, .multiplicity = 10, .strangeness = 8, .beam_x = -0.1F, .beam_y = 0.3F});
   tpc::FoundTracks tracks = tpc::Tracker(Device::cpu())(truth.points, truth.conditions);
-  tpc::Conditions without_beam{.detector = truth.conditions.detector};
+  tpc::Conditions without_beam{.bz_tesla = 0.5F, .detector = truth.conditions.detector};
 };
 
 const Sample& sample() {

@@ -136,9 +136,9 @@ TEST_CASE("the K0S and Lambda peaks come out of simulated pages") {
   const auto chain = tpc::encode(truth.digits);
   const Device device = Device::cpu();
   const auto clusters = tpc::ClusterFinder(device)(tpc::Pages{{chain}});
-  const auto tracks = tpc::Tracker(device)(clusters, {});
-  const auto score =
-      sim::score_v0s(truth, sim::score_tracks(truth, clusters, tracks), V0Finder(device)(tracks, truth.collisions, {}));
+  const auto tracks = tpc::Tracker(device)(clusters, in_alice);
+  const auto score = sim::score_v0s(truth, sim::score_tracks(truth, clusters, tracks),
+                                    V0Finder(device)(tracks, truth.collisions, in_alice));
   REQUIRE(score.k0s.findable > 40);
   CHECK(score.k0s.efficiency > 0.6);
   CHECK_THAT(score.k0s.peak, WithinAbs(0.4976, 0.0045));

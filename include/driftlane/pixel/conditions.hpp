@@ -81,6 +81,8 @@ struct UniformGain {
   int kink = 8;        ///< From this count on, each is worth more.
   int mode = 3;        ///< CMSSW's: from 2 on, the slope after the kink is (mode - 1)^2; below 0 there is no baseline.
 
+  bool operator==(const UniformGain&) const = default;
+
   static constexpr std::string_view section = "uniform_gain";
   static constexpr auto settings() {
     using T = UniformGain;
@@ -203,7 +205,7 @@ struct BeamSpot {
 struct Conditions {
   std::vector<std::uint32_t> feds; ///< The FEDs to unpack, in this order; others are ignored.
   Cabling cabling;
-  Gains gains; ///< If there are none, `uniform_gain` holds.
+  Gains gains; ///< If there are none, `uniform_gain` holds; for Phase-1, only if it is not Phase-2's.
   UniformGain uniform_gain;
   Topology topology = Topology::phase1();
   Modules modules;

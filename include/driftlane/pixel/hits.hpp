@@ -1,8 +1,6 @@
 #pragma once
 
-#include <driftlane/device.hpp>
 #include <driftlane/pixel/conditions.hpp>
-#include <driftlane/settings.hpp>
 #include <driftlane/stage.hpp>
 
 #include <array>
@@ -46,6 +44,12 @@ struct Digis {
                       ColumnInfo{"adc", &T::adc},
                       ColumnInfo{"cluster", &T::cluster}.optional()};
   }
+  static constexpr auto members() { return std::tuple{MemberInfo{"n_events", &Digis::n_events}}; }
+};
+
+/// In a file: digis that are not calibrated yet.
+struct InputDigis : Digis {
+  static constexpr std::string_view name = "input_digis";
 };
 
 /// One row per cluster, by event, module and cluster number.
@@ -122,6 +126,17 @@ struct Damage {
   Errors errors;
   FragmentErrors fragment_errors;
   Column<std::uint32_t> skipped_digis; ///< Rows of the input that name no pixel of the detector, nor `no_module`.
+
+  static constexpr auto members() {
+    using T = Damage;
+    return std::tuple{
+        MemberInfo{"errors", &T::errors, "A row for each error word"}.written(Stored::always).of_raw_data(),
+        MemberInfo{"fragment_errors", &T::fragment_errors, "Faults in headers and trailers"}
+            .written(Stored::if_any)
+            .of_raw_data(),
+        MemberInfo{"skipped_digis", &T::skipped_digis, "Rows of the input that name no pixel"}.left_out_of(
+            Digis::name, "with unusable values")};
+  }
 };
 
 /// Where to find hits, as track seeding needs it. Apart from `events`, each column holds one array for each event, end
@@ -133,10 +148,27 @@ struct HitIndex {
   Column<std::uint32_t> by_phi;  ///< The hits by layer, then by the top bits of `iphi` read as unsigned, then in order.
   Column<std::uint32_t> phi_bins; ///< Where each layer's each bin begins in `by_phi`.
   int bins_per_layer = 0;         ///< 128 under the standalone rules, and 256 under CMSSW's.
+
+  static constexpr auto members() {
+    using T = HitIndex;
+    return std::tuple{
+        MemberInfo{"events", &T::events, "Each event's first row in the hits, and then their end"},
+        MemberInfo{"modules", &T::modules, "For each event: each module's first hit, then the total"}.written_as(
+            "module_offsets", "first_hit"),
+        MemberInfo{"layers", &T::layers, "The same for the layers"}.written_as("layer_offsets", "first_hit"),
+        MemberInfo{"by_phi", &T::by_phi, "Each event's hits by layer, then by azimuth"}.written_as("phi_index", "hit"),
+        MemberInfo{"phi_bins", &T::phi_bins, "Where each layer's each bin begins in by_phi"}.written_as("phi_offsets",
+                                                                                                        "first_entry"),
+        MemberInfo{"bins_per_layer", &T::bins_per_layer, "128 or 256"}};
+  }
 };
 
 struct FoundDigis : Digis {
   Damage damage;
+
+  static constexpr auto members() {
+    return std::tuple_cat(Digis::members(), std::tuple{MemberInfo{"damage", &FoundDigis::damage}});
+  }
 };
 
 struct FoundHits : Hits {
@@ -144,6 +176,13 @@ struct FoundHits : Hits {
   HitIndex index;
   Ladders ladders; ///< From the beam spot.
   Endcaps endcaps; ///< From the beam spot.
+
+  static constexpr auto members() {
+    using T = FoundHits;
+    return std::tuple{MemberInfo{"damage", &T::damage}, MemberInfo{"index", &T::index},
+                      MemberInfo{"ladders", &T::ladders}.written(Stored::once),
+                      MemberInfo{"endcaps", &T::endcaps}.written(Stored::once)};
+  }
 };
 
 enum class Rules : std::uint8_t { standalone, cmssw };
@@ -162,24 +201,60 @@ struct HitSettings {
 
 /// Turns a batch of events into hits, at once or step by step. `event` columns count from 0 in the batch. The steps
 /// keep the rows of the digis.
-class DRIFTLANE_API HitFinder {
+class HitFinder : public Stage<HitFinder, HitSettings> {
 public:
-  explicit HitFinder(const Device& device, const HitSettings& settings = {});
+  using Stage::Stage;
+  using Events = std::span<const RawEvent>;
 
   /// All four steps, without the tables between them.
-  FoundHits operator()(std::span<const RawEvent> events, const Conditions& conditions);
+  FoundHits operator()(Events events, const Conditions& conditions) { return run<FoundHits>(events, conditions); }
 
-  FoundDigis unpack(std::span<const RawEvent> events, const Conditions& conditions);
+  FoundDigis unpack(Events events, const Conditions& conditions) {
+    return run<FoundDigis>(Unpack{}, events, conditions);
+  }
   /// From counts to electrons. A dead or noisy pixel loses its module.
-  FoundDigis calibrate(const Digis& digis, const Conditions& conditions);
+  FoundDigis calibrate(const Digis& digis, const Conditions& conditions) {
+    return run<FoundDigis>(Calibrate{}, digis, conditions);
+  }
   /// Numbers the clusters that pass the charge cut. The other pixels lose their module.
-  FoundDigis cluster(const Digis& digis, const Conditions& conditions);
+  FoundDigis cluster(const Digis& digis, const Conditions& conditions) {
+    return run<FoundDigis>(Cluster{}, digis, conditions);
+  }
   /// CMSSW's getHits: a hit for each cluster number in use, with no cut. A number must be below the count of its
   /// module's clustered digis.
-  FoundHits build_hits(const Digis& digis, const Conditions& conditions);
+  FoundHits build_hits(const Digis& digis, const Conditions& conditions) {
+    return run<FoundHits>(BuildHits{}, digis, conditions);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  // clang-format off
+  struct Unpack    { static constexpr std::string_view method = "unpack"; };
+  struct Calibrate { static constexpr std::string_view method = "calibrate"; };
+  struct Cluster   { static constexpr std::string_view method = "cluster"; };
+  struct BuildHits { static constexpr std::string_view method = "build_hits"; };
+  struct FindDigis { static constexpr std::string_view method = "find_digis"; }; ///< All steps but the last.
+  // clang-format on
+
+  static constexpr std::string_view name = "pixel::HitFinder";
+  static constexpr std::string_view summary = "Turns a batch of events into hits, at once or step by step.";
+  static constexpr auto calls() {
+    using enum Callers;
+    constexpr std::string_view for_digis =
+        "layers common/drops_repeats common/electrons_per_count common/baseline common/kink common/mode";
+    return std::tuple{
+        CallInfo<FoundHits(Events, Conditions)>{"The hits. An event is a dict from FED to bytes, or such pairs."},
+        CallInfo<FoundHits(Digis, Conditions)>{.callers = tool},
+        CallInfo<FoundHits(InputDigis, Conditions)>{.callers = tool},
+        CallInfo<FoundDigis(FindDigis, Events, Conditions)>{.callers = tool, .only_conditions = for_digis},
+        CallInfo<FoundDigis(FindDigis, InputDigis, Conditions)>{.callers = tool, .only_conditions = for_digis},
+        CallInfo<FoundDigis(FindDigis, Digis, Conditions)>{.callers = tool, .only_conditions = for_digis},
+        CallInfo<FoundDigis(Unpack, Events, Conditions)>{"A digi for each data word.", programs},
+        CallInfo<FoundDigis(Calibrate, Digis, Conditions)>{
+            "From counts to electrons. A dead or noisy pixel gets the module 9999.", programs},
+        CallInfo<FoundDigis(Cluster, Digis, Conditions)>{
+            "Numbers the clusters that pass the charge cut. The other pixels get the module 9999.", programs},
+        CallInfo<FoundHits(BuildHits, Digis, Conditions)>{"A hit for each cluster number in use, with no cut.",
+                                                          programs}};
+  }
 };
 
 } // namespace driftlane::pixel

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <driftlane/device.hpp>
-#include <driftlane/settings.hpp>
 #include <driftlane/stage.hpp>
 #include <driftlane/tpc/conditions.hpp>
 #include <driftlane/tpc/digits.hpp>
@@ -53,6 +51,15 @@ struct FoundClusters : Clusters {
   Triggers triggers;             ///< Likewise.
   ClusterLabels labels;          ///< Empty unless the digits came with labels.
   std::size_t n_late_digits = 0; ///< Ignored, because the settings end the frame before them.
+
+  static constexpr auto members() {
+    using T = FoundClusters;
+    return std::tuple_cat(
+        findings_in_pages<T>(),
+        std::tuple{MemberInfo{"labels", &T::labels}.written(Stored::if_any),
+                   MemberInfo{"n_late_digits", &T::n_late_digits}.left_out_of(
+                       "digits", "after the end of the frame; see cluster.orbits and cluster.triggered")});
+  }
 };
 
 /// Which peaks count as being at a row's edge.
@@ -127,16 +134,26 @@ struct ClusterSettings {
 
 /// Finds O2's clusters, bit for bit. Of digits in the same cell, the one with the most charge counts, and
 /// of equal ones the last.
-class DRIFTLANE_API ClusterFinder {
+class ClusterFinder : public Stage<ClusterFinder, ClusterSettings> {
 public:
-  explicit ClusterFinder(const Device& device, const ClusterSettings& settings = {});
+  using Stage::Stage;
 
-  FoundClusters operator()(const Pages& pages, const Conditions& conditions = {});
-  FoundClusters operator()(const Digits& digits, const Conditions& conditions = {});
-  FoundClusters operator()(const Digits& digits, const Conditions& conditions, const DigitLabels& labels);
+  FoundClusters operator()(const Pages& pages, const Conditions& conditions = {}) {
+    return run<FoundClusters>(pages, conditions);
+  }
+  FoundClusters operator()(const Digits& digits, const Conditions& conditions = {}, const DigitLabels& labels = {}) {
+    return run<FoundClusters>(digits, conditions, std::optional(labels));
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "tpc::ClusterFinder";
+  static constexpr std::string_view summary = "Finds O2's clusters, bit for bit.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<FoundClusters(Pages, Conditions)>{.meaning = "One time frame's clusters.",
+                                                                 .only_conditions = "pad_gains"},
+                      CallInfo<FoundClusters(Digits, Conditions, std::optional<DigitLabels>)>{
+                          .meaning = "The `labels` of digits have the columns `digit` and `particle`.",
+                          .only_conditions = "pad_gains"}};
+  }
 };
 
 } // namespace driftlane::tpc

@@ -24,14 +24,20 @@ struct CollisionSettings {
 /// Finds collisions from the tracks alone. In continuous readout they get a time and z, come in order of time, and lie
 /// on the conditions' beam. For tracks that have an `event`, each event gets one fitted vertex, if two tracks agree on
 /// it, or one track and a stated beam.
-class DRIFTLANE_API CollisionFinder {
+class CollisionFinder : public Stage<CollisionFinder, CollisionSettings> {
 public:
-  explicit CollisionFinder(const Device& device, const CollisionSettings& settings = {});
+  using Stage::Stage;
 
-  Collisions operator()(const Tracks& tracks, const Conditions& conditions);
+  Collisions operator()(const Tracks& tracks, const Conditions& conditions) {
+    return run<Collisions>(tracks, conditions);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "tpc::CollisionFinder";
+  static constexpr std::string_view summary = "Finds collisions from the tracks alone.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<Collisions(Tracks, Conditions)>{
+        "The collisions, in order of time; or a fitted vertex for each `event`."}};
+  }
 };
 
 } // namespace driftlane::tpc

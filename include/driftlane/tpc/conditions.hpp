@@ -20,9 +20,14 @@ struct PadGains {
 
 /// The magnetic field at the nodes of a regular grid: by z, then phi, then r. The nodes in phi go round the full
 /// circle, so one alone means a symmetric field. It is linear between the nodes, and constant beyond them.
-struct FieldMap {
+struct DRIFTLANE_API FieldMap {
   Column<float> r, phi, z;       ///< cm, rad, cm
   Column<float> b_r, b_phi, b_z; ///< tesla
+
+  /// `b_z` at the node that is nearest to the origin; `unstated` if there is none.
+  [[nodiscard]] float at_centre() const;
+  /// Whether that is within 10% of this field, or either is unstated.
+  [[nodiscard]] bool agrees_with(float bz_tesla) const;
 
   [[nodiscard]] std::size_t size() const { return r.size(); }
   static constexpr std::string_view name = "field_map";
@@ -65,9 +70,12 @@ struct DeadPads {
   }
 };
 
+/// Tesla. Where no detector is stated, a field beyond it is taken to be in kilogauss: ALICE runs at 2 or 5 of those.
+inline constexpr float strongest_in_alice = 1;
+
 /// What changes during a run, and so comes with each call.
 struct Conditions {
-  float bz_tesla = 0.5F;
+  float bz_tesla = unstated; ///< Tracks and all that follows need it, or a `field_map`.
   float drift_cm_per_bin = 0.516F;
   float time_offset = 0;
   PadGains pad_gains;
@@ -83,7 +91,7 @@ struct Conditions {
   static constexpr auto settings() {
     using T = Conditions;
     return std::tuple{
-        SettingInfo{"bz_tesla", &T::bz_tesla, -10, 10, "The physical field along +z, tesla"},
+        SettingInfo{"bz_tesla", &T::bz_tesla, -10, 10, "The physical field along +z, tesla"}.optional(),
         SettingInfo{"drift_cm_per_bin", &T::drift_cm_per_bin, 0.01F, 10, "Drift velocity, cm per time bin"},
         SettingInfo{"time_offset", &T::time_offset, -1000, 1000,
                     "How much later clusters come than their drift explains, time bins"},
@@ -93,5 +101,12 @@ struct Conditions {
                     "Standard deviation of the collisions' x and y, cm. With all three 0, the beam is not stated"}};
   }
 };
+
+/// Throws `SettingError` for a value that is out of its range, or in the wrong unit. Every call of a stage does this.
+DRIFTLANE_API void check_conditions(const Conditions& conditions);
+
+/// `bz_tesla`, or else the field map's value at the centre. Throws `SettingError` if there is neither, or they
+/// disagree.
+[[nodiscard]] DRIFTLANE_API float field_of(const Conditions& conditions);
 
 } // namespace driftlane::tpc

@@ -16,7 +16,7 @@ struct DigitLabels {
   static constexpr std::string_view name = "digit_labels";
   static constexpr auto columns() {
     return std::tuple{ColumnInfo{"digit", &DigitLabels::digit}.rows_of("digits"),
-                      ColumnInfo{"particle", &DigitLabels::particle}};
+                      ColumnInfo{"particle", &DigitLabels::particle}.labels()};
   }
 };
 
@@ -29,7 +29,7 @@ struct ClusterLabels {
   static constexpr std::string_view name = "cluster_labels";
   static constexpr auto columns() {
     return std::tuple{ColumnInfo{"cluster", &ClusterLabels::cluster}.rows_of("clusters"),
-                      ColumnInfo{"particle", &ClusterLabels::particle}};
+                      ColumnInfo{"particle", &ClusterLabels::particle}.labels()};
   }
 };
 

@@ -25,18 +25,30 @@ struct FoundAttachments : TrackClusters {
   Column<std::uint32_t> skipped_clusters; ///< As the tracker's.
   /// The share of the lanes that had a row in reach when rows were searched. It alone depends on the device.
   double lane_occupancy = 1;
+
+  static constexpr auto members() {
+    using T = FoundAttachments;
+    return std::tuple{MemberInfo{"skipped_clusters", &T::skipped_clusters},
+                      MemberInfo{"lane_occupancy", &T::lane_occupancy}};
+  }
 };
 
 /// Follows soft tracks on from their parameters, turn after turn, and lists the clusters on their way. `Tracker` does
 /// this itself; the stage is for tracks from elsewhere.
-class DRIFTLANE_API LooperFollower {
+class LooperFollower : public Stage<LooperFollower, LooperSettings> {
 public:
-  explicit LooperFollower(const Device& device, const LooperSettings& settings = {});
+  using Stage::Stage;
 
-  FoundAttachments operator()(const Tracks& tracks, const Clusters& clusters, const Conditions& conditions);
+  FoundAttachments operator()(const Tracks& tracks, const Clusters& clusters, const Conditions& conditions) {
+    return run<FoundAttachments>(tracks, clusters, conditions);
+  }
 
-private:
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "tpc::LooperFollower";
+  static constexpr std::string_view summary = "Follows soft tracks from elsewhere; `Tracker` follows its own.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<FoundAttachments(Tracks, Clusters, Conditions)>{"The clusters on each track's way.",
+                                                                               Callers::programs}};
+  }
 };
 
 } // namespace driftlane::tpc

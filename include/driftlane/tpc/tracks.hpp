@@ -1,7 +1,5 @@
 #pragma once
 
-#include <driftlane/device.hpp>
-#include <driftlane/settings.hpp>
 #include <driftlane/stage.hpp>
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/conditions.hpp>
@@ -11,6 +9,11 @@
 #include <cstdint>
 
 namespace driftlane::tpc {
+
+/// The conditions that tracks were fitted in. Stages refuse to take those tracks with any others.
+struct FitConditions {
+  float bz_tesla, drift_cm_per_bin, time_offset;
+};
 
 /// Tracks at their first cluster. In continuous readout, `z` holds if the track's collision was at `time0`; for a
 /// collision at t it is z + side * (t - time0) * drift velocity. Tracks of points have an `event`, and their z is
@@ -31,6 +34,8 @@ struct Tracks : TrackParameters {
   /// 1 if it may have flown the other way, with the opposite charge. The variance of `q_pt` then allows for that.
   Column<std::uint8_t> is_reversible;
 
+  std::optional<FitConditions> made_with; ///< The tracker fills it in.
+
   static constexpr std::uint64_t no_label = ~std::uint64_t{0};
 
   static constexpr auto columns() {
@@ -41,11 +46,14 @@ struct Tracks : TrackParameters {
                    ColumnInfo{"time_max", &T::time_max}.optional(), ColumnInfo{"side", &T::side},
                    ColumnInfo{"chi2", &T::chi2}.optional(), ColumnInfo{"n_clusters", &T::n_clusters}.optional(),
                    ColumnInfo{"n_fitted", &T::n_fitted}.optional(), ColumnInfo{"is_looper", &T::is_looper}.optional(),
-                   ColumnInfo{"dedx", &T::dedx}.optional(), ColumnInfo{"label", &T::label}.optional(),
+                   ColumnInfo{"dedx", &T::dedx}.optional(), ColumnInfo{"label", &T::label}.labels().optional(),
                    ColumnInfo{"purity", &T::purity}.optional(), ColumnInfo{"event", &T::event}.optional(),
                    ColumnInfo{"is_reversible", &T::is_reversible}.optional()});
   }
 };
+
+/// Throws `SettingError` unless the conditions state a field, and agree with what the tracks were `made_with`.
+DRIFTLANE_API void check_made_with(const Tracks& tracks, const Conditions& conditions);
 
 /// The same tracks at their last cluster, row for row.
 struct OuterTracks : TrackParameters {
@@ -107,6 +115,16 @@ struct FoundTracks : Tracks {
   /// detector.
   Column<std::uint32_t> skipped_clusters;
   Residuals residuals; ///< Empty unless the settings ask for them.
+
+  static constexpr auto members() {
+    using T = FoundTracks;
+    return std::tuple{MemberInfo{"outer", &T::outer}.written(Stored::always),
+                      MemberInfo{"clusters", &T::clusters}.written(Stored::always),
+                      MemberInfo{"cluster_classes", &T::cluster_classes}.written(Stored::always),
+                      MemberInfo{"skipped_clusters", &T::skipped_clusters}.left_out_of(
+                          Clusters::name, "with unusable values or off the pad rows"),
+                      MemberInfo{"residuals", &T::residuals}.written(Stored::if_any)};
+  }
 };
 
 /// docs/tpc-tracks.md says where each default comes from.
@@ -159,22 +177,30 @@ struct TrackerSettings {
 };
 
 /// Finds tracks with no vertex constraint. Clusters and points may come in any order.
-class DRIFTLANE_API Tracker {
+class Tracker : public Stage<Tracker, TrackerSettings> {
 public:
-  explicit Tracker(const Device& device, const TrackerSettings& settings = {});
+  using Stage::Stage;
 
-  FoundTracks operator()(const Clusters& clusters, const Conditions& conditions);
-  FoundTracks operator()(const Clusters& clusters, const Conditions& conditions, const ClusterLabels& labels);
+  FoundTracks operator()(const Clusters& clusters, const Conditions& conditions) {
+    return run<FoundTracks>(clusters, conditions, std::optional<ClusterLabels>());
+  }
+  FoundTracks operator()(const Clusters& clusters, const Conditions& conditions, const ClusterLabels& labels) {
+    return run<FoundTracks>(clusters, conditions, std::optional(labels));
+  }
   /// Throws `InputError` if the conditions state no detector, or most points fit none of its rows.
   template <std::same_as<Points> P> // A template, so that a braced list stays a table of clusters.
   FoundTracks operator()(const P& points, const Conditions& conditions) {
-    return from_points(points, conditions);
+    return run<FoundTracks>(points, conditions);
   }
 
-private:
-  FoundTracks from_points(const Points& points, const Conditions& conditions);
-
-  detail::EnginePointer engine_;
+  static constexpr std::string_view name = "tpc::Tracker";
+  static constexpr std::string_view summary = "Finds tracks and loopers, with no vertex constraint.";
+  static constexpr auto calls() {
+    return std::tuple{CallInfo<FoundTracks(Points, Conditions)>{
+                          "Points have `event`, `x`, `y` and `z`, and come from the conditions' `detector`."},
+                      CallInfo<FoundTracks(Clusters, Conditions, std::optional<ClusterLabels>)>{
+                          "With the clusters' `labels`, each track gets a `label` and a `purity`."}};
+  }
 };
 
 } // namespace driftlane::tpc

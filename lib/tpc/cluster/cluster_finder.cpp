@@ -1,7 +1,9 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "tpc/cluster/intake.hpp"
 #include "tpc/cluster/table.hpp"
 #include "tpc/readout/decode.hpp"
+
+#include <driftlane/tpc/clusters.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::clustering {
 namespace {
@@ -26,7 +28,7 @@ double samples_in(std::span<const Portion> portions) {
   return sum;
 }
 
-class ClusterFinder final : public detail::ClusterEngine {
+class ClusterFinder final : public EngineOf<tpc::ClusterFinder> {
 public:
   ClusterFinder(const DeviceContext& device, const tpc::ClusterSettings& settings)
       : executor_(device), pads_(executor_), settings_(settings) {}
@@ -46,13 +48,13 @@ public:
   }
 
   tpc::FoundClusters run(const tpc::Digits& digits, const tpc::Conditions& conditions,
-                         const tpc::DigitLabels& labels) override {
+                         const std::optional<tpc::DigitLabels>& labels) override {
     const Executor::Call call(executor_);
     const GainFactors gains(executor_, pads_, conditions.pad_gains);
     const DigitPortions source(executor_, pads_, digits);
     std::optional<LabelIndex> index;
-    if (labels.size() > 0)
-      index.emplace(executor_, labels.digit, labels.particle, static_cast<int>(digits.size()), "digit");
+    if (labels && labels->size() > 0)
+      index.emplace(executor_, labels->digit, labels->particle, static_cast<int>(digits.size()), "digit");
     return find(source.portions(), index ? &*index : nullptr, [&](Executor& worker, const Portion& portion) {
       return source.take_in(worker, portion, gains, settings_.threshold);
     });
@@ -95,10 +97,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::ClusterEngine> make_cluster_finder(const DeviceContext& device,
-                                                           const tpc::ClusterSettings& settings) {
-  return std::make_unique<ClusterFinder>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::clustering
+
+DRIFTLANE_ENGINE(tpc::ClusterFinder, clustering::ClusterFinder)

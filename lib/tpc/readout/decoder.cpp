@@ -1,5 +1,7 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "tpc/readout/decode.hpp"
+
+#include <driftlane/tpc/pages.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::readout {
 namespace {
@@ -16,9 +18,9 @@ void remove_voids(Executor& executor, tpc::Digits& digits) {
   });
 }
 
-class Decoder final : public detail::DecoderEngine {
+class Decoder final : public EngineOf<tpc::Decoder> {
 public:
-  explicit Decoder(const DeviceContext& device) : executor_(device), pads_(executor_) {}
+  Decoder(const DeviceContext& device, NoSettings /*settings*/) : executor_(device), pads_(executor_) {}
 
   tpc::DecodedDigits run(const tpc::Pages& pages) override {
     const Executor::Call call(executor_);
@@ -43,9 +45,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::DecoderEngine> make_decoder(const DeviceContext& device) {
-  return std::make_unique<Decoder>(device);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::readout
+
+DRIFTLANE_ENGINE(tpc::Decoder, readout::Decoder)

@@ -109,22 +109,12 @@ bool follow_chain(Bytes buffer, std::uint32_t number, const OnPage& on_page, con
   return has_pages;
 }
 
-/// The earliest orbit that lets most pages fit the frame, so that one page's wrong orbit does not cost all others.
+tpc::PageHeader header_of(const FoundPage& page) { return {page.place.offset, page.rdh.orbit, page.rdh.fee_id / 64}; }
+
 std::uint32_t first_orbit_of(const std::vector<FoundPage>& found) {
-  std::map<std::uint32_t, std::size_t> n_pages;
-  for (const FoundPage& page : found) ++n_pages[page.rdh.orbit];
-  std::uint32_t best = 0;
-  std::size_t most = 0;
-  for (auto first = n_pages.begin(); first != n_pages.end(); ++first) {
-    std::size_t n_inside = 0;
-    auto next = first;
-    for (std::size_t i = 0; i < n_pages.size() && next->first - first->first <= orbits_per_frame; ++i) {
-      n_inside += next->second;
-      if (++next == n_pages.end()) next = n_pages.begin(); // The counter may wrap.
-    }
-    if (n_inside > most) std::tie(best, most) = std::pair(first->first, n_inside);
-  }
-  return best;
+  tpc::OrbitCensus census;
+  for (const FoundPage& page : found) census.add(header_of(page));
+  return census.first_orbit();
 }
 
 /// None if the ZS header is unsound. A page whose last block goes on is marked as having lost it.
@@ -198,6 +188,46 @@ void unwrap_page_counters(std::vector<FoundPage>& sorted) {
   }
 }
 
+/// Whether pages of their link are missing between two that follow each other in the sorted list.
+bool has_gap(const RawDataHeader& page, const RawDataHeader& next) {
+  if (next.orbit == page.orbit) return next.page_counter != page.page_counter && !follows(next, page);
+  // A link may be silent for some orbits, and files that were joined start counting anew.
+  return next.orbit - page.orbit > 1 && page.stop != 0 && next.packet_counter != 0 &&
+         next.packet_counter != static_cast<std::uint8_t>(page.packet_counter + 1);
+}
+
+/// The pages that are next to missing ones.
+std::vector<PagePlace> find_gaps(std::span<const FoundPage> sorted, std::uint32_t first_orbit) {
+  // O2's in-memory encoder sets no stop bit, and does not always start an orbit's pages at 0.
+  const bool are_ends_marked = std::ranges::any_of(sorted, [](const FoundPage& page) { return page.rdh.stop != 0; });
+  std::vector<PagePlace> gaps;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const RawDataHeader& page = sorted[i].rdh;
+    const auto of_same_link = [&](std::size_t other) {
+      return other < sorted.size() && sorted[other].rdh.fee_id == page.fee_id ? &sorted[other].rdh : nullptr;
+    };
+    const RawDataHeader *const before = of_same_link(i - 1), *const after = of_same_link(i + 1);
+    const bool opens = before == nullptr || before->orbit != page.orbit;
+    const bool closes = after == nullptr || after->orbit != page.orbit;
+    const bool lacks_end = are_ends_marked && ((opens && page.page_counter != 0) || (closes && page.stop == 0));
+    const bool is_in_frame = page.orbit - first_orbit <= orbits_per_frame;
+    const bool lacks_next = after != nullptr && after->orbit - first_orbit <= orbits_per_frame && has_gap(page, *after);
+    if (is_in_frame && (lacks_end || lacks_next)) gaps.push_back(sorted[i].place);
+  }
+  return gaps;
+}
+
+/// A page that is damaged leaves a gap in its CRU, and so does one that a block goes on in. Those are told once.
+void add_unexplained(std::span<const PagePlace> gaps, PageIndex& index) {
+  if (gaps.empty()) return;
+  std::map<int, int> n_explained;
+  for (const DamagedPage& page : index.damaged) ++n_explained[page.place.cru];
+  for (const IndexedPage& page : index.pages) n_explained[page.place.cru] += page.layout.lost_last_block ? 1 : 0;
+  for (const PagePlace& place : gaps) {
+    if (n_explained[place.cru]-- <= 0) index.damaged.push_back({place, PageFault::missing_page});
+  }
+}
+
 } // namespace
 
 PageIndex index_pages(const tpc::Pages& pages) {
@@ -211,13 +241,14 @@ PageIndex index_pages(const tpc::Pages& pages) {
   }
   if (!has_pages && !index.damaged.empty()) refuse_foreign(index.damaged.front().place.buffer);
   const std::uint32_t first_orbit = pages.first_orbit ? *pages.first_orbit : first_orbit_of(found);
-  std::erase_if(found, [](const FoundPage& page) { return page.rdh.memory_size == rdh_size; });
 
   const auto sort_key = [&](const FoundPage& page) {
     return std::tuple(page.rdh.fee_id / 64, page.rdh.orbit - first_orbit, page.rdh.page_counter);
   };
   if (!std::ranges::is_sorted(found, {}, sort_key)) std::ranges::stable_sort(found, {}, sort_key);
   unwrap_page_counters(found);
+  const std::vector<PagePlace> gaps = find_gaps(found, first_orbit);
+  std::erase_if(found, [](const FoundPage& page) { return page.rdh.memory_size == rdh_size; });
 
   std::set<Trigger> triggers;
   const FoundPage* previous = nullptr;
@@ -243,6 +274,7 @@ PageIndex index_pages(const tpc::Pages& pages) {
       if ((entries[0] & trigger_is_valid) != 0) triggers.emplace(orbit, entries);
     }
   }
+  add_unexplained(gaps, index);
   index.triggers = trigger_table(triggers, first_orbit);
   return index;
 }
@@ -266,8 +298,8 @@ tpc::PageFaults fault_table(std::vector<DamagedPage> damaged) {
 } // namespace driftlane::lib::zs
 
 void driftlane::tpc::for_each_page(std::span<const std::byte> buffer,
-                                   const std::function<void(std::size_t, std::uint32_t)>& visit) {
-  const auto on_page = [&](const auto& page) { visit(page.place.offset, page.rdh.orbit); };
+                                   const std::function<void(const PageHeader&)>& visit) {
+  const auto on_page = [&](const auto& page) { visit(lib::zs::header_of(page)); };
   if (!lib::zs::follow_chain(buffer, 0, on_page, [](const auto& /*damaged*/) {}) && !buffer.empty())
     lib::zs::refuse_foreign(0);
 }
@@ -280,6 +312,8 @@ std::string_view driftlane::tpc::describe(PageFault fault) {
   case PageFault::bad_address: return "it names a FEC, row or pad that does not exist";
   case PageFault::wrong_count: return "its number of samples is not its header's";
   case PageFault::lost_continuation: return "its last block goes on in a missing page, so that block is left out";
+  case PageFault::missing_page: return "a page next to it is missing";
+  case PageFault::missing_link: return "one of its links has no page in this time frame";
   }
   return "unknown fault";
 }

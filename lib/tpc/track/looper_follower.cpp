@@ -1,7 +1,9 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "tpc/track/members.hpp"
 #include "tpc/track/merge.hpp"
 #include "track/track_reader.hpp"
+
+#include <driftlane/tpc/loopers.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
@@ -40,13 +42,16 @@ struct StartSegment {
   }
 };
 
-class LooperFollower final : public detail::LooperEngine {
+class LooperFollower final : public EngineOf<tpc::LooperFollower> {
 public:
   LooperFollower(const DeviceContext& device, const tpc::LooperSettings& settings)
       : executor_(device), settings_(settings) {}
 
   tpc::FoundAttachments run(const tpc::Tracks& tracks, const tpc::Clusters& clusters,
                             const tpc::Conditions& conditions) override {
+    check_made_with(tracks, conditions);
+    if (!tracks.event.empty())
+      throw InputError("tracks of triggered events cannot be followed through a time frame's clusters");
     const Executor::Call call(executor_);
     const Maps maps(executor_, conditions);
     const ModelStorage storage(executor_, conditions, Input::clusters);
@@ -96,10 +101,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<detail::LooperEngine> make_looper_follower(const DeviceContext& device,
-                                                           const tpc::LooperSettings& settings) {
-  return std::make_unique<LooperFollower>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking
+
+DRIFTLANE_ENGINE(tpc::LooperFollower, tracking::LooperFollower)

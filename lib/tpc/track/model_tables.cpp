@@ -19,8 +19,8 @@ constexpr float alice_first_radius = 85.225F;
 } // namespace
 
 ModelTables::ModelTables(const tpc::Conditions& conditions)
-    : detector(conditions.detector ? *conditions.detector : tpc::Detector{}),
-      bz_tesla(std::abs(conditions.bz_tesla) < weakest_field ? 0 : conditions.bz_tesla) {
+    : detector(conditions.detector ? *conditions.detector : tpc::Detector{}), bz_tesla(field_of(conditions)) {
+  if (std::abs(bz_tesla) < weakest_field) bz_tesla = 0;
   check_detector(detector);
   const double sector_angle = 2 * std::numbers::pi / detector.sectors_per_side;
   tan_half_sector = static_cast<float>(std::tan(sector_angle / 2));

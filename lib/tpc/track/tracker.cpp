@@ -1,9 +1,11 @@
-#include "stages.hpp"
+#include "core/engine.hpp"
 #include "tpc/track/find.hpp"
 #include "tpc/track/merge.hpp"
 #include "tpc/track/output.hpp"
 #include "tpc/track/portions.hpp"
 #include "tpc/track/truth.hpp"
+
+#include <driftlane/tpc/tracks.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
@@ -58,12 +60,12 @@ struct Call {
   }
 };
 
-class Tracker final : public detail::TrackEngine {
+class Tracker final : public EngineOf<tpc::Tracker> {
 public:
   Tracker(const DeviceContext& device, const tpc::TrackerSettings& settings) : executor_(device), settings_(settings) {}
 
   tpc::FoundTracks run(const tpc::Clusters& table, const tpc::Conditions& conditions,
-                       const tpc::ClusterLabels* labels) override {
+                       const std::optional<tpc::ClusterLabels>& labels) override {
     const Executor::Call guard(executor_);
     const Call call = begin(conditions, Input::clusters, table.size());
     const auto clusters = ClusterViews::of(executor_, call.storage.model(), table);
@@ -75,17 +77,20 @@ public:
     for (auto& seam : std::span(parts).subspan(n_slab_parts)) seam.skipped_clusters = {}; // The slabs have listed them.
 
     tpc::FoundTracks tracks = joined(executor_, std::move(parts));
-    tracks.cluster_classes = classify_clusters(executor_, call.uses);
-    if (labels != nullptr) label_tracks(executor_, *labels, clusters.size, tracks);
+    finish(call, conditions, tracks);
+    if (labels) label_tracks(executor_, *labels, clusters.size, tracks);
     return tracks;
   }
 
   tpc::FoundTracks run(const tpc::Points& points, const tpc::Conditions& conditions) override {
+    if (!conditions.detector) throw InputError("points need their detector, and the conditions state none");
+    if (points.sigma_y.empty() != points.sigma_z.empty())
+      throw InputError("points need both sigma_y and sigma_z, or neither");
     const Executor::Call guard(executor_);
     const Call call =
         begin(conditions, points.sigma_y.empty() ? Input::points : Input::points_with_errors, points.size());
     tpc::FoundTracks tracks = call.find_tracks(executor_, make_hits(executor_, call.storage, points));
-    tracks.cluster_classes = classify_clusters(executor_, call.uses);
+    finish(call, conditions, tracks);
     return tracks;
   }
 
@@ -98,14 +103,16 @@ private:
             executor_.filled(static_cast<int>(n_rows), 0)};
   }
 
+  void finish(const Call& call, const tpc::Conditions& conditions, tpc::FoundTracks& tracks) {
+    tracks.cluster_classes = classify_clusters(executor_, call.uses);
+    tracks.made_with = {field_of(conditions), conditions.drift_cm_per_bin, conditions.time_offset};
+  }
+
   Executor executor_;
   tpc::TrackerSettings settings_;
 };
 
 } // namespace
-
-std::unique_ptr<detail::TrackEngine> make_tracker(const DeviceContext& device, const tpc::TrackerSettings& settings) {
-  return std::make_unique<Tracker>(device, settings);
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking
+
+DRIFTLANE_ENGINE(tpc::Tracker, tracking::Tracker)

@@ -1,0 +1,74 @@
+#pragma once
+
+// The steps that `reco` can take: one for each call that a stage declares for the tool.
+
+#include "app/configuration.hpp"
+#include "io/page_frame.hpp"
+#include "io/pixel_folder.hpp"
+#include "io/table_writer.hpp"
+
+namespace driftlane::app {
+
+// Raw data, as if they were tables.
+inline constexpr std::string_view raw_pages = "pages", fed_words = "fed_words";
+
+/// What a step left out of a table.
+struct Omission {
+  std::string_view table, why;
+  std::size_t count;
+  Column<std::uint32_t> rows; ///< Empty if only their number is known.
+};
+
+/// A time frame or a batch of events, on its way from the input to the output.
+struct Part {
+  io::FramePlace place; ///< In the output.
+  bool is_first = false;
+  std::string where; ///< For messages: "frame 3". Empty if its rows are the input's first.
+
+  io::LoadedPages pages;
+  std::optional<io::PixelEvents> events;
+  std::map<std::string, io::AnyTable, std::less<>> tables; ///< For steps to take.
+
+  std::vector<io::AnyTable> outputs;
+  std::vector<Omission> omissions;
+};
+
+/// Everything that steps are told besides their part.
+struct Setup {
+  Configuration configuration; ///< With the TPC's conditions.
+  pixel::Conditions pixel_conditions;
+};
+
+struct Step {
+  /// Runs `clear` and `compute` in turn as often as was asked, and times the latter, which gives its number of rows.
+  using Timer = std::function<void(const std::function<void()>& clear, const std::function<std::size_t()>& compute)>;
+  /// A stage on its device.
+  using Runner = std::function<void(Part& part, const Timer& timer)>;
+
+  struct Input {
+    io::DeclaredTable table;
+    bool is_optional = false;
+  };
+
+  io::DeclaredTable result;
+  std::vector<std::string_view> attached; ///< The other tables that it makes.
+  std::vector<Input> inputs;
+  std::string_view section; ///< Of its settings.
+  bool takes_tpc_conditions = false, takes_pixel_conditions = false;
+  std::string_view only_conditions;
+  std::function<Runner(const Device& device, const Setup& setup)> start;
+
+  [[nodiscard]] bool takes(std::string_view table) const;
+  [[nodiscard]] bool makes(std::string_view table) const;
+  /// `condition` is named as in a file.
+  [[nodiscard]] bool depends_on(std::string_view condition) const;
+};
+
+[[nodiscard]] const std::vector<Step>& all_steps();
+
+/// What `--until` takes, in the order of the stages.
+[[nodiscard]] std::vector<std::string> result_names();
+/// What `--from` takes.
+[[nodiscard]] std::vector<std::string> input_names();
+
+} // namespace driftlane::app

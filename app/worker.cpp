@@ -1,0 +1,82 @@
+#include "app/worker.hpp"
+
+#include <fmt/format.h>
+#include <tbb/task_arena.h>
+
+namespace driftlane::app {
+namespace {
+
+/// Tracks from an AO2D or ESD say where they came from, and have the columns that the user keeps. Decays repeat those
+/// for each daughter, as `neg_source_index` and so on.
+void repeat_track_columns(const io::AnyTable& tracks, io::AnyTable& decays) {
+  if (tracks.find("source_index") == nullptr) return;
+  const io::DeclaredTable plain = io::declared<Tracks>();
+  for (const auto& [daughter, rows] : std::vector(decays.columns)) {
+    const io::DeclaredColumn* const index = io::find_declared(decays.name, daughter);
+    if (index == nullptr || index->indexed_table != Tracks::name) continue;
+    for (const auto& [name, values] : tracks.columns) {
+      if (plain.find(name) != nullptr) continue;
+      const std::string repeated = fmt::format("{}_{}", daughter, name);
+      if (decays.find(repeated) != nullptr)
+        throw SettingError(
+            fmt::format("{} already has a column {}; keep the tracks' under another name", decays.name, repeated));
+      decays.set(repeated, values.gathered(rows.as<std::uint32_t>(daughter)));
+    }
+  }
+}
+
+} // namespace
+
+Worker::Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Timings& timings)
+    : plan_(plan), pace_(pace), timings_(timings) {
+  for (const Step* const step : plan.steps) runners_.push_back(step->start(device, setup));
+}
+
+void Worker::run(std::size_t number, Part& part) const {
+  const std::string_view table = plan_.steps[number]->result.name;
+  runners_[number](part, [&](const std::function<void()>& clear, const std::function<std::size_t()>& compute) {
+    tbb::task_arena arena(pace_.n_threads);
+    std::size_t n_rows = 0;
+    double best = std::numeric_limits<double>::infinity();
+    for (int pass = 1; pass <= pace_.n_passes; ++pass) {
+      const Progress progress(
+          fmt::format("making {}{}{}", table, part.where.empty() ? "" : " of " + part.where,
+                      pace_.n_passes > 1 ? fmt::format(", pass {} of {}", pass, pace_.n_passes) : ""));
+      clear();
+      const Stopwatch watch;
+      n_rows = arena.execute(compute);
+      best = std::min(best, watch.seconds());
+    }
+    timings_.add(table, n_rows, best);
+  });
+}
+
+void Worker::compute(Part& part) const {
+  for (std::size_t number = 0; number < runners_.size(); ++number) {
+    const std::size_t result = part.outputs.size();
+    try {
+      run(number, part);
+    } catch (const tpc::PageChainError&) {
+      throw;
+    } catch (const InputError& error) {
+      if (part.where.empty()) throw;
+      throw InputError(fmt::format("in {}, counting from its first row: {}", part.where, error.what()));
+    }
+    if (plan_.steps[number]->takes(Tracks::name))
+      repeat_track_columns(part.tables.find(Tracks::name)->second, part.outputs[result]);
+
+    const auto later = std::span(plan_.steps).subspan(number + 1);
+    if (!later.empty() && is_bulky(part.outputs[result].name)) part.outputs.erase(part.outputs.begin() + result);
+    std::erase_if(part.tables, [&](const auto& entry) {
+      return std::ranges::none_of(later, [&](const Step* step) { return step->takes(entry.first); });
+    });
+    part.pages = {};
+    part.events.reset();
+  }
+  for (const Omission& omission : part.omissions) {
+    if (omission.table == tpc::Clusters::name && omission.count > 0 && plan_.takes(tpc::Points::name))
+      part.outputs.push_back(io::erased(io::SkippedPoints{omission.rows}));
+  }
+}
+
+} // namespace driftlane::app
