@@ -68,8 +68,12 @@ void add_reco(CLI::App& tool, const std::string& name, const std::string& summar
   command.add_flag("--list-frames", options.lists_frames, "Only print the number of each time frame")->excludes(output);
   add_text(command, "--collisions", options.collisions, "FILE",
            "Take the collisions from here; by default from the input, or else from the tracks");
-  add_text(command, "--conditions", options.conditions, "FILE",
-           "Take the field, drift velocity, detector, pad gains and maps, or the pixel conditions, from here");
+  command
+      .add_option("--conditions", options.conditions,
+                  "Take the field, drift, detector, pad gains and maps, or the pixel conditions, from here: a file of "
+                  "tables, or one of ALICE's calibration objects. Later ones win; with @N, from time frame N on")
+      ->type_name("FILE[@N]")
+      ->allow_extra_args(false);
   add_text(command, "--detector", options.detector, "NAME", "The TPC, in place of the one that the files state")
       ->transform(one_of({"alice_run1", "alice_run2", "alice_run3"}));
   command.add_option("--keep", options.alice.keep, "A column of an AO2D's or ESD's tracks to carry along")
@@ -164,12 +168,12 @@ void add_simulate(CLI::App& tool, const Extensions& extensions) {
   CLI::App& command = *tool.add_subcommand("simulate", "Simulate a detector's data, with the truth");
   command.require_subcommand(1);
 
-  CLI::App& tpc = *command.add_subcommand("tpc", "One time frame of digits; see the settings sim_tpc and tpc");
+  CLI::App& tpc = *command.add_subcommand("tpc", "Time frames of digits; see the settings sim_tpc and tpc");
   SimulateOptions& tpc_options = bind(tpc, extensions, simulate_tpc);
   add_text(tpc, "-o,--output", tpc_options.output, "OUT", "The digits, collisions and truth")->required();
   add_text(tpc, "--preset", tpc_options.settings.preset, "NAME",
-           "With the flaws of recorded data; --config overrides it")
-      ->transform(one_of({realistic_preset}));
+           "With the flaws of recorded data, or Pb-Pb at 50 kHz; --config overrides it")
+      ->transform(one_of({realistic_preset, pb_pb_preset}));
   add_settings(tpc, tpc_options.settings);
 
   CLI::App& pixel = *command.add_subcommand("pixel", "Raw pixel events; see the settings sim_pixel");

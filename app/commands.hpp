@@ -17,10 +17,10 @@ public:
   using Error::Error;
 };
 
-inline constexpr const char* realistic_preset = "realistic";
+inline constexpr const char *realistic_preset = "realistic", *pb_pb_preset = "pb_pb";
 
 struct SettingOptions {
-  std::optional<std::string> preset; ///< One of `cut_set_names`, or `realistic_preset`.
+  std::optional<std::string> preset; ///< One of `cut_set_names`, or of those two.
   std::optional<Path> config;
   std::vector<std::string> assignments; ///< KEY=VALUE
 };
@@ -38,7 +38,7 @@ struct RecoOptions {
   std::optional<std::uint32_t> frame;
   bool lists_frames = false;
   std::optional<Path> collisions;
-  std::optional<Path> conditions;
+  std::vector<std::string> conditions; ///< FILE or FILE@FRAME
   std::optional<std::string> detector;
   AliceOptions alice;
   SettingOptions settings;

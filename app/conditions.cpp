@@ -9,49 +9,59 @@ namespace {
 
 /// The root attribute that says under which rules a file's digis were made.
 constexpr const char* rules_attribute = "pixel_rules";
+/// The one that says that nobody stated the drift velocity with which its tracks were made.
+constexpr const char *drift_is_assumed = "drift_is_assumed", *drift = "drift_cm_per_bin";
 
 bool has_field(const tpc::Conditions& conditions) {
   return is_stated(conditions.bz_tesla) || conditions.field_map.size() > 0;
 }
 
 /// With the default detector spelt out, so that naming it is no change.
-io::StoredConditions comparable(tpc::Conditions conditions) {
-  if (!conditions.detector) conditions.detector.emplace();
+io::StoredConditions comparable(io::ConditionsByFrame conditions) {
+  auto& detector = conditions.from_frame.at(0).detector;
+  if (!detector) detector.emplace();
   return io::stored(conditions);
 }
 
 /// Returns what differs from the input's.
 std::vector<std::string> gather_tpc(const Input& input, RunConditions& run) {
   Configuration& configuration = run.configuration;
-  auto& conditions = configuration.get<tpc::Conditions>();
-  if (input.tables) io::read_conditions(*input.tables, conditions);
-  const io::StoredConditions before = comparable(conditions);
+  io::ConditionsByFrame& all = run.tpc_conditions;
+  if (input.tables) all.read(*input.tables);
+  const io::StoredConditions before = comparable(all);
   // No threshold applies to samples from pages, so none does after a stop at their digits.
   if (input.tables && input.tables->number(digits_are_decoded)) configuration.get<tpc::ClusterSettings>().threshold = 0;
-  if (input.conditions && !io::read_conditions(*input.conditions, conditions)) {
+  if (const io::ConditionsFile* const empty = io::read_conditions(input.conditions, all)) {
     throw io::FileError(
-        input.conditions->path(),
+        empty->tables.path(),
         "has no conditions: no attribute such as bz_tesla, drift_cm_per_bin or row_radii_cm, and no table "
-        "pad_gains, field_map, distortion_map, dead_pads or detector_rows");
+        "pad_gains, field_map, distortion_map, dead_pads, frame_conditions or detector_rows");
   }
+  const std::uint32_t first_frame = input.options.frame.value_or(0);
+  auto& conditions = configuration.get<tpc::Conditions>() = all.in(first_frame);
   if (const auto& name = input.options.detector)
     conditions.detector = name == "alice_run3" ? tpc::Detector::alice_run3() : tpc::Detector::alice_run1();
   configuration.apply(input.options.settings);
 
   const bool falls_back = !has_field(conditions) && input.collisions;
   for_each_setting(conditions, [&](const auto& info, float& value) {
-    const auto in = [&](const std::optional<io::TableReader>& file) {
-      return file ? file->number(info.name) : std::nullopt;
+    const auto states = [&](const io::TableReader& file) {
+      return io::states(file, info.name) && !(info.name == drift && file.number(drift_is_assumed));
     };
-    if (in(input.tables) || in(input.conditions) || configuration.is_given(fmt::format("tpc.{}", info.name))) {
-      run.stated.emplace(info.name);
-    } else if (const auto fallback = falls_back ? in(input.collisions) : std::nullopt) {
-      value = static_cast<float>(*fallback);
-      run.stated.emplace(info.name);
-    }
+    const bool is_in_files = (input.tables && states(*input.tables)) ||
+                             std::ranges::any_of(input.conditions, [&](const io::ConditionsFile& file) {
+                               return file.first_frame <= first_frame && states(file.tables);
+                             });
+    const bool is_given = configuration.is_given(fmt::format("tpc.{}", info.name));
+    const auto fallback = falls_back && !is_in_files && !is_given ? input.collisions->number(info.name) : std::nullopt;
+    if (fallback) value = static_cast<float>(*fallback);
+    if (is_in_files || is_given || fallback) run.stated.emplace(info.name);
+    if (!is_given && !fallback) return;
+    for (auto& [frame, own] : all.from_frame) own.*info.member = value;
   });
+  for (auto& [frame, own] : all.from_frame) own.detector = conditions.detector;
   if (conditions.field_map.size() > 0) run.stated.emplace("bz_tesla");
-  return before.differences_from(comparable(conditions));
+  return before.differences_from(comparable(all));
 }
 
 std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
@@ -64,18 +74,18 @@ std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
     conditions = io::read_pixel_conditions(options.inputs.front());
   }
   const io::StoredConditions before = io::stored(conditions);
-  const bool takes_folder = options.conditions && !input.conditions;
-  if (takes_folder) conditions = io::read_pixel_conditions(*options.conditions);
-  if (input.conditions && !io::read_pixel_tables(*input.conditions, conditions)) {
+  if (input.pixel_folder) conditions = io::read_pixel_conditions(*input.pixel_folder);
+  for (const io::ConditionsFile& file : input.conditions) {
+    if (io::read_pixel_tables(file.tables, conditions)) continue;
     throw io::FileError(
-        input.conditions->path(),
+        file.tables.path(),
         "has no pixel conditions: no table common, layers, modules, errors_by_size, error_bins or charge_bins");
   }
   if (conditions.modules.size() == 0)
     throw io::FileError(input.name(), "has no table modules, which its digis need; give one with --conditions");
 
   // A folder has only the errors of the standalone's rules.
-  const bool is_standalone = !input.tables || takes_folder ||
+  const bool is_standalone = !input.tables || input.pixel_folder ||
                              input.tables->number(rules_attribute) == static_cast<int>(pixel::Rules::standalone);
   run.configuration.get<pixel::HitSettings>().rules = is_standalone ? pixel::Rules::standalone : pixel::Rules::cmssw;
   run.configuration.apply(options.settings);
@@ -116,6 +126,8 @@ void RunConditions::require_field(const Input& input) const {
   static_cast<void>(tpc::field_of(conditions));
 }
 
+bool RunConditions::states_drift() const { return stated.contains(drift); }
+
 io::StoredConditions RunConditions::to_store(bool are_used) const {
   if (are_of_pixels) {
     io::StoredConditions stored = io::stored(pixel_conditions);
@@ -123,10 +135,11 @@ io::StoredConditions RunConditions::to_store(bool are_used) const {
     return stored;
   }
   const auto& conditions = configuration.get<tpc::Conditions>();
-  io::StoredConditions stored = io::stored(conditions);
+  io::StoredConditions stored = io::stored(tpc_conditions);
   for_each_setting(conditions, [&](const auto& info, float /*value*/) {
     if (const std::string name(info.name); !are_used && !stated.contains(name)) stored.attributes.erase(name);
   });
+  if (are_used && !states_drift()) stored.attributes[drift_is_assumed] = std::int64_t{1};
   return stored;
 }
 
@@ -139,12 +152,12 @@ std::string RunConditions::describe(bool is_continuous) const {
   std::string text = has_field(conditions) ? fmt::format("field {} T", tpc::field_of(conditions)) : "no field stated";
   if (is_continuous) {
     text += fmt::format(", drift velocity {} cm per time bin{}", conditions.drift_cm_per_bin,
-                        stated.contains("drift_cm_per_bin") ? "" : " (assumed)");
+                        states_drift() ? "" : " (assumed)");
   } else if (const auto& detector = conditions.detector) {
     text += fmt::format(", {} {} rows", detector->rows.size(),
                         tpc::row_shape_names[static_cast<std::size_t>(detector->row_shape)]);
   }
-  for (io::AnyTable& table : io::stored(conditions).tables) {
+  for (io::AnyTable& table : io::stored(tpc_conditions).tables) {
     std::ranges::replace(table.name, '_', ' ');
     if (!table.name.starts_with("detector")) text += ", " + table.name;
   }

@@ -16,6 +16,8 @@ struct RunConditions : Setup {
   /// Throws unless a field is stated, and those that are agree.
   void require_field(const Input& input) const;
 
+  [[nodiscard]] bool states_drift() const;
+
   /// For the output. Unless they `are_used`, the TPC's defaults are left out: nothing was made with them.
   [[nodiscard]] io::StoredConditions to_store(bool are_used) const;
 

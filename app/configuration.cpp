@@ -171,6 +171,7 @@ void Configuration::apply(const SettingOptions& options) {
   };
   std::apply([&](auto&... section) { (apply_preset(section), ...); }, sections_);
   if (options.preset == realistic_preset) get<sim::TpcSettings>() = sim::TpcSettings::realistic();
+  if (options.preset == pb_pb_preset) get<sim::TpcSettings>() = sim::TpcSettings::pb_pb();
 
   auto& stated_detector = get<tpc::Conditions>().detector;
   get<tpc::Detector>() = stated_detector.value_or(tpc::Detector{});
@@ -226,8 +227,8 @@ std::string Configuration::commented_toml() const {
   for (const Setting& setting : list_settings(sections)) {
     if (std::exchange(section, setting.section) != setting.section) text += fmt::format("\n[{}]\n", section);
     text += fmt::format("# {} ({})\n{}{} = {}\n", setting.meaning, setting.allowed,
-                        follows_input(setting) && !is_given(setting.key()) ? "# " : "", setting.name,
-                        setting.value.empty() ? "(no default)" : setting.value);
+                        setting.value.empty() || (follows_input(setting) && !is_given(setting.key())) ? "# " : "",
+                        setting.name, setting.value.empty() ? "(no fixed default)" : setting.value);
   }
   return text;
 }

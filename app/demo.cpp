@@ -14,7 +14,6 @@ namespace {
 constexpr double mev_per_gev = 1000;
 constexpr double k0s_mass_mev = 497.6;
 constexpr double lambda_mass_mev = 1115.7;
-constexpr float tight_cos_pa = 0.999F;
 
 std::string quoted_for_shell(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
@@ -87,12 +86,12 @@ void print_mass_spectra(const V0s& v0s) {
   Histogram k0s(k0s_mass_mev, 5);
   Histogram lambda(lambda_mass_mev, 2);
   for (std::size_t row = 0; row < v0s.size(); ++row) {
-    if (v0s.cos_pa[row] <= tight_cos_pa) continue;
+    if (v0s.is_for_cascade[row] != 0) continue;
     k0s.fill(mev_per_gev * v0s.mass_k0s[row]);
     lambda.fill(mev_per_gev * v0s.mass_lambda[row]);
     lambda.fill(mev_per_gev * v0s.mass_antilambda[row]);
   }
-  fmt::print("\nAll V0 candidates with cos_pa > {}, true or not:\n", tight_cos_pa);
+  fmt::print("\nAll V0 candidates that point to their collision, true or not:\n");
   fmt::print("{:<{}}{}\n", "   MeV, as K0S", Histogram::line_width, "   MeV, as Lambda or anti-Lambda");
   for (std::size_t bin = 0; bin < Histogram::n_bins; ++bin) {
     fmt::print("{:<{}}{}\n", k0s.line(bin), Histogram::line_width, lambda.line(bin));
@@ -115,9 +114,10 @@ void demo(const DemoOptions& options, const Extensions& extensions) {
 
   fmt::print("Simulated pp collisions in both detectors, reconstructed on the {} back end.\n", device.name());
   // More strange particles than in nature, so that a few collisions show their peaks.
-  script.run({"simulate", "tpc", "-o", simulation, "--set", "sim_tpc.strangeness=30"});
+  script.run({"simulate", "tpc", "-o", simulation, "--set", "sim_tpc.strangeness=10", "--set", "sim_tpc.rate_khz=50",
+              "--set", "sim_tpc.time_bins=7000"});
   script.run({"encode", simulation, "--zs", "4", "-o", pages});
-  script.run_on_device({"reco", pages, "--conditions", simulation, "--collisions", simulation, "-o", result});
+  script.run_on_device({"reco", pages, "--conditions", simulation, "-o", result});
   script.run({"simulate", "pixel", "-o", pixels});
   script.run_on_device({"reco", pixels, "-o", hits});
   if (why_no_pictures.empty()) script.run({"report", result, simulation, hits, "-o", pictures});
@@ -133,8 +133,7 @@ void demo(const DemoOptions& options, const Extensions& extensions) {
   script.suggest("Redo the V0s with a tighter cut",
                  {"reco", result, "--set", "v0.cos_pa_min=0.999", "-o", script.file("tight.h5")});
   script.suggest("Compare the speed of the scalar back end; the bits are the same",
-                 {"reco", pages, "--conditions", simulation, "--collisions", simulation, "--device", "scalar", "-o",
-                  script.file("scalar.h5")});
+                 {"reco", pages, "--conditions", simulation, "--device", "scalar", "-o", script.file("scalar.h5")});
   script.suggest("List every setting", {"settings"});
 }
 

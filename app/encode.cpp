@@ -1,5 +1,4 @@
-#include "app/configuration.hpp"
-#include "app/input.hpp"
+#include "app/conditions.hpp"
 #include "app/output.hpp"
 #include "app/pipeline.hpp"
 #include "app/timings.hpp"
@@ -19,8 +18,8 @@ struct DigitFrame {
 
 /// How many digits get pages of an orbit after their frame's last.
 std::size_t count_late(const tpc::Digits& digits, std::uint32_t orbits) {
-  constexpr double bins_per_orbit = 445.5;
-  return std::ranges::count_if(digits.time, [&](std::uint32_t time) { return time >= orbits * bins_per_orbit; });
+  return std::ranges::count_if(digits.time,
+                               [&](std::uint32_t time) { return time >= orbits * double{tpc::bins_per_orbit}; });
 }
 
 } // namespace
@@ -31,10 +30,14 @@ void encode(const EncodeOptions& options, const Extensions& extensions) {
   auto& settings = configuration.get<tpc::EncoderSettings>();
   settings.version = options.version.value_or(settings.version);
   const std::uint32_t first_orbit = configuration.get<PageSettings>().given_first_orbit().value_or(0);
-  const std::uint32_t orbits = configuration.get<tpc::ClusterSettings>().orbits;
 
   io::TableReader input = open_tables(options.input, extensions);
   input.recognise(io::declared<tpc::Digits>());
+  // A simulated stream has no gaps between its frames.
+  const auto simulated = record_of(input).get<sim::TpcSettings>();
+  const std::uint32_t orbits = simulated.frames > 1 && !configuration.is_given("cluster.orbits")
+                                   ? simulated.orbits()
+                                   : configuration.get<tpc::ClusterSettings>().orbits;
   check_output(options.output, {options.input, options.settings.config.value_or("")},
                [&] { return io::survey_page_file(options.output, orbits).links.count() == tpc::n_links; });
   io::PendingFile output(options.output);

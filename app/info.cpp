@@ -54,8 +54,10 @@ void describe_pages(const Path& path) {
   const Parts parts = page_parts({&path, 1}, Configuration{});
   tpc::Decoder decode(Device::cpu());
   fmt::print("TPC pages: {}\n", counted(parts.frames.size(), "time frame"));
-  while (const auto part = parts.next())
+  while (auto part = parts.next()) {
+    part->pages = part->load_pages();
     describe_frame(*part, io::blaming(path, [&] { return decode(part->pages.pages()); }));
+  }
 }
 
 void describe_pixel_folder(const Path& folder) {

@@ -4,6 +4,7 @@
 #include "io/hdf5.hpp"
 #include "io/tf_files.hpp"
 
+#include <charconv>
 #include <set>
 
 namespace driftlane::app {
@@ -76,6 +77,17 @@ io::TableReader open_tables(const Path& path, const Extensions& extensions) {
                                                                      : io::TableReader(path);
 }
 
+io::ConditionsFile open_conditions(const std::string& name, const Extensions& extensions) {
+  const std::size_t sign = name.rfind('@');
+  std::uint32_t frame = 0;
+  const char* const end = name.data() + name.size();
+  const auto [stop, error] = std::from_chars(name.data() + sign + 1, end, frame);
+  std::error_code unreadable;
+  const bool has_frame =
+      sign != std::string::npos && stop == end && error == std::errc{} && !exists(Path(name), unreadable);
+  return {open_tables(has_frame ? name.substr(0, sign) : name, extensions), has_frame ? frame : 0};
+}
+
 Input::Input(const RecoOptions& options, const Extensions& extensions)
     : options(options), raw_kind(raw_kind_of(options.inputs.front())) {
   if (options.inputs.size() > 1) check_together(options.inputs);
@@ -96,8 +108,13 @@ Input::Input(const RecoOptions& options, const Extensions& extensions)
     collisions->recognise(io::declared<Collisions>());
     collisions->require_column(Collisions::name, "z");
   }
-  if (options.conditions && !(is_of_pixels && is_directory(*options.conditions)))
-    conditions = open_tables(*options.conditions, extensions);
+  for (const std::string& name : options.conditions) {
+    if (is_of_pixels && name == options.conditions.front() && is_directory(Path(name))) {
+      pixel_folder = name;
+    } else if (conditions.emplace_back(open_conditions(name, extensions)).first_frame > 0 && is_of_pixels) {
+      throw UsageError("--conditions with @N is for TPC data, and this input has no time frames");
+    }
+  }
 }
 
 const io::TableReader* Input::home_of(std::string_view table) const {
@@ -108,11 +125,12 @@ const io::TableReader* Input::home_of(std::string_view table) const {
 std::vector<Path> Input::all_files() const {
   std::vector<Path> files = options.inputs;
   const auto add = [&](const std::vector<Path>& more) { files.insert(files.end(), more.begin(), more.end()); };
-  for (const auto* const reader : {&tables, &collisions, &conditions}) {
+  for (const auto* const reader : {&tables, &collisions}) {
     if (*reader) add((*reader)->files());
   }
   if (raw_kind == fed_words) add(io::pixel_files(options.inputs.front()));
-  if (options.conditions && !conditions) add(io::pixel_files(*options.conditions));
+  for (const io::ConditionsFile& file : conditions) add(file.tables.files());
+  if (pixel_folder) add(io::pixel_files(*pixel_folder));
   if (options.settings.config) add({*options.settings.config});
   return files;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/commands.hpp"
-#include "io/table_reader.hpp"
+#include "io/conditions.hpp"
 
 namespace driftlane::app {
 
@@ -11,6 +11,9 @@ namespace driftlane::app {
 
 /// In the format that its name says, or else as HDF5.
 [[nodiscard]] io::TableReader open_tables(const Path& path, const Extensions& extensions);
+
+/// FILE, or FILE@N for the frames from N on.
+[[nodiscard]] io::ConditionsFile open_conditions(const std::string& name, const Extensions& extensions);
 
 /// The files that `reco` is given, opened.
 struct Input {
@@ -26,8 +29,11 @@ struct Input {
   const RecoOptions& options;
   std::string_view raw_kind;
   std::optional<io::TableReader> tables;
-  Extensions::Chunks more_tables;                        ///< Of an AO2D or ESD, whose first chunk is `tables`.
-  std::optional<io::TableReader> collisions, conditions; ///< From those options.
+  Extensions::Chunks more_tables; ///< Of an AO2D or ESD, whose first chunk is `tables`.
+  // From the options.
+  std::optional<io::TableReader> collisions;
+  std::vector<io::ConditionsFile> conditions;
+  std::optional<Path> pixel_folder; ///< Given as conditions.
   bool is_of_pixels = false;
 };
 

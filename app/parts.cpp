@@ -10,23 +10,37 @@ namespace {
 
 using Frame = std::optional<std::uint32_t>;
 
-/// Gives `read(item)` for each in turn.
-template <class Item, class Read> auto in_turn(std::vector<Item> items, Read read) {
-  return [items = std::move(items), read, count = std::size_t{0}]() mutable {
-    return count < items.size() ? std::optional<Part>(read(items[count++])) : std::nullopt;
+Part part_of_frame(std::uint32_t number, Frame only) {
+  return {.place = {number},
+          .where = number > 0 ? fmt::format("frame {}", number) : "",
+          .is_lead_in = only && only != number};
+}
+
+/// Whether the plan tracks clusters that are still in the frames in which they arrived.
+bool may_splice(const Input& input, const Plan& plan) {
+  const auto tracks_clusters = [](const Step* step) {
+    return step->takes(tpc::Clusters::name) && step->makes(Tracks::name);
   };
+  return std::ranges::any_of(plan.steps, tracks_clusters) &&
+         (!plan.takes(tpc::Clusters::name) || input.home_of(io::FrameSpans::name) == nullptr);
 }
 
-Part part_of_frame(std::uint32_t number) {
-  return {.place = {number}, .where = number > 0 ? fmt::format("frame {}", number) : ""};
-}
-
-void keep_only(Frame only, std::set<std::uint32_t>& frames) {
-  if (only && !frames.contains(*only)) {
+/// Narrows the frames to the `only` one, and gives those to read: its lead-in too, if it has one.
+std::set<std::uint32_t> choose_frames(Parts& parts, Frame only, bool may_splice) {
+  const auto is_followed = [](const auto& entry) { return entry.second.is_followed; };
+  parts.need_splicing = may_splice && std::ranges::any_of(parts.links, is_followed);
+  if (!only) return parts.frames;
+  if (!parts.frames.contains(*only)) {
     throw InputError(fmt::format("there is no data in frame {}; the first frame with any is {}, and the last {}", *only,
-                                 *frames.begin(), *frames.rbegin()));
+                                 *parts.frames.begin(), *parts.frames.rbegin()));
   }
-  if (only) frames = {*only};
+  parts.frames = {*only};
+  const auto before = parts.links.find(*only - 1);
+  const bool has_lead_in = parts.need_splicing && before != parts.links.end() && is_followed(*before);
+  if (has_lead_in && static_cast<float>(before->second.orbits) * tpc::bins_per_orbit < -tpc::earliest_cluster)
+    throw UsageError(
+        "--frame needs frames of four orbits or more, since shorter ones hand collisions on through several");
+  return has_lead_in ? std::set{*only - 1, *only} : parts.frames;
 }
 
 /// Labels pass through the stages as they are, so they move only if their particles do.
@@ -68,8 +82,29 @@ std::set<std::uint32_t> frames_with_data(const Input& input, const Plan& plan) {
     }
   }
   if (frames.empty()) frames = {0};
-  keep_only(input.options.frame, frames);
   return frames;
+}
+
+/// A frame that is not in the file follows none.
+std::map<std::uint32_t, FrameLink> links_in(const io::TableReader& file, const std::set<std::uint32_t>& frames) {
+  std::map<std::uint32_t, FrameLink> links;
+  if (!file.has_column(io::TimeFrames::name, "is_followed")) return links;
+  const auto table = file.read<io::TimeFrames>();
+  const io::FrameRows& rows = file.frames(io::TimeFrames::name);
+  const bool is_spliced = file.has<io::FrameSpans>(); // It then has all its frames, even those left empty.
+  for (const auto& [frame, own] : rows) {
+    if (own.size == 0) continue;
+    const bool are_both_there =
+        is_spliced ? rows.contains(frame + 1) : frames.contains(frame) && frames.contains(frame + 1);
+    links[frame] = {static_cast<int>(table.orbits[own.first]), table.is_followed[own.first] != 0 && are_both_there};
+  }
+  if (!is_spliced) return links;
+  const auto spans = file.read<io::FrameSpans>();
+  for (const auto& [frame, own] : file.frames(io::FrameSpans::name)) { // The frame before need not be in the file.
+    if (own.size > 0 && spans.orbits_before[own.first] > 0)
+      links[frame - 1] = {static_cast<int>(spans.orbits_before[own.first]), true};
+  }
+  return links;
 }
 
 /// Cuts points into parts of whole events, each small enough for the cache and for a device. Events that do not come in
@@ -94,18 +129,19 @@ std::vector<io::RowRange> whole_events(const io::TableReader& file, io::RowRange
 }
 
 Parts frame_parts(const Input& input, const Plan& plan) {
-  const std::set<std::uint32_t> frames = frames_with_data(input, plan);
   const io::TableReader& file = *input.home_of(plan.taken.front().table.name);
+  Parts parts{.frames = frames_with_data(input, plan)};
+  parts.links = links_in(file, parts.frames);
   const bool are_points = plan.takes(tpc::Points::name);
   std::vector<std::pair<std::uint32_t, io::RowRange>> items;
-  for (const std::uint32_t number : frames) {
+  for (const std::uint32_t number : choose_frames(parts, input.options.frame, may_splice(input, plan))) {
     const auto pieces =
         are_points ? whole_events(file, file.rows_of(tpc::Points::name, number)) : std::vector<io::RowRange>(1);
     for (const io::RowRange points : pieces) items.emplace_back(number, points);
   }
   const auto read = [&input, &plan, are_points](const auto& item) {
     const auto& [number, points] = item;
-    Part part = part_of_frame(number);
+    Part part = part_of_frame(number, input.options.frame);
     if (are_points) {
       take(input, io::declared<tpc::Points>(), points, part);
       part.place.rows[std::string(tpc::Clusters::name)] = part.place.rows[std::string(tpc::Points::name)];
@@ -114,20 +150,8 @@ Parts frame_parts(const Input& input, const Plan& plan) {
     take_frame(input, plan, part);
     return part;
   };
-  return {in_turn(items, read), frames};
-}
-
-/// The columns that go to the output: all that have the table's length.
-io::Choice kept_columns(const Input& input, const Plan& plan, const io::TableReader& home, const std::string& table) {
-  io::Choice choice{table, home.columns(table)};
-  const std::size_t n_rows = home.table_rows(table);
-  std::erase_if(choice.columns, [&](const std::string& column) { return home.rows(table, column) != n_rows; });
-  // Particles name the input's own collisions, and those of all frames unless they have frames themselves.
-  const bool has_collisions =
-      plan.keeps(Collisions::name) && !input.collisions &&
-      (!input.options.frame || home.has_column(table, io::frame_column) || home.frames(Collisions::name).size() == 1);
-  if (table == "particles" && !has_collisions) std::erase(choice.columns, "collision");
-  return choice;
+  parts.next = in_turn(items, read);
+  return parts;
 }
 
 /// The user may give the field of collisions that state none, but not another.
@@ -155,15 +179,16 @@ Parts assigned_parts(const Input& input, const Plan& plan, float given_field) {
     }
     return part;
   };
-  const auto first = std::make_shared<std::optional<Part>>(read(*input.home_of(Tracks::name)));
-  const io::AnyColumn* const stated = first->value().tables.at(std::string(Collisions::name)).find("bz_tesla");
+  Part part = read(*input.home_of(Tracks::name));
+  const io::AnyColumn* const stated = part.tables.at(std::string(Collisions::name)).find("bz_tesla");
   std::string description = "no collisions";
   if (stated != nullptr && stated->size() > 0) {
     const auto [low, high] = std::ranges::minmax(stated->as<float>("collisions/bz_tesla"));
     description =
         low == high ? fmt::format("field {:.4g} T", low) : fmt::format("fields {:.4g} to {:.4g} T", low, high);
   }
-  const auto next = [first, read, &input]() -> std::optional<Part> {
+  const auto next = [first = std::make_shared<std::optional<Part>>(std::move(part)), read,
+                     &input]() -> std::optional<Part> {
     if (*first) return std::exchange(*first, std::nullopt);
     const auto chunk = input.more_tables ? input.more_tables() : nullptr;
     return chunk ? std::optional(read(io::TableReader(chunk))) : std::nullopt;
@@ -171,83 +196,49 @@ Parts assigned_parts(const Input& input, const Plan& plan, float given_field) {
   return {.next = next, .description = description, .bring_kept_tables = true};
 }
 
-/// Consecutive pixel events, and their rows or bytes.
-struct Batch {
-  io::RowRange events, rows;
-  std::size_t weight = 0;
-};
-
-/// `n_items` are words or digis.
-void add_event(std::vector<Batch>& batches, std::size_t n_rows, std::size_t n_items, std::size_t batch_size) {
-  constexpr std::size_t share_of_index = 4096;
-  if (batches.back().weight >= batch_size)
-    batches.push_back({{batches.back().events.end()}, {batches.back().rows.end()}});
-  batches.back().events.size += 1;
-  batches.back().rows.size += n_rows;
-  batches.back().weight += n_items + share_of_index;
-}
-
-std::size_t count_events(const io::TableReader& file, const io::FrameRows& events) {
-  // Event numbers count rows of the output's index, so labels such as a run's own would make it huge.
-  constexpr std::size_t most_empty = 100000;
-  const double n_events = std::max(file.number(n_events_attribute).value_or(0), events.rbegin()->first + 1.0);
-  if (n_events <= static_cast<double>(events.size() + most_empty)) return static_cast<std::size_t>(n_events);
-  throw InputError(fmt::format("over {} of its events are empty; number them from 0", most_empty));
-}
-
-Parts event_parts(const Input& input, const Plan& plan, std::size_t batch_size) {
-  const Path& folder = input.options.inputs.front();
-  const io::DeclaredTable& table = plan.taken.front().table;
-  std::vector<Batch> batches(1);
-  if (const auto& file = input.tables) {
-    const io::FrameRows& events = file->frames(table.name, "event");
-    for (std::size_t event = 0, n = count_events(*file, events); event < n; ++event) {
-      const std::size_t size = io::rows_of_frame(events, event).size;
-      add_event(batches, size, size, batch_size);
-    }
-  } else {
-    io::for_each_pixel_event(
-        folder, [&](std::size_t bytes) { add_event(batches, bytes, bytes / sizeof(std::uint32_t), batch_size); });
-  }
-  const auto read = [&input, &folder, &table](const Batch& batch) {
-    Part part{.place = {.rows = {{std::string(io::events_table), batch.events}}}};
-    if (batch.events.first > 0) part.where = fmt::format("the batch from event {}", batch.events.first);
-    if (input.tables) {
-      part.tables[std::string(table.name)] = input.tables->read(table, batch.rows, part.place.rows);
-      part.place.rows[std::string(pixel::Digis::name)] = batch.rows;
-    } else {
-      part.events.emplace(folder, batch.rows.first, batch.rows.size);
-    }
-    return part;
-  };
-  const std::size_t n_events = batches.back().events.end();
-  return {.next = in_turn(batches, read), .n_events = n_events, .description = counted(n_events, "pixel event")};
-}
-
 } // namespace
 
-Parts page_parts(std::span<const Path> files, const Configuration& configuration, Frame only_frame) {
+io::Choice kept_columns(const Input& input, const Plan& plan, const io::TableReader& home, const std::string& table) {
+  io::Choice choice{table, home.columns(table)};
+  const std::size_t n_rows = home.table_rows(table);
+  std::erase_if(choice.columns, [&](const std::string& column) { return home.rows(table, column) != n_rows; });
+  // Particles name the input's own collisions, and those of all frames unless they have frames themselves.
+  const bool has_collisions =
+      plan.keeps(Collisions::name) && !input.collisions &&
+      (!input.options.frame || home.has_column(table, io::frame_column) || home.frames(Collisions::name).size() == 1);
+  if (table == "particles" && !has_collisions) std::erase(choice.columns, "collision");
+  return choice;
+}
+
+Parts page_parts(std::span<const Path> files, const Configuration& configuration, Frame only, bool may_splice) {
   std::vector<io::PageFrame> frames = io::frames_of_files(files, configuration.get<tpc::ClusterSettings>().orbits,
                                                           configuration.get<PageSettings>().given_first_orbit());
-  std::set<std::uint32_t> numbers;
-  for (const io::PageFrame& frame : frames) numbers.insert(frame.number);
-  keep_only(only_frame, numbers);
-  std::erase_if(frames, [&](const io::PageFrame& frame) { return !numbers.contains(frame.number); });
-  const auto read = [files](const io::PageFrame& frame) {
-    Part part = part_of_frame(frame.number);
-    part.pages = io::LoadedPages(files, frame);
-    part.outputs.push_back(io::erased(io::TimeFrames{{frame.run}, {frame.counter}, {frame.first_orbit}}));
+  Parts parts;
+  for (const io::PageFrame& frame : frames) {
+    parts.frames.insert(frame.number);
+    parts.links[frame.number] = {static_cast<int>(frame.orbits), frame.is_followed};
+  }
+  const std::set<std::uint32_t> chosen = choose_frames(parts, only, may_splice);
+  std::erase_if(frames, [&](const io::PageFrame& frame) { return !chosen.contains(frame.number); });
+  parts.description = fmt::format("first orbit {}", (only ? frames.back() : frames.front()).first_orbit);
+  parts.next = in_turn(frames, [files, only](const io::PageFrame& frame) {
+    Part part = part_of_frame(frame.number, only);
+    io::read_ahead(files, frame);
+    part.load_pages = [files, frame] { return io::LoadedPages(files, frame); };
+    part.outputs.push_back(io::erased(io::TimeFrames{{frame.run},
+                                                     {frame.counter},
+                                                     {frame.first_orbit},
+                                                     {frame.orbits},
+                                                     {static_cast<std::uint8_t>(frame.is_followed)}}));
     return part;
-  };
-  return {.next = in_turn(frames, read),
-          .frames = numbers,
-          .description = fmt::format("first orbit {}", frames.front().first_orbit)};
+  });
+  return parts;
 }
 
 Parts parts_of(const Input& input, const Plan& plan, const Configuration& configuration, std::size_t batch_size) {
   const Progress progress("looking for time frames");
   if (input.raw_kind == raw_pages) {
-    Parts parts = page_parts(input.options.inputs, configuration, input.options.frame);
+    Parts parts = page_parts(input.options.inputs, configuration, input.options.frame, may_splice(input, plan));
     parts.next = [&input, &plan, next = std::move(parts.next)] {
       std::optional<Part> part = next();
       if (part) take_frame(input, plan, *part);
@@ -261,13 +252,13 @@ Parts parts_of(const Input& input, const Plan& plan, const Configuration& config
                             : assigned_parts(input, plan, configuration.get<tpc::Conditions>().bz_tesla);
 }
 
-void copy_kept_tables(const Input& input, const Plan& plan, const Parts& parts, io::TableWriter& output) {
-  if (parts.bring_kept_tables) return;
+void copy_tables(const Input& input, const Parts& parts, const std::vector<io::Choice>& choices,
+                 io::TableWriter& output) {
   const Progress progress("copying the input's tables");
   const Frame only = input.options.frame;
-  for (const std::string& name : plan.kept) {
+  for (const io::Choice& choice : choices) {
+    const std::string& name = choice.table;
     const io::TableReader& home = *input.home_of(name);
-    const io::Choice choice = kept_columns(input, plan, home, name);
     const bool needs_frame = !parts.frames.empty() && name != "particles" && !home.has_column(name, io::frame_column);
     // With all frames, every row keeps its number.
     const io::RowPlaces targets = only ? targets_of(input, name, only) : io::RowPlaces{};

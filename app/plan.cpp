@@ -31,7 +31,7 @@ public:
 
   /// The first answer of `visit` for the steps that lead to a table, latest first.
   template <class Visitor>
-  auto find_among_makers(std::string_view table, const Visitor& visit) const -> decltype(visit(Step{})) {
+  [[nodiscard]] auto find_among_makers(std::string_view table, const Visitor& visit) const -> decltype(visit(Step{})) {
     if (table == io::SkippedPoints::name) table = Tracks::name;
     for (const Step& step : all_steps()) {
       if (!step.makes(table) || step.takes(table) || is_from_elsewhere(table)) continue;
@@ -65,7 +65,7 @@ private:
 
   [[nodiscard]] std::optional<std::string> change_to(const Step& step) const {
     const Configuration& record = conditions_.record;
-    if (input_.collisions && step.takes(Collisions::name)) return "other collisions";
+    if (input_.collisions && (step.takes(Collisions::name) || step.makes(Collisions::name))) return "other collisions";
     // With no record, the user's setting is news only if no step would heed it.
     if (record.has_given(step.section) || !usual_->runs(step.section)) {
       if (auto change = conditions_.configuration.change_from(record, step.section)) return change;

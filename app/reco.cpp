@@ -1,6 +1,6 @@
 #include "app/damage.hpp"
+#include "app/drift_check.hpp"
 #include "app/output.hpp"
-#include "app/parts.hpp"
 #include "app/pipeline.hpp"
 #include "app/worker.hpp"
 
@@ -23,10 +23,7 @@ std::vector<Device> open_devices(const std::string& names) {
   return devices;
 }
 
-bool needs_field(const Plan& plan) {
-  return std::ranges::any_of(
-      plan.steps, [](const Step* step) { return step->takes_tpc_conditions && step->depends_on("bz_tesla"); });
-}
+bool needs_field(const Plan& plan) { return std::ranges::any_of(plan.steps, &Step::needs_field); }
 
 bool is_triggered(const Input& input, const Plan& plan) {
   const io::TableReader* const tracks = plan.takes(Tracks::name) ? input.home_of(Tracks::name) : nullptr;
@@ -59,8 +56,8 @@ void check_conditions(const Input& input, const Plan& plan, const RunConditions&
   if (plan.steps.back()->takes_tpc_conditions || plan.takes(raw_pages)) tpc::check_conditions(stated);
   if (!plan.takes(Collisions::name)) return;
   const std::string_view for_assigned = is_stated(stated.bz_tesla) ? "z" : "bz_tesla";
-  check_collisions(*input.home_of(Collisions::name),
-                   !needs_field(plan) ? for_assigned : (is_triggered(input, plan) ? "event" : "time"));
+  const std::string_view for_tpc = is_triggered(input, plan) ? "event" : "time";
+  check_collisions(*input.home_of(Collisions::name), needs_field(plan) ? for_tpc : for_assigned);
 }
 
 /// The settings of the stages that made the output's tables, in this run or before it.
@@ -78,14 +75,15 @@ std::string settings_record(const Plan& plan, const RunConditions& conditions) {
 }
 
 void begin_output(const Input& input, const Plan& plan, const RunConditions& conditions, const Parts& parts,
-                  io::TableWriter& output) {
+                  const Stream& stream, io::TableWriter& output) {
   const std::string_view last = plan.steps.back()->result.name;
   output.set_main_table(last == Cascades::name ? V0s::name : last);
   output.set_attribute("settings", settings_record(plan, conditions));
   if (last == tpc::Digits::name) output.set_attribute(digits_are_decoded, std::int64_t{1});
   if (parts.n_events) output.set_attribute(n_events_attribute, static_cast<std::int64_t>(*parts.n_events));
-  if (!parts.bring_kept_tables) conditions.to_store(needs_field(plan)).write(output);
-  copy_kept_tables(input, plan, parts, output);
+  if (parts.bring_kept_tables) return;
+  conditions.to_store(needs_field(plan)).write(output);
+  copy_tables(input, parts, stream.unchanged_tables(), output);
 }
 
 void print_heading(const Input& input, const Plan& plan, const RunConditions& conditions, const Parts& parts,
@@ -131,37 +129,48 @@ void reconstruct(const Input& input, const Extensions& extensions) {
   if (options.timing) check_output(*options.timing, input.all_files(), "{\"");
   if (options.timing) timing_file.emplace(*options.timing);
   const Parts parts = parts_of(input, plan, conditions.configuration, batch_size);
+  if (!parts.frames.empty())
+    conditions.configuration.get<tpc::Conditions>() = conditions.tpc_conditions.in(*parts.frames.begin());
   check_conditions(input, plan, conditions);
 
   const int n_threads = options.device.threads.value_or(tbb::info::default_concurrency());
   // An arena alone gets no more threads than there are cores.
   const tbb::global_control allowance(tbb::global_control::max_allowed_parallelism, n_threads);
   Timings timings;
+  Stream stream(input, plan, parts, devices.front());
   std::vector<Worker> workers;
   for (const Device& device : devices) {
     // An offload device gets two, so that the transfers of one run beside the other's kernels.
     for (int i = is_offload(device) ? 2 : 1; i > 0; --i)
-      workers.emplace_back(plan, device, conditions, Worker::Pace{n_threads, options.repeat}, timings);
+      workers.emplace_back(plan, device, conditions, Worker::Pace{n_threads, options.repeat}, stream, timings);
   }
   Damage damage(input, conditions.configuration.get<PageSettings>().damage_is_fatal);
   if (plan.takes(raw_pages)) damage.add_gaps_in(parts.frames);
-  begin_output(input, plan, conditions, parts, output);
+  begin_output(input, plan, conditions, parts, stream, output);
   print_heading(input, plan, conditions, parts, devices, n_threads);
 
+  DriftCheck drift(input, conditions);
+  LongRun long_run(parts.frames.size());
   std::size_t n_parts = 0, n_without_collisions = 0;
   const auto read = [&] {
     std::optional<Part> part = parts.next();
     if (part) part->is_first = n_parts++ == 0;
+    if (part) stream.admit(*part);
     return part;
   };
   const auto compute = [&](std::size_t worker, Part part) { return workers[worker].compute(part), std::move(part); };
   run_pipeline(workers.size(), read, compute, [&](Part part) {
+    if (part.is_lead_in) return;
+    drift.add(part);
     output.write(part.outputs, part.place);
     damage.add(part);
+    long_run.count_part();
     if (plan.takes(Collisions::name) && !parts.frames.empty() && lacks_collisions(part)) ++n_without_collisions;
   });
+  stream.finish(output);
 
   timings.print();
+  drift.report();
   damage.report();
   if (n_without_collisions > 0) {
     warn(fmt::format("{}: has no collisions for {} with tracks, so those have no V0s",

@@ -25,6 +25,21 @@ Progress::~Progress() {
   if (is_shown_) std::fputs("\r\033[K", stderr);
 }
 
+void LongRun::count_part() {
+  constexpr double pause = 5; // Seconds. It grows, so that a run of days leaves a short log.
+  const double seconds = watch_.seconds();
+  if (++n_done_ == n_frames_ || seconds - last_told_ < std::max(pause, seconds / 20)) return;
+  last_told_ = seconds;
+  static_cast<void>(Progress("")); // It clears the line.
+  if (n_done_ < n_frames_) {
+    fmt::print("  {} of {} time frames done in {:.0f} s; about {:.0f} s to go\n", n_done_, n_frames_, seconds,
+               seconds * static_cast<double>(n_frames_ - n_done_) / static_cast<double>(n_done_));
+  } else {
+    fmt::print("  {} done in {:.0f} s\n", counted(n_done_, "part"), seconds);
+  }
+  std::fflush(stdout);
+}
+
 void print_stage(std::string_view table, std::size_t rows, double seconds) {
   const double rate = static_cast<double>(rows) / seconds;
   const bool in_millions = rate >= 1e6;

@@ -34,6 +34,20 @@ private:
   Clock::time_point start_ = Clock::now();
 };
 
+/// Prints a line now and then, so that a log shows how far a run has got.
+class LongRun {
+public:
+  /// `n_frames` is 0 for an input that has none.
+  explicit LongRun(std::size_t n_frames) : n_frames_(n_frames) {}
+
+  void count_part();
+
+private:
+  std::size_t n_frames_, n_done_ = 0;
+  Stopwatch watch_;
+  double last_told_ = 0;
+};
+
 /// Runs `action`, and says meanwhile what it is doing.
 template <class Action> auto with_progress(std::string_view activity, Action action) {
   const Progress progress(activity);

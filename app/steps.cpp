@@ -28,6 +28,7 @@ template <class T> T argument_from(const Part& part, const Setup& setup) {
   if constexpr (Table<T>) {
     T table = io::typed<T>(part.tables.find(T::name)->second);
     if constexpr (requires { table.n_events; }) table.n_events = part.place.rows.find(io::events_table)->second.size;
+    if constexpr (requires { table.recording; }) table.recording = part.recording;
     return table;
   } else if constexpr (OptionalTable<T>) {
     return part.tables.contains(T::value_type::name) ? argument_from<typename T::value_type>(part, setup) : T{};
@@ -36,7 +37,7 @@ template <class T> T argument_from(const Part& part, const Setup& setup) {
   } else if constexpr (std::same_as<T, Events>) {
     return part.events ? part.events->events() : T{};
   } else if constexpr (std::same_as<T, tpc::Conditions>) {
-    return setup.configuration.get<T>();
+    return setup.of(part);
   } else if constexpr (std::same_as<T, pixel::Conditions>) {
     return setup.pixel_conditions;
   } else {

@@ -3,9 +3,11 @@
 // The steps that `reco` can take: one for each call that a stage declares for the tool.
 
 #include "app/configuration.hpp"
+#include "io/conditions.hpp"
 #include "io/page_frame.hpp"
 #include "io/pixel_folder.hpp"
-#include "io/table_writer.hpp"
+
+#include <future>
 
 namespace driftlane::app {
 
@@ -25,6 +27,15 @@ struct Part {
   bool is_first = false;
   std::string where; ///< For messages: "frame 3". Empty if its rows are the input's first.
 
+  // Its place in a `Stream`.
+  tpc::Recording recording;
+  tpc::Recording collision_times{-tpc::Recording::endless};
+  bool is_lead_in = false; ///< It is read only for what it hands on to the next frame.
+  std::shared_future<void> turn;
+  std::promise<void> has_passed;
+
+  /// Pages are a frame's bulk, so they are read only when their turn comes.
+  std::function<io::LoadedPages()> load_pages;
   io::LoadedPages pages;
   std::optional<io::PixelEvents> events;
   std::map<std::string, io::AnyTable, std::less<>> tables; ///< For steps to take.
@@ -35,8 +46,13 @@ struct Part {
 
 /// Everything that steps are told besides their part.
 struct Setup {
-  Configuration configuration; ///< With the TPC's conditions.
+  Configuration configuration; ///< With the TPC's conditions in the first frame.
+  io::ConditionsByFrame tpc_conditions;
   pixel::Conditions pixel_conditions;
+
+  [[nodiscard]] const tpc::Conditions& of(const Part& part) const {
+    return tpc_conditions.in(part.place.number.value_or(0));
+  }
 };
 
 struct Step {
@@ -62,6 +78,7 @@ struct Step {
   [[nodiscard]] bool makes(std::string_view table) const;
   /// `condition` is named as in a file.
   [[nodiscard]] bool depends_on(std::string_view condition) const;
+  [[nodiscard]] bool needs_field() const { return takes_tpc_conditions && depends_on("bz_tesla"); }
 };
 
 [[nodiscard]] const std::vector<Step>& all_steps();

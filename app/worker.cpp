@@ -27,9 +27,14 @@ void repeat_track_columns(const io::AnyTable& tracks, io::AnyTable& decays) {
 
 } // namespace
 
-Worker::Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Timings& timings)
-    : plan_(plan), pace_(pace), timings_(timings) {
+Worker::Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Stream& stream, Timings& timings)
+    : plan_(plan), setup_(setup), pace_(pace), stream_(stream), timings_(timings) {
   for (const Step* const step : plan.steps) runners_.push_back(step->start(device, setup));
+}
+
+void Worker::pass_stream(Part& part) const {
+  const double seconds = tbb::task_arena(pace_.n_threads).execute([&] { return stream_.pass(part, setup_.of(part)); });
+  if (seconds > 0) timings_.add(Tracks::name, 0, seconds);
 }
 
 void Worker::run(std::size_t number, Part& part) const {
@@ -47,14 +52,22 @@ void Worker::run(std::size_t number, Part& part) const {
       n_rows = arena.execute(compute);
       best = std::min(best, watch.seconds());
     }
-    timings_.add(table, n_rows, best);
+    timings_.add(table, part.is_lead_in ? 0 : n_rows, best);
   });
 }
 
 void Worker::compute(Part& part) const {
+  if (part.load_pages) part.pages = part.load_pages();
+  const auto first_with_tracks =
+      std::ranges::find_if(plan_.steps, [](const Step* step) { return step->needs_field(); });
   for (std::size_t number = 0; number < runners_.size(); ++number) {
-    const std::size_t result = part.outputs.size();
+    std::size_t result = 0;
     try {
+      if (plan_.steps.begin() + number == first_with_tracks) {
+        pass_stream(part);
+        if (part.is_lead_in) return;
+      }
+      result = part.outputs.size();
       run(number, part);
     } catch (const tpc::PageChainError&) {
       throw;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/plan.hpp"
+#include "app/stream.hpp"
 #include "app/timings.hpp"
 
 namespace driftlane::app {
@@ -13,16 +13,19 @@ public:
     int n_threads, n_passes;
   };
 
-  Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Timings& timings);
+  Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Stream& stream, Timings& timings);
 
   /// Leaves in the part only its outputs and omissions.
   void compute(Part& part) const;
 
 private:
+  void pass_stream(Part& part) const;
   void run(std::size_t number, Part& part) const;
 
   const Plan& plan_;
+  const Setup& setup_;
   Pace pace_;
+  Stream& stream_;
   Timings& timings_;
   std::vector<Step::Runner> runners_;
 };

@@ -77,6 +77,21 @@ LargeFrame simulate_large_frame(int n_collisions) {
   return frame;
 }
 
+std::vector<std::byte> simulate_pb_pb_pages() {
+  // In short frames, since digits and their labels are ten times the size of their pages.
+  constexpr int n_parts = 16;
+  auto settings = sim::TpcSettings::pb_pb();
+  settings.time_bins /= n_parts;
+  settings.frames = n_parts;
+  sim::TpcStream stream(settings);
+  std::vector<std::byte> pages;
+  for (int part = 0; const auto frame = stream.next(); ++part) {
+    const auto own = tpc::encode(frame->digits, {}, part * settings.orbits());
+    pages.insert(pages.end(), own.begin(), own.end());
+  }
+  return pages;
+}
+
 Prongs draw_triplets(std::size_t n_tracks, std::size_t n_triplets) {
   sim::Random random(1);
   const auto rows = [&] {

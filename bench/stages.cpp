@@ -14,6 +14,7 @@
 #include <oneapi/tbb/task_arena.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <fstream>
 #include <map>
 #include <set>
@@ -133,6 +134,28 @@ void v0s(benchmark::State& state, const Device& device) {
   measure(state, input.tracks.size(), "tracks", [&] { return stage(input.tracks, input.frame.collisions, in_alice); });
 }
 
+/// From pages to cascades. The counters are each stage's seconds.
+void pb_pb_at_50_khz(benchmark::State& state, const Device& device) {
+  static const auto pages = bench::simulate_pb_pb_pages();
+  tpc::ClusterFinder find_clusters(device, {.orbits = 32});
+  tpc::Tracker find_tracks(device);
+  tpc::CollisionFinder find_collisions(device);
+  V0Finder find_v0s(device);
+  CascadeFinder find_cascades(device);
+  const auto timed = [&](const char* name, auto& stage, const auto&... arguments) {
+    const auto start = std::chrono::steady_clock::now();
+    auto result = stage(arguments..., in_alice);
+    state.counters[name] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return result;
+  };
+  static const std::size_t n_clusters = tpc::ClusterFinder(Device::cpu())(tpc::Pages{{pages}}).size();
+  measure(state, n_clusters, "clusters", [&] {
+    const auto tracks = timed("tracks_s", find_tracks, timed("clusters_s", find_clusters, tpc::Pages{{pages}}));
+    const auto collisions = timed("collisions_s", find_collisions, tracks);
+    return timed("cascades_s", find_cascades, timed("v0s_s", find_v0s, tracks, collisions), tracks, collisions);
+  });
+}
+
 template <V0Method Method, int Collisions, int Multiplicity>
 void v0s_of_pairs(benchmark::State& state, const Device& device) {
   const auto event =
@@ -208,6 +231,7 @@ int main(int argc, char** argv) {
     std::string name;
     void (*function)(benchmark::State&, const Device&);
     std::vector<std::int64_t> scales{1, 10};
+    bool needs_speed = false; ///< It runs on the fastest CPU back end alone.
   };
   const std::vector<Stage> stages{{"decode_v1", decode<1>},
                                   {"decode_v2", decode<2>},
@@ -224,6 +248,7 @@ int main(int argc, char** argv) {
                                   {"looper_follower_scanning_all_rows", looper_follower<true>, {1}},
                                   {"collisions", collisions},
                                   {"v0s", v0s},
+                                  {"pb_pb_at_50_khz", pb_pb_at_50_khz, {1}, true},
                                   {"v0s_aliroot", v0s_of_pairs<V0Method::aliroot, 1, 1300>},
                                   {"v0s_dcafitter", v0s_of_pairs<V0Method::dcafitter, 1, 1300>},
                                   {"v0s_in_small_collisions", v0s_of_pairs<V0Method::aliroot, 10000, 8>},
@@ -234,10 +259,11 @@ int main(int argc, char** argv) {
                                   {"pixel_hits_of_one_event", pixel_hits<1>, {1}},
                                   {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},
                                   {"pixel_clusters_in_a_lit_module", pixel_clusters_in_a_lit_module}};
-  for (const auto& [stage, function, scales] : stages) {
+  for (const auto& [stage, function, scales, needs_speed] : stages) {
     for (const auto& device : Device::list()) {
       const bool is_offload = device.name.starts_with("offload");
       if (!device.is_available || (is_offload && device.name != "offload:0")) continue;
+      if (needs_speed && device.name != Device::cpu().name()) continue;
       const std::string name = stage + "/" + device.name;
       // NOLINTNEXTLINE(readability-redundant-string-cstr): before version 1.8 it takes no string.
       auto* const entry = benchmark::RegisterBenchmark(name.c_str(), function, Device::named(device.name));

@@ -7,6 +7,7 @@ cmake_path(APPEND DRIFTLANE_ROOT include OUTPUT_VARIABLE DRIFTLANE_INCLUDE)
 set(DRIFTLANE_API_SOURCES
     api/device.cpp
     api/o2.cpp
+    api/solenoid.cpp
     pixel/conditions.cpp
     tpc/readout/encode.cpp
     tpc/readout/encode_pages.cpp)

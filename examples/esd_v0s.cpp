@@ -18,7 +18,7 @@ struct EsdTrack {
 
 } // namespace
 
-int main() {
+int main() try {
   // The pions of a K0S that decays 10 cm from the beam, each with 0.206 GeV/c across its flight.
   const std::vector<EsdTrack> event{{10, 0, {0, 0, 0.412, 0, 2}}, {10, 0, {0, 0, -0.412, 0, -2}}};
 
@@ -35,4 +35,7 @@ int main() {
     std::printf("tracks %u and %u meet at x = %.2f cm; as a K0S, %.3f GeV\n", v0s.neg[i], v0s.pos[i], v0s.x[i],
                 v0s.mass_k0s[i]);
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -25,7 +25,7 @@ std::vector<dl::tpc::O2Digit> digits_of(int sector) {
 
 } // namespace
 
-int main() {
+int main() try {
   const auto sector_0 = digits_of(0), sector_20 = digits_of(20);
   const std::array<std::span<const dl::tpc::O2Digit>, 2> sectors{sector_0, sector_20};
 
@@ -37,4 +37,7 @@ int main() {
   for (const dl::tpc::ClusterNative& cluster : native.clusters) {
     std::printf("pad %.2f, time %.2f\n", cluster.pad / 64.0, (cluster.time_and_flags & 0xFFFFFFU) / 64.0);
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -6,7 +6,7 @@
 
 namespace dl = driftlane;
 
-int main() {
+int main() try {
   using dl::pixel::Vector2, dl::pixel::Vector3;
   dl::pixel::Conditions conditions{.uniform_gain = {.electrons_per_count = 100, .mode = -1},
                                    .topology = {.layers = {.n_modules = {1}, .charge_cut = {500}},
@@ -37,4 +37,7 @@ int main() {
   for (std::size_t i = 0; i < hits.size(); ++i) {
     std::printf("%d electrons at (%.2f, %.2f, %.2f) cm\n", hits.charge[i], hits.x[i], hits.y[i], hits.z[i]);
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -102,7 +102,8 @@ AnyColumn AnyColumn::gathered(std::span<const std::uint32_t> rows) const {
 }
 
 bool AnyColumn::operator==(const AnyColumn& other) const {
-  return type_ == other.type_ && std::ranges::equal(bytes(), other.bytes());
+  return type_ == other.type_ && size_ == other.size_ &&
+         (bytes().data() == other.bytes().data() || std::ranges::equal(bytes(), other.bytes()));
 }
 
 const AnyColumn* AnyTable::find(std::string_view column) const {
@@ -117,6 +118,37 @@ void AnyTable::set(std::string_view column, AnyColumn values) {
   } else {
     found->second = std::move(values);
   }
+}
+
+AnyTable AnyTable::slice(RowRange rows) const {
+  AnyTable some = *this;
+  for (auto& [column, values] : some.columns) values = values.slice(rows);
+  return some;
+}
+
+AnyTable AnyTable::gathered(std::span<const std::uint32_t> rows) const {
+  AnyTable some = *this;
+  for (auto& [column, values] : some.columns) values = values.gathered(rows);
+  return some;
+}
+
+bool AnyTable::is_like(const AnyTable& other) const {
+  return columns.size() == other.columns.size() && std::ranges::all_of(columns, [&](const auto& column) {
+           return other.find(column.first) != nullptr && other.find(column.first)->type() == column.second.type();
+         });
+}
+
+AnyTable AnyTable::followed_by(const AnyTable& other) const {
+  if (size() == 0) return other;
+  if (!is_like(other)) throw InputError("a part of " + name + " has other columns or types than those before it");
+  AnyTable both = *this;
+  for (auto& [column, values] : both.columns) {
+    const AnyColumn first = values, second = *other.find(column);
+    values = AnyColumn::filled(first.type(), first.size() + second.size(), [&](std::byte* to) {
+      std::ranges::copy(second.bytes(), std::ranges::copy(first.bytes(), to).out);
+    });
+  }
+  return both;
 }
 
 } // namespace driftlane::io

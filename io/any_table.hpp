@@ -62,7 +62,7 @@ template <class Visitor> void for_each_block(RowRange rows, Visitor visit) {
 /// A `Column` of any type. Copies share the values, which stay on their device until they are read.
 class AnyColumn {
 public:
-  template <class T> AnyColumn(Column<T> column) : AnyColumn(row_type<T>(), column.size(), column) {}
+  template <class T> AnyColumn(const Column<T>& column) : AnyColumn(row_type<T>(), column.size(), column) {}
 
   template <class T>
   AnyColumn(RowType type, std::size_t size, const Column<T>& values)
@@ -107,6 +107,12 @@ struct AnyTable {
   [[nodiscard]] const AnyColumn* find(std::string_view column) const;
   /// Adds a column, or replaces it.
   void set(std::string_view column, AnyColumn values);
+  [[nodiscard]] AnyTable slice(RowRange rows) const;
+  [[nodiscard]] AnyTable gathered(std::span<const std::uint32_t> rows) const;
+  /// Throws `InputError` if both have rows, and differ in their columns.
+  [[nodiscard]] AnyTable followed_by(const AnyTable& other) const;
+  /// Whether the two have the same columns, of the same types.
+  [[nodiscard]] bool is_like(const AnyTable& other) const;
   bool operator==(const AnyTable&) const = default;
 };
 

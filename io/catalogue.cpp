@@ -29,6 +29,7 @@ Catalogue make_catalogue() {
     });
   });
   add<TimeFrames>(tables);
+  add<FrameSpans>(tables);
   add<SkippedPoints>(tables);
   add<sim::Particles>(tables);
   return tables;

@@ -56,13 +56,32 @@ struct TimeFrames {
   static constexpr std::uint32_t unknown = 0xFFFF'FFFF;
 
   Column<std::uint32_t> run, counter, first_orbit;
+  Column<std::uint32_t> orbits;     ///< Up to the next frame if it `is_followed`, and else to the end of its pages.
+  Column<std::uint8_t> is_followed; ///< 1 if the next frame begins where it ends.
 
   [[nodiscard]] std::size_t size() const { return run.size(); }
   static constexpr std::string_view name = "time_frames";
   static constexpr auto columns() {
     using T = TimeFrames;
     return std::tuple{ColumnInfo{"run", &T::run}, ColumnInfo{"counter", &T::counter},
-                      ColumnInfo{"first_orbit", &T::first_orbit}};
+                      ColumnInfo{"first_orbit", &T::first_orbit}, ColumnInfo{"orbits", &T::orbits},
+                      ColumnInfo{"is_followed", &T::is_followed}};
+  }
+};
+
+/// What each frame holds once it is spliced, in its own time bins.
+struct FrameSpans {
+  Column<float> since, until;                   ///< The times of its collisions.
+  Column<float> recorded_since, recorded_until; ///< As in `tpc::Recording`.
+  Column<std::uint32_t> orbits_before;          ///< The length of the frame that it follows, or 0.
+
+  [[nodiscard]] std::size_t size() const { return since.size(); }
+  static constexpr std::string_view name = "frame_spans";
+  static constexpr auto columns() {
+    using T = FrameSpans;
+    return std::tuple{ColumnInfo{"since", &T::since}, ColumnInfo{"until", &T::until},
+                      ColumnInfo{"recorded_since", &T::recorded_since},
+                      ColumnInfo{"recorded_until", &T::recorded_until}, ColumnInfo{"orbits_before", &T::orbits_before}};
   }
 };
 

@@ -40,7 +40,7 @@ template <class Action> void guarded(const Path& path, std::string_view failure,
 }
 
 /// Takes over a type that HDF5's C interface has made.
-struct OwnedType : h5::DataType {
+struct OwnedType : h5::DataType { // NOLINT(bugprone-exception-escape): HighFive's own assignment throws.
   explicit OwnedType(hid_t id) { _hid = id; }
 };
 

@@ -16,7 +16,7 @@ template <class Move> AnyTable moved(AnyTable table, const RowPlaces& places, st
     const RowRange* const targets = place == places.end() ? nullptr : &place->second;
     if (column->are_labels && (targets == nullptr || targets->first == 0)) continue;
     const auto move_as = [&, &values = values]<class Wide>(Wide) {
-      const Column<Wide> wide = values.as<Wide>(column_path(table.name, column->name), first_row);
+      Column<Wide> wide = values.as<Wide>(column_path(table.name, column->name), first_row);
       if (targets == nullptr) return wide;
       std::vector<Wide> indices(wide.begin(), wide.end());
       for (std::size_t row = first_row; Wide& index : indices) {

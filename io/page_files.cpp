@@ -58,7 +58,7 @@ std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::ui
   // Two walks, because remembering every page of the first would take memory in step with the files.
   const FrameGrid grid(files, orbits, first_orbit);
   std::map<std::optional<std::uint32_t>, std::vector<PageRange>> ranges;
-  std::map<std::uint32_t, tpc::LinkSet> links;
+  std::map<std::uint32_t, PageFrame> found;
   for (std::uint32_t file = 0; file < files.size(); ++file) {
     std::optional<std::uint32_t> current;
     std::size_t start = 0;
@@ -69,7 +69,8 @@ std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::ui
     cut_at(walk_pages(files[file], [&](const tpc::PageHeader& page) {
       const auto frame = grid.frame_of(page.orbit);
       if (!frame) return;
-      links[*frame].set(page.link);
+      found[*frame].links.set(page.link);
+      found[*frame].orbits = std::max(found[*frame].orbits, page.orbit - grid.first_orbit_of(*frame) + 1);
       if (current && frame != current) cut_at(page.offset);
       current = frame;
     }));
@@ -86,7 +87,13 @@ std::vector<PageFrame> frames_of_page_files(std::span<const Path> files, std::ui
   frames.reserve(ranges.size());
   for (auto& [frame, its_ranges] : ranges) {
     const std::uint32_t number = frame.value_or(0);
-    frames.push_back({number, grid.first_orbit_of(number), std::move(its_ranges), links[number]});
+    const bool is_followed = ranges.contains(number + 1);
+    frames.push_back({.number = number,
+                      .first_orbit = grid.first_orbit_of(number),
+                      .ranges = std::move(its_ranges),
+                      .links = found[number].links,
+                      .orbits = is_followed ? orbits : found[number].orbits,
+                      .is_followed = is_followed});
   }
   return frames;
 }

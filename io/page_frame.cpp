@@ -1,5 +1,8 @@
 #include "io/page_frame.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <set>
@@ -9,6 +12,16 @@ namespace driftlane::io {
 void refuse_without_pages(std::span<const Path> files) {
   throw FileError(files.front(), files.size() > 1 ? "neither it nor the files with it have a ZS page of the TPC"
                                                   : "has no ZS page of the TPC");
+}
+
+void read_ahead(std::span<const Path> files, const PageFrame& frame) {
+  for (auto range = frame.ranges.begin(); range != frame.ranges.end();) {
+    const std::uint32_t number = range->file;
+    const int file = open(files[number].c_str(), O_RDONLY | O_CLOEXEC); // Reading will tell if this fails.
+    for (; range != frame.ranges.end() && range->file == number; ++range)
+      posix_fadvise(file, static_cast<off_t>(range->offset), static_cast<off_t>(range->size), POSIX_FADV_WILLNEED);
+    if (file >= 0) close(file);
+  }
 }
 
 LoadedPages::LoadedPages(std::span<const Path> files, const PageFrame& frame)

@@ -28,9 +28,14 @@ struct PageFrame {
   std::vector<PageRange> ranges; ///< By file and offset.
   tpc::LinkSet links;            ///< Those that have a page of it.
   std::uint32_t run = TimeFrames::unknown, counter = TimeFrames::unknown;
+  std::uint32_t orbits = 0; ///< With the next, as in `TimeFrames`.
+  bool is_followed = false;
 };
 
 [[noreturn]] void refuse_without_pages(std::span<const Path> files);
+
+/// Asks the system to fetch a frame into its cache meanwhile.
+void read_ahead(std::span<const Path> files, const PageFrame& frame);
 
 /// A frame's pages in memory: a buffer for each file, with its ranges joined. So a damaged header in
 /// a short range costs no more than it does in the middle of a file.

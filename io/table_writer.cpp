@@ -7,21 +7,10 @@
 namespace driftlane::io {
 namespace {
 
-AnyTable slice_of(AnyTable table, RowRange rows) {
-  for (auto& [name, values] : table.columns) values = values.slice(rows);
-  return table;
-}
-
 /// It shares no memory with the table.
 AnyTable layout_of(AnyTable table) {
   for (auto& [name, values] : table.columns) values = AnyColumn(values.type(), 0, Column<std::byte>());
   return table;
-}
-
-bool are_alike(const AnyTable& a, const AnyTable& b) {
-  return a.columns.size() == b.columns.size() && std::ranges::all_of(a.columns, [&](const auto& column) {
-           return b.find(column.first) != nullptr && b.find(column.first)->type() == column.second.type();
-         });
 }
 
 } // namespace
@@ -52,7 +41,7 @@ void TableWriter::append(const AnyTable& table) {
   // An empty part has every optional column, so it must not fix the layout.
   if (written.n_rows == 0) written.layout = layout_of(table);
   if (table.size() == 0) return;
-  if (!are_alike(table, written.layout))
+  if (!table.is_like(written.layout))
     throw InputError("a part of " + table.name + " has other columns or types than those before it");
   sink_->append(table);
   written.n_rows += table.size();
@@ -62,7 +51,7 @@ void TableWriter::write(std::span<const AnyTable> tables, FramePlace& place) {
   for (const AnyTable& table : tables) place.rows[table.name] = {written_[table.name].n_rows, table.size()};
   for (const AnyTable& table : tables) {
     for_each_block({0, table.size()}, [&](RowRange rows) {
-      AnyTable block = with_file_indices(slice_of(table, rows), place.rows);
+      AnyTable block = with_file_indices(table.slice(rows), place.rows);
       if (place.number) block.set(frame_column, Column(std::vector(rows.size, *place.number)));
       append(block);
     });

@@ -76,6 +76,7 @@ public:
   PageFrame next_frame(std::uint32_t frame_number) {
     PageFrame frame{.number = frame_number, .first_orbit = TimeFrames::unknown};
     tpc::OrbitCensus census;
+    orbits_.clear();
     const std::size_t end = enter_frame();
     while (offset_ < end) {
       const Item item = read_item();
@@ -85,6 +86,10 @@ public:
       file_.release_before(offset_);
     }
     if (frame.first_orbit == TimeFrames::unknown) frame.first_orbit = census.first_orbit();
+    for (const std::uint32_t orbit : orbits_) {
+      if (orbit - frame.first_orbit < tpc::max_orbits)
+        frame.orbits = std::max(frame.orbits, orbit - frame.first_orbit + 1);
+    }
     return frame;
   }
 
@@ -102,13 +107,14 @@ private:
     return std::exchange(offset_, item.end()) + meta.size;
   }
 
-  void add(const Item& item, PageFrame& frame, tpc::OrbitCensus& census) const {
+  void add(const Item& item, PageFrame& frame, tpc::OrbitCensus& census) {
     if (item.header.payload_size == 0) return;
     frame.ranges.push_back({number_, item.payload, item.header.payload_size});
     try {
       tpc::for_each_page(file_.bytes().subspan(item.payload, item.header.payload_size),
                          [&](const tpc::PageHeader& page) {
                            census.add(page);
+                           orbits_.insert(page.orbit);
                            frame.links.set(page.link);
                          });
     } catch (const tpc::PageChainError&) { // NOLINT(bugprone-empty-catch): the decoder will report the item's damage.
@@ -159,8 +165,19 @@ private:
   const Path& path_;
   std::uint32_t number_;
   MappedFile file_;
-  std::size_t offset_ = 0; ///< Of the current item.
+  std::size_t offset_ = 0;         ///< Of the current item.
+  std::set<std::uint32_t> orbits_; ///< Of the current frame's pages.
 };
+
+/// Frames that count on within a run follow each other. Without counters, only their orbits can tell.
+void link_to_next(PageFrame& frame, const PageFrame& next) {
+  const std::uint32_t distance = next.first_orbit - frame.first_orbit;
+  const bool counts_on =
+      frame.counter == TimeFrames::unknown ? distance == frame.orbits : next.counter == frame.counter + 1;
+  frame.is_followed = counts_on && next.number == frame.number + 1 && next.run == frame.run && distance > 0 &&
+                      distance <= tpc::max_orbits;
+  if (frame.is_followed) frame.orbits = distance;
+}
 
 } // namespace
 
@@ -181,6 +198,7 @@ std::vector<PageFrame> frames_of_tf_files(std::span<const Path> files) {
   }
   if (std::ranges::none_of(frames, [](const PageFrame& frame) { return frame.links.any(); }))
     refuse_without_pages(files);
+  for (std::size_t i = 1; i < frames.size(); ++i) link_to_next(frames[i - 1], frames[i]);
   return frames;
 }
 

@@ -1,6 +1,6 @@
 add_library(driftlane_sim STATIC
             particle.cpp random.cpp score.cpp tracks.cpp
-            tpc.cpp tpc_events.cpp tpc_points.cpp tpc_transport.cpp tpc_drift.cpp tpc_fields.cpp tpc_readout.cpp
+            tpc.cpp tpc_events.cpp tpc_points.cpp tpc_transport.cpp tpc_drift.cpp tpc_distortions.cpp tpc_readout.cpp
             pixel.cpp pixel_detector.cpp pixel_readout.cpp)
 add_library(driftlane::sim ALIAS driftlane_sim)
 target_include_directories(driftlane_sim PUBLIC ${PROJECT_SOURCE_DIR})

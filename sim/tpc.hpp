@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 
 namespace driftlane::sim {
 
@@ -81,8 +82,11 @@ struct TpcFrame {
 struct TpcSettings {
   int seed = 1;
   int collisions = 20;
+  float rate_khz = 0;
   int time_bins = 2500;
+  int frames = 1;
   float multiplicity = 7;
+  bool minimum_bias = false;
   float strangeness = 1;
   float material = 1;
   float loopers = 0;
@@ -109,16 +113,27 @@ struct TpcSettings {
             .noisy_pads = 12};
   }
 
+  /// The length of each of several frames.
+  [[nodiscard]] int orbits() const { return static_cast<int>(static_cast<float>(time_bins) / tpc::bins_per_orbit); }
+
+  /// A frame of 32 orbits, at ALICE's rate for Pb-Pb.
+  static TpcSettings pb_pb() { return {.rate_khz = 50, .time_bins = 14256, .multiplicity = 500, .minimum_bias = true}; }
+
   static constexpr std::string_view section = "sim_tpc";
   static constexpr auto settings() {
     using T = TpcSettings;
     return std::tuple{
         SettingInfo{"seed", &T::seed, 0, std::numeric_limits<int>::max(), "The same seed gives the same frame"},
-        SettingInfo{"collisions", &T::collisions, 0, 100000, "Collisions in the frame"},
+        SettingInfo{"collisions", &T::collisions, 0, 100000, "Collisions in each frame, unless there is a rate"},
+        SettingInfo{"rate_khz", &T::rate_khz, 0, 5000, "If above 0, collisions come at random with this mean rate"},
         SettingInfo{"time_bins", &T::time_bins, 1, 114048,
-                    "The frame's length; collisions leave room for the full drift if it allows, time bins"},
+                    "A frame's length; the last collisions leave room for the full drift if it allows, time bins"},
+        SettingInfo{"frames", &T::frames, 1, 1000000,
+                    "Frames that follow each other with no gap; time_bins must then be a multiple of 891, two orbits"},
         SettingInfo{"multiplicity", &T::multiplicity, 0, 10000,
                     "Mean charged primaries per unit of pseudorapidity: 7 in pp, 2000 in central Pb-Pb"},
+        SettingInfo{"minimum_bias", &T::minimum_bias, false, true,
+                    "Spread the multiplicity as Pb-Pb's centralities do, from 0 to 4 times its mean of about 500"},
         SettingInfo{"strangeness", &T::strangeness, 0, 1000, "Factor on the yields of K0S, Lambda, Xi and Omega"},
         SettingInfo{"material", &T::material, 0, 10,
                     "Factor on the material, gas included, for scattering, energy loss and conversions"},
@@ -127,7 +142,7 @@ struct TpcSettings {
         SettingInfo{"threshold", &T::threshold, 0.25F, 1023, "Samples below this charge are suppressed, ADC"},
         SettingInfo{"field_drop", &T::field_drop, 0, 0.2F,
                     "The share by which the field is lower on the axis at the pad planes"},
-        SettingInfo{"distortion", &T::distortion, 0, 5, "The largest displacement of a cluster, cm"},
+        SettingInfo{"distortion", &T::distortion, 0, 10, "The largest displacement of a cluster, cm"},
         SettingInfo{"streaks", &T::streaks, 0, 10000,
                     "Mean number of electrons of a few MeV that spiral along the field, per collision"},
         SettingInfo{"lost_clusters", &T::lost_clusters, 0, 1, "The share of a track's rows that get no signal"},
@@ -143,6 +158,22 @@ struct TpcSettings {
 /// Simulates one time frame on the calling thread. Throws `SettingError` for a setting or condition out of range.
 [[nodiscard]] TpcFrame simulate_tpc(const TpcSettings& settings = {}, const tpc::Conditions& conditions = {});
 
+/// Simulates the settings' frames one after the other. Charge that drifts over a frame's end arrives in the next.
+class TpcStream {
+public:
+  explicit TpcStream(const TpcSettings& settings, const tpc::Conditions& conditions = {});
+  TpcStream(TpcStream&& other) noexcept;
+  ~TpcStream();
+
+  /// None after the last. A frame has the collisions that happen in it, and their particles. Its labels count the
+  /// particles of all frames so far.
+  [[nodiscard]] std::optional<TpcFrame> next();
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 /// Triggered events, with their truth.
 struct PointEvents {
   tpc::Points points;                  ///< With their rows and charges.
@@ -153,7 +184,7 @@ struct PointEvents {
 };
 
 /// Simulates each collision as an event of its own, in the conditions' detector. Each crossing of a row gives a point,
-/// with Gaussian errors, so `time_bins`, `noise`, `threshold` and `distortion` play no part.
+/// with Gaussian errors, so `time_bins`, `frames`, `noise`, `threshold` and `distortion` play no part.
 [[nodiscard]] PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& conditions);
 
 } // namespace driftlane::sim

@@ -14,6 +14,7 @@ namespace driftlane::sim {
 /// The amplified signal of a short piece of track in one pad row: a Gaussian in pad and time.
 struct Cloud {
   static constexpr std::int32_t no_particle = -1;
+  static constexpr float reach = 3; ///< In standard deviations.
 
   std::int32_t particle;
   std::int32_t row;

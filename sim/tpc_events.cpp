@@ -28,11 +28,15 @@ struct Record {
   double turns = 0;
 };
 
-std::vector<Collision> draw_collisions(const TpcSettings& settings, const tpc::Conditions& conditions, Random& random) {
+std::vector<Collision> draw_collisions(const TpcSettings& settings, const tpc::Conditions& conditions, int frame,
+                                       Random& random) {
   constexpr double margin = 10; // Time bins.
-  const double earliest = std::min(margin, settings.time_bins / 2.0);
-  const double latest = settings.time_bins - tpc::drift_length / conditions.drift_cm_per_bin - margin;
-  std::vector<Collision> collisions(settings.collisions);
+  const double length = settings.time_bins, earliest = frame > 0 ? 0 : std::min(margin, length / 2);
+  const double latest =
+      std::min(length, (settings.frames - frame) * length - tpc::drift_length / conditions.drift_cm_per_bin - margin);
+  const double milliseconds = std::max(latest - earliest, 0.0) * tpc::microseconds_per_bin / 1000;
+  std::vector<Collision> collisions(settings.rate_khz > 0 ? random.poisson(settings.rate_khz * milliseconds)
+                                                          : settings.collisions);
   for (Collision& collision : collisions) {
     collision = {{settings.beam_x + beam_width * random.normal(), settings.beam_y + beam_width * random.normal(),
                   beam_length * random.normal()},
@@ -40,6 +44,11 @@ std::vector<Collision> draw_collisions(const TpcSettings& settings, const tpc::C
   }
   std::ranges::stable_sort(collisions, {}, &Collision::time);
   return collisions;
+}
+
+/// In Pb-Pb, ALICE's dN/deta falls about as the cube of 1 - centrality: Phys. Rev. Lett. 116 (2016) 222302.
+double draw_multiplicity(const TpcSettings& settings, Random& random) {
+  return settings.multiplicity * (settings.minimum_bias ? 4 * std::pow(random.uniform(), 3) : 1);
 }
 
 /// An electron or positron that starts anywhere in the gas, with a pT between these in GeV/c.
@@ -87,12 +96,13 @@ Collisions tabulate(const std::vector<Collision>& collisions) {
 } // namespace
 
 Events simulate_events(const TpcSettings& settings, const tpc::Conditions& conditions, const Vessel& vessel,
-                       Random& random, const FlightVisitor& visit) {
-  const std::vector<Collision> collisions = draw_collisions(settings, conditions, random);
+                       Random& random, const FlightVisitor& visit, int frame) {
+  const std::vector<Collision> collisions = draw_collisions(settings, conditions, frame, random);
   std::vector<Record> records;
-  for (int number = 0; number < settings.collisions; ++number) {
+  for (int number = 0; std::cmp_less(number, collisions.size()); ++number) {
     const Vector vertex = collisions[number].vertex;
-    for (const Particle& primary : collide(vertex, settings.multiplicity, max_eta, settings.strangeness, random)) {
+    const double multiplicity = draw_multiplicity(settings, random);
+    for (const Particle& primary : collide(vertex, multiplicity, max_eta, settings.strangeness, random)) {
       records.push_back({.particle = primary, .collision = number, .is_primary = true});
     }
     // At 0.5 T a looper spirals for several turns, and a streak stays within a few cm.
@@ -103,7 +113,7 @@ Events simulate_events(const TpcSettings& settings, const tpc::Conditions& condi
   }
 
   // Daughters join the end of the list while it is worked through.
-  const Solenoid field{conditions.bz_tesla, settings.field_drop};
+  const tpc::Solenoid field{conditions.bz_tesla, settings.field_drop};
   for (int row = 0; std::cmp_less(row, records.size()); ++row) {
     const int collision = records[row].collision;
     const Flight flight = fly(records[row].particle, vessel, field, settings.material, random);
@@ -126,7 +136,7 @@ tpc::Conditions with_field(tpc::Conditions conditions) {
 }
 
 tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random) {
-  conditions.field_map = Solenoid{conditions.bz_tesla, settings.field_drop}.map();
+  conditions.field_map = tpc::Solenoid{conditions.bz_tesla, settings.field_drop}.map();
   if (settings.beam_x != 0 || settings.beam_y != 0) {
     conditions.beam_x_cm = settings.beam_x;
     conditions.beam_y_cm = settings.beam_y;

@@ -18,8 +18,9 @@ struct Events {
 using FlightVisitor =
     std::function<void(const std::vector<Segment>& segments, int particle, int collision, double time)>;
 
+/// Those that happen in one of the settings' frames.
 Events simulate_events(const TpcSettings& settings, const tpc::Conditions& conditions, const Vessel& vessel,
-                       Random& random, const FlightVisitor& visit);
+                       Random& random, const FlightVisitor& visit, int frame = 0);
 
 /// With ALICE's 0.5 T if they state no field. Throws for values that the stages would refuse.
 tpc::Conditions with_field(tpc::Conditions conditions);

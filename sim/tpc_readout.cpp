@@ -11,7 +11,6 @@ namespace {
 
 constexpr float largest_adc = 1023;
 constexpr float smallest_label = 0.5F; // ADC
-constexpr float reach = 3;             // Of a cloud, in standard deviations.
 
 /// A cell is a pad's number in its sector. This is each row's first, then their count.
 constexpr auto first_cell = [] {
@@ -23,8 +22,8 @@ constexpr int n_cells = first_cell.back();
 
 float to_quarters(float adc) { return std::round(4 * adc) / 4; }
 
-int first_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre - reach * sigma + 0.5F)); }
-int end_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre + reach * sigma + 1.5F)); }
+int first_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre - Cloud::reach * sigma + 0.5F)); }
+int end_bin(float centre, float sigma) { return static_cast<int>(std::floor(centre + Cloud::reach * sigma + 1.5F)); }
 
 /// A Gaussian's integrals over those of the bins 0 to `n_bins` - 1 that it reaches. Whole numbers are bin centres.
 struct Profile {
@@ -111,7 +110,8 @@ public:
 
   void read_sector(int sector, std::vector<Cloud> clouds) {
     const auto start = [](const Cloud& cloud) { return first_bin(cloud.time, cloud.sigma_time); };
-    std::ranges::stable_sort(clouds, {}, [](const Cloud& cloud) { return cloud.time - reach * cloud.sigma_time; });
+    std::ranges::stable_sort(clouds, {},
+                             [](const Cloud& cloud) { return cloud.time - Cloud::reach * cloud.sigma_time; });
     int longest = 1;
     for (const Cloud& cloud : clouds) longest = std::max(longest, end_bin(cloud.time, cloud.sigma_time) - start(cloud));
     ring_.resize(std::bit_ceil(static_cast<unsigned>(longest)));

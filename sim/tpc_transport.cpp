@@ -81,7 +81,7 @@ bool goes_on(const State& state, const Vessel& vessel) {
 
 } // namespace
 
-Flight fly(Particle particle, const Vessel& vessel, const Solenoid& field, double material, Random& random) {
+Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, double material, Random& random) {
   const int charge = particle.charge();
   const double mass = particle.mass();
   const double decay_path = particle.decay_length() * random.exponential();
@@ -93,15 +93,16 @@ Flight fly(Particle particle, const Vessel& vessel, const Solenoid& field, doubl
   for (double path = 0; path < longest_path && goes_on(state, vessel);) {
     const State before = state;
     const double p = norm(before.momentum), radius = transverse(before.position);
-    const Vector tesla = field.at(before.position + 1 / p * before.momentum); // About the middle of a step.
-    const double rate = turn_rate(charge, p, tesla.z);
+    const Vector ahead = before.position + 1 / p * before.momentum; // About the middle of a step.
+    const auto [b_x, b_y, b_z] = field.at(ahead.x, ahead.y, ahead.z);
+    const double rate = turn_rate(charge, p, b_z);
     const double free_step = step_length(radius, vessel.scale(), rate);
     const bool decays = free_step >= decay_path - path;
     const double step = decays ? decay_path - path : free_step;
     state = advance(before, rate, step);
     path += step;
     if (field.drop != 0) {
-      const Vector push = turn_rate(-charge, p, step) * cross(before.momentum + state.momentum, {tesla.x, tesla.y, 0});
+      const Vector push = turn_rate(-charge, p, step) * cross(before.momentum + state.momentum, {b_x, b_y, 0});
       state.momentum = p * unit(state.momentum + 0.5 * push);
     }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "sim/particle.hpp"
-#include "sim/tpc_fields.hpp"
+
+#include <driftlane/tpc/solenoid.hpp>
 
 #include <driftlane/tpc/geometry.hpp>
 
@@ -39,6 +40,6 @@ struct Flight {
 };
 
 /// Follows a particle until it leaves the TPC, stops, decays or converts. `material` scales all matter.
-Flight fly(Particle particle, const Vessel& vessel, const Solenoid& field, double material, Random& random);
+Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, double material, Random& random);
 
 } // namespace driftlane::sim

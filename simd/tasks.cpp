@@ -1,5 +1,6 @@
 #include "tasks.hpp"
 
+#include <malloc.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
@@ -16,7 +17,6 @@ namespace {
 class HostMemory final : public lib::Memory {
 public:
   [[nodiscard]] void* allocate(std::size_t bytes) const override {
-    constexpr std::size_t huge_page = 2U << 20U;
     // Columns are walked side by side. At equal offsets in their pages they would compete for one set of the cache.
     constexpr std::size_t five_lines = 320;
     const std::size_t offset = n_made_++ * five_lines % page;
@@ -28,10 +28,15 @@ public:
   }
 
   void release(void* address) const noexcept override {
-    std::free(static_cast<std::byte*>(address) - reinterpret_cast<std::uintptr_t>(address) % page);
+    void* const block = static_cast<std::byte*>(address) - reinterpret_cast<std::uintptr_t>(address) % page;
+    // The C library would keep the pages of a block of up to 32 MB.
+    if (const std::size_t bytes = malloc_usable_size(block); bytes >= huge_page)
+      madvise(block, bytes / huge_page * huge_page, MADV_DONTNEED);
+    std::free(block);
   }
 
 private:
+  static constexpr std::size_t huge_page = 2U << 20U;
   static constexpr std::size_t page = 4096;
 
   mutable std::atomic<std::size_t> n_made_ = 0;

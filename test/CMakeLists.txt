@@ -29,10 +29,12 @@ target_compile_options(test_core PRIVATE -fwrapv)
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
 
 driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp LIBRARIES driftlane::sim TBB::tbb)
-driftlane_add_test(track SOURCES tpc/flaws_test.cpp tpc/loopers_test.cpp tpc/points_test.cpp tpc/slabs_test.cpp
-                   tpc/track_fit_test.cpp tpc/tracks_test.cpp LIBRARIES driftlane::sim TBB::tbb)
+driftlane_add_test(track SOURCES tpc/distortions_test.cpp tpc/flaws_test.cpp tpc/loopers_test.cpp tpc/points_test.cpp
+                   tpc/slabs_test.cpp tpc/splicer_test.cpp tpc/track_fit_test.cpp tpc/tracks_test.cpp
+                   LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test.cpp vertex/events_test.cpp
-                   vertex/prongs_test.cpp vertex/rejection_test.cpp vertex/v0_test.cpp LIBRARIES driftlane::sim)
+                   vertex/pile_up_test.cpp vertex/prongs_test.cpp vertex/rejection_test.cpp vertex/v0_test.cpp
+                   LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp
                    LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(chain SOURCES chain/hosting_test.cpp chain/properties_test.cpp LIBRARIES driftlane::sim TBB::tbb)

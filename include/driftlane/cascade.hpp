@@ -55,23 +55,38 @@ struct FoundCascades : Cascades {
 
 enum class CascadeMethod : std::uint8_t { aliroot, aliroot_legacy };
 
+/// Cuts that are `unstated` follow the tracks, as in `V0Settings`.
 struct CascadeSettings {
   CascadeMethod method = CascadeMethod::aliroot;
   float v0_d_min = 0.01F;
   float lambda_window = 0.008F;
   float d_min = 0.01F;
+  float d_min_sigmas = unstated;
+  float dz_max = unstated;
   float dca_max = 2;
   float cos_pa_min = 0.98F;
+  float miss_max = unstated;
   float r_min = 0.2F;
   float r_max = 100;
-  float xi_window = 0;
-  float omega_window = 0;
+  float xi_window = unstated;
+  float omega_window = unstated;
   bool try_unassigned = false;
   bool exhaustive = false;
 
   [[nodiscard]] static constexpr CascadeSettings preset(CutSet cuts) {
     if (cuts != CutSet::high_flux) return {};
     return {.v0_d_min = 0.05F, .d_min = 0.03F, .dca_max = 0.3F, .cos_pa_min = 0.999F, .r_min = 0.9F};
+  }
+
+  [[nodiscard]] CascadeSettings for_tracks(bool are_of_tpc) const {
+    CascadeSettings cuts = *this;
+    const bool has_window = is_stated(xi_window) || is_stated(omega_window);
+    fall_back(cuts.d_min_sigmas, are_of_tpc ? 2.5F : 0);
+    fall_back(cuts.dz_max, are_of_tpc ? 15 : 0);
+    fall_back(cuts.miss_max, are_of_tpc ? 1 : 0);
+    fall_back(cuts.xi_window, are_of_tpc && !has_window ? 0.05F : 0);
+    fall_back(cuts.omega_window, are_of_tpc && !has_window ? 0.05F : 0);
+    return cuts;
   }
 
   static constexpr std::string_view section = "cascade";
@@ -83,13 +98,20 @@ struct CascadeSettings {
         SettingInfo{"v0_d_min", &T::v0_d_min, 0, 1000, "Smallest distance of the V0's line from the collision, cm"},
         SettingInfo{"lambda_window", &T::lambda_window, 0, 10, "Largest distance of the V0 from the Lambda mass, GeV"},
         SettingInfo{"d_min", &T::d_min, 0, 1000, "Smallest impact parameter of the bachelor in xy, cm"},
+        SettingInfo{"d_min_sigmas", &T::d_min_sigmas, 0, 1000, "As v0.d_min_sigmas, for the bachelor"}.optional(),
+        SettingInfo{"dz_max", &T::dz_max, 0, 1000, "Largest impact parameter of the bachelor in z, cm; 0 is off"}
+            .optional(),
         SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest distance between the bachelor and the V0's line, cm"},
         SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"},
+        SettingInfo{"miss_max", &T::miss_max, 0, 1000,
+                    "Largest distance of the line of flight from the collision, cm; 0 is off"}
+            .optional(),
         SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
         SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex, cm"},
         SettingInfo{"xi_window", &T::xi_window, 0, 10,
-                    "Largest distance from the Xi mass, GeV; if either window is above 0, a cascade must lie in one"},
-        SettingInfo{"omega_window", &T::omega_window, 0, 10, "The same for the Omega"},
+                    "Largest distance from the Xi mass, GeV; if either window is above 0, a cascade must lie in one"}
+            .optional(),
+        SettingInfo{"omega_window", &T::omega_window, 0, 10, "The same for the Omega"}.optional(),
         SettingInfo{"try_unassigned", &T::try_unassigned, false, true,
                     "Try bachelors that have no collision under every one, rather than leave them out"},
         SettingInfo{"exhaustive", &T::exhaustive, false, true, "Fit even the pairs that their tangents rule out"}};

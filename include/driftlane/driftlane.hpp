@@ -4,3 +4,4 @@
 
 #include <driftlane/stages.hpp>
 #include <driftlane/tpc/o2.hpp>
+#include <driftlane/tpc/solenoid.hpp>

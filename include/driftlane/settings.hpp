@@ -22,6 +22,8 @@ template <class T> [[nodiscard]] bool is_stated(T value) {
   return true;
 }
 
+inline void fall_back(float& setting, float if_unstated) { setting = is_stated(setting) ? setting : if_unstated; }
+
 /// Declares one setting; its default is the member's initialiser. The command line, TOML files and
 /// the reference page derive from these declarations.
 template <class Owner, class T> struct SettingInfo {

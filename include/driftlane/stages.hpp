@@ -7,6 +7,7 @@
 #include <driftlane/tpc/collisions.hpp>
 #include <driftlane/tpc/loopers.hpp>
 #include <driftlane/tpc/pages.hpp>
+#include <driftlane/tpc/splicer.hpp>
 #include <driftlane/tpc/tracks.hpp>
 #include <driftlane/v0.hpp>
 
@@ -15,6 +16,7 @@ namespace driftlane {
 /// Every stage. The back ends, the tool, the files and Python know them from here.
 using Stages = std::tuple<tpc::Decoder,         // pages to digits
                           tpc::ClusterFinder,   // pages or digits to clusters
+                          tpc::Splicer,         // frames of clusters to frames that cut no collision
                           tpc::Tracker,         // clusters or points to tracks
                           tpc::LooperFollower,  // tracks to their clusters
                           tpc::CollisionFinder, // tracks to collisions

@@ -92,16 +92,18 @@ inline constexpr float strongest_field = 4.5F;
 
 /// Primary vertices.
 struct Collisions {
-  Column<float> x;        ///< cm
-  Column<float> y;        ///< cm
-  Column<float> z;        ///< cm
-  Column<float> time;     ///< Time bins; needed with `tpc::Tracks`.
-  Column<float> bz_tesla; ///< The physical field along +z; needed with `Tracks`.
-  // A triggered event's fitted vertex has these too.
+  Column<float> x;             ///< cm
+  Column<float> y;             ///< cm
+  Column<float> z;             ///< cm
+  Column<float> time;          ///< Time bins; needed with `tpc::Tracks`.
+  Column<float> bz_tesla;      ///< The physical field along +z; needed with `Tracks`.
   Column<std::uint32_t> event; ///< Needed with tracks that have one.
+  // A fitted vertex has these too, and in continuous readout the last two.
   Column<PointCovariance> cov;
   Column<std::uint32_t> n_tracks; ///< Those that point to it.
   Column<float> chi2;             ///< Theirs, for two measurements each.
+  Column<float> sigma_time;       ///< Time bins.
+  Column<std::uint8_t> is_cut;    ///< 1 if some of its charge may have arrived outside the tracks' recording.
 
   [[nodiscard]] std::size_t size() const { return x.size(); }
   static constexpr std::string_view name = "collisions";
@@ -115,7 +117,9 @@ struct Collisions {
                       ColumnInfo{"event", &T::event}.optional(),
                       ColumnInfo{"cov", &T::cov}.optional(),
                       ColumnInfo{"n_tracks", &T::n_tracks}.optional(),
-                      ColumnInfo{"chi2", &T::chi2}.optional()};
+                      ColumnInfo{"chi2", &T::chi2}.optional(),
+                      ColumnInfo{"sigma_time", &T::sigma_time}.optional(),
+                      ColumnInfo{"is_cut", &T::is_cut}.optional()};
   }
 };
 

@@ -27,6 +27,8 @@ struct V0s {
   Column<float> mass_k0s, mass_lambda, mass_antilambda, mass_photon;
   Column<float> armenteros_alpha; ///< (pos - neg) / (pos + neg), of the momenta along their sum.
   Column<float> armenteros_qt;    ///< Either momentum across their sum.
+  /// 1 if it misses its collision by more than `miss_max`, and is kept only as a Lambda that a cascade may have.
+  Column<std::uint8_t> is_for_cascade;
 
   [[nodiscard]] std::size_t size() const { return neg.size(); }
   static constexpr std::string_view name = "v0s";
@@ -55,7 +57,8 @@ struct V0s {
                       ColumnInfo{"mass_antilambda", &T::mass_antilambda}.optional(),
                       ColumnInfo{"mass_photon", &T::mass_photon}.optional(),
                       ColumnInfo{"armenteros_alpha", &T::armenteros_alpha}.optional(),
-                      ColumnInfo{"armenteros_qt", &T::armenteros_qt}.optional()};
+                      ColumnInfo{"armenteros_qt", &T::armenteros_qt}.optional(),
+                      ColumnInfo{"is_for_cascade", &T::is_for_cascade}.optional()};
   }
 };
 
@@ -83,30 +86,36 @@ enum class V0Method : std::uint8_t { aliroot, aliroot_legacy, dcafitter, dcafitt
 enum class CutSet : std::uint8_t { standard, thesis, high_flux };
 inline constexpr std::array<std::string_view, 3> cut_set_names{"default", "thesis", "high_flux"};
 
+/// Cuts that are `unstated` follow the tracks. Those that know their collision get none of them, as in AliRoot.
 struct V0Settings {
   V0Method method = V0Method::aliroot;
   float d_min = 0.05F;
   float d_min_neg = 0;
   float d_min_pos = 0;
+  float d_min_sigmas = unstated;
+  float dz_max = unstated;
   float dca_max = 1.5F;
   float cos_pa_min = 0.9F;
   float loosen_below = 1.5F;
   float loosen_qt = 0.211F;
   float loosen_angle = 0.03F;
+  float miss_max = unstated;
+  float cascade_miss_max = 3;
   float r_min = 0.2F;
   float r_max = 200;
+  float overshoot_max = 5;
   float chi2_max = 33;
   float weighted_chi2_max = 100;
   float seed_gap_xy = 4;
   float seed_gap_z = 4;
   float seed_x_min = -50;
   bool collinear = false;
-  float k0s_window = 0;
-  float lambda_window = 0;
-  float photon_window = 0;
+  float k0s_window = unstated;
+  float lambda_window = unstated;
+  float photon_window = unstated;
   bool like_sign = false;
   bool try_unassigned = false;
-  bool best_collision_only = false;
+  bool best_collision_only = true;
   bool exhaustive = false;
 
   [[nodiscard]] static constexpr V0Settings preset(CutSet cuts) {
@@ -114,6 +123,19 @@ struct V0Settings {
     if (cuts == CutSet::high_flux)
       return {.d_min = 0.1F, .dca_max = 1, .cos_pa_min = 0.998F, .r_min = 0.9F, .r_max = 100};
     return {};
+  }
+
+  /// With a value for each cut that is `unstated`. docs/v0s.md says where those for the TPC's tracks come from.
+  [[nodiscard]] V0Settings for_tracks(bool are_of_tpc) const {
+    V0Settings cuts = *this;
+    const bool has_window = is_stated(k0s_window) || is_stated(lambda_window) || is_stated(photon_window);
+    fall_back(cuts.d_min_sigmas, are_of_tpc ? 1.5F : 0);
+    fall_back(cuts.dz_max, are_of_tpc ? 25 : 0);
+    fall_back(cuts.miss_max, are_of_tpc ? 1 : 0);
+    fall_back(cuts.k0s_window, are_of_tpc && !has_window ? 0.08F : 0);
+    fall_back(cuts.lambda_window, are_of_tpc && !has_window ? 0.03F : 0);
+    fall_back(cuts.photon_window, are_of_tpc && !has_window ? 0.06F : 0);
+    return cuts;
   }
 
   static constexpr std::string_view section = "v0";
@@ -126,6 +148,12 @@ struct V0Settings {
         SettingInfo{"d_min", &T::d_min, 0, 1000, "Smallest impact parameter of a daughter in xy, cm"},
         SettingInfo{"d_min_neg", &T::d_min_neg, 0, 1000, "The same for negative daughters, where it is above d_min"},
         SettingInfo{"d_min_pos", &T::d_min_pos, 0, 1000, "The same for positive daughters, where it is above d_min"},
+        SettingInfo{
+            "d_min_sigmas", &T::d_min_sigmas, 0, 1000,
+            "A track that passes any collision within so many of its errors, in xy and z together, is a primary"}
+            .optional(),
+        SettingInfo{"dz_max", &T::dz_max, 0, 1000, "Largest impact parameter of a daughter in z, cm; 0 is off"}
+            .optional(),
         SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest distance between the daughters, cm"},
         SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"},
         SettingInfo{"loosen_below", &T::loosen_below, 0, 1000,
@@ -133,8 +161,15 @@ struct V0Settings {
                     "loosen_angle); 0 keeps it flat"},
         SettingInfo{"loosen_qt", &T::loosen_qt, 0, 10, "See loosen_below, GeV/c"},
         SettingInfo{"loosen_angle", &T::loosen_angle, 0, 0.5F, "See loosen_below, rad"},
+        SettingInfo{"miss_max", &T::miss_max, 0, 1000,
+                    "Largest distance of the line of flight from the collision, cm; 0 is off"}
+            .optional(),
+        SettingInfo{"cascade_miss_max", &T::cascade_miss_max, 0, 1000,
+                    "The same for a V0 near the Lambda's mass, which beyond miss_max gets is_for_cascade"},
         SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
         SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex and impact parameter of a daughter, cm"},
+        SettingInfo{"overshoot_max", &T::overshoot_max, 0, 1000,
+                    "TPC tracks: how far the vertex's radius may exceed that of a daughter's first cluster, cm"},
         SettingInfo{"chi2_max", &T::chi2_max, 0, 1e9F, "Largest chi2 of the method aliroot"},
         SettingInfo{"weighted_chi2_max", &T::weighted_chi2_max, 0, 1e9F, "Largest chi2 of dcafitter_weighted"},
         SettingInfo{"seed_gap_xy", &T::seed_gap_xy, 0, 1e9F, "dcafitter: largest gap between separate circles, cm"},
@@ -143,9 +178,11 @@ struct V0Settings {
         SettingInfo{"collinear", &T::collinear, false, true,
                     "dcafitter: start where the daughters are parallel, for photon conversions"},
         SettingInfo{"k0s_window", &T::k0s_window, 0, 10,
-                    "Largest distance from the K0S mass, GeV; if any window is above 0, a V0 must lie in one"},
-        SettingInfo{"lambda_window", &T::lambda_window, 0, 10, "The same for the Lambda and the anti-Lambda"},
-        SettingInfo{"photon_window", &T::photon_window, 0, 10, "The same for the photon"},
+                    "Largest distance from the K0S mass, GeV; if any window is above 0, a V0 must lie in one"}
+            .optional(),
+        SettingInfo{"lambda_window", &T::lambda_window, 0, 10, "The same for the Lambda and the anti-Lambda"}
+            .optional(),
+        SettingInfo{"photon_window", &T::photon_window, 0, 10, "The same for the photon"}.optional(),
         SettingInfo{"like_sign", &T::like_sign, false, true, "Pair equal charges instead, to estimate the background"},
         SettingInfo{"try_unassigned", &T::try_unassigned, false, true,
                     "Try tracks that have no collision under every one, rather than leave them out"},
@@ -163,8 +200,7 @@ public:
   /// The field is each collision's `bz_tesla`.
   FoundV0s operator()(const Tracks& tracks, const Collisions& collisions) { return run<FoundV0s>(tracks, collisions); }
 
-  /// Each track is tried with the collisions that its time allows, shifted in z for each. So one pair may give a V0
-  /// under several collisions.
+  /// Each track is tried with the collisions that its time allows, shifted in z for each.
   FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) {
     return run<FoundV0s>(tracks, collisions, conditions);
   }

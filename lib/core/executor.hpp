@@ -71,6 +71,10 @@ public:
     ~Call() {
       std::fesetenv(&callers_modes_);
       executor_->inputs_.clear();
+      executor_->pool_->end_call();
+      for (const auto& worker : executor_->workers_) {
+        if (worker) worker->pool_->end_call();
+      }
     }
 
   private:

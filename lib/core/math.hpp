@@ -82,6 +82,14 @@ inline Float angle_of(const Vec2& a) {
   return negated_if(a.y < 0.0F, angle);
 }
 
+/// The natural logarithm of a positive, normal number, within 2e-6 of it.
+inline Float logarithm(Float x) {
+  // With the mantissa m between 0.71 and 1.41, log m is an odd series in (m - 1) / (m + 1).
+  const Int exponent = (bits_of(x) - bits_of(Float(std::numbers::sqrt2_v<float> / 2))) >> 23;
+  const Float mantissa = float_of(bits_of(x) - (exponent << 23)), t = (mantissa - 1.0F) / (mantissa + 1.0F);
+  return fma(to_float(exponent), std::numbers::ln2_v<float>, t * polynomial(t * t, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7));
+}
+
 /// sin(x) / x, given the sine.
 inline Float sinc(Float x, Float sin) { return select(abs(x) < 1e-4F, 1.0F, sin / x); }
 

@@ -11,6 +11,9 @@
 namespace driftlane::lib {
 namespace {
 
+/// A call that has had this much of the host's memory at once counts as large.
+constexpr std::size_t large_call = std::size_t{256} << 20U;
+
 /// Eight sizes to the octave, so that similar frames use the same blocks.
 std::size_t rounded_capacity(std::size_t bytes) {
   const std::size_t step = std::bit_floor(bytes) / 8;
@@ -89,6 +92,9 @@ Block Pool::take(std::size_t bytes) {
       block.address_ = fit->address;
       idle_.erase(fit);
     }
+    bytes_out_ += block.capacity_;
+    most_bytes_out_ = std::max(most_bytes_out_, bytes_out_);
+    if (block.address_ == nullptr) shed_idle();
     // Room for every block that is out, so that `give_back` never allocates.
     if (const std::size_t needed = idle_.size() + n_out_ + 1; idle_.capacity() < needed) idle_.reserve(2 * needed);
     ++n_out_;
@@ -99,21 +105,37 @@ Block Pool::take(std::size_t bytes) {
   return block;
 }
 
+bool Pool::is_large() const { return !memory_->device() && most_bytes_out_ - bytes_kept_ >= large_call; }
+
+// Blocks of sizes that are no longer asked for would else add up over a frame's slabs.
+void Pool::shed_idle() {
+  if (!is_large()) return;
+  std::size_t held = bytes_out_;
+  for (const IdleBlock& entry : idle_) held += entry.capacity;
+  for (; held > most_bytes_out_ + most_bytes_out_ / 8; idle_.pop_back()) {
+    memory_->release(idle_.back().address);
+    held -= idle_.back().capacity;
+  }
+}
+
 void* Pool::allocate(std::size_t capacity) {
   try {
     return memory_->allocate(capacity);
   } catch (const std::exception&) {
     const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) throw;
     free_idle_before();
-    return memory_->allocate(capacity);
+    bytes_out_ -= capacity;
+    void* const address = memory_->allocate(capacity);
+    bytes_out_ += capacity;
+    return address;
   }
 }
 
 void Pool::give_back(void* address, std::size_t capacity) noexcept {
   const std::scoped_lock lock(mutex_);
   --n_out_;
-  if (is_closed_) {
+  bytes_out_ -= capacity;
+  if (is_closed_ || is_resting_) {
     memory_->release(address);
   } else {
     constexpr std::size_t small = 1U << 20U, grace = 256;
@@ -127,7 +149,15 @@ void Pool::begin_call() {
   for (Pool* pool = this; pool != nullptr; pool = pool->on_host_.get()) {
     const std::scoped_lock lock(pool->mutex_);
     pool->free_idle_before(pool->call_++);
+    pool->is_resting_ = false;
+    pool->most_bytes_out_ = pool->bytes_kept_ = pool->bytes_out_;
   }
+}
+
+void Pool::end_call() {
+  const std::scoped_lock lock(mutex_);
+  is_resting_ = is_large();
+  if (is_resting_) free_idle_before();
 }
 
 void Pool::close() {

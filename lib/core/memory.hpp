@@ -73,6 +73,9 @@ public:
   /// Frees the blocks that lay idle through the whole of the last call. Small ones are kept for longer, so that a
   /// stream of small events of varying size allocates nothing.
   void begin_call();
+  /// After a call that took much of the host's memory, frees the idle blocks, and until the next call each that comes
+  /// back. Else a chain would need the sum of its stages' memory, and such a call hardly notices new pages.
+  void end_call();
   /// Frees all idle blocks, and from now on each block as it comes back.
   void close();
 
@@ -86,15 +89,20 @@ private:
   };
 
   [[nodiscard]] void* allocate(std::size_t capacity);
+  [[nodiscard]] bool is_large() const;
+  void shed_idle();
   void give_back(void* address, std::size_t capacity) noexcept;
   void free_idle_before(std::size_t call = std::numeric_limits<std::size_t>::max());
 
   std::unique_ptr<const Memory> memory_;
   std::shared_ptr<Pool> on_host_;
   std::mutex mutex_;
-  std::vector<IdleBlock> idle_; // By capacity.
-  std::size_t n_out_ = 0;       // At least the blocks in use.
+  std::vector<IdleBlock> idle_;                    // By capacity.
+  std::size_t n_out_ = 0;                          // At least the blocks in use.
+  std::size_t bytes_out_ = 0, most_bytes_out_ = 0; // The latter in this call.
+  std::size_t bytes_kept_ = 0;                     // In earlier results, as this call began.
   std::size_t call_ = 0;
+  bool is_resting_ = false; // It keeps no block until its next call.
   bool is_closed_ = false;
 };
 

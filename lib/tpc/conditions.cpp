@@ -49,7 +49,6 @@ void check_conditions(const Conditions& conditions) {
   check_settings(conditions);
   check_field(conditions.bz_tesla, conditions, "tpc.bz_tesla");
   if (const float drift = conditions.drift_cm_per_bin; drift > fastest_drift) {
-    constexpr float microseconds_per_bin = 0.2F;
     throw SettingError(joined("tpc.drift_cm_per_bin is ", drift, ", which is a mistake of units: ", drift,
                               " cm per microsecond are ", drift * microseconds_per_bin, " cm per time bin in ALICE"));
   }

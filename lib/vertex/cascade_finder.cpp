@@ -55,11 +55,12 @@ struct CascadeOutput {
 class CascadeFinder final : public EngineOf<driftlane::CascadeFinder> {
 public:
   CascadeFinder(const DeviceContext& device, const CascadeSettings& settings)
-      : executor_(device), settings_(settings) {}
+      : executor_(device), given_(settings), settings_(settings) {}
 
   FoundCascades run(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) override {
     const Executor::Call call(executor_);
     const V0Reader reader = read(v0s, tracks.size(), collisions.size());
+    settings_ = given_.for_tracks(false);
     return find(reader, select_daughters(executor_, tracks, collisions, bachelor_cuts()), tracks.size());
   }
 
@@ -67,12 +68,19 @@ public:
                     const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
     const V0Reader reader = read(v0s, tracks.size(), collisions.size());
+    settings_ = given_.for_tracks(true);
     return find(reader, select_daughters(executor_, tracks, collisions, conditions, bachelor_cuts()), tracks.size());
   }
 
 private:
   [[nodiscard]] DaughterCuts bachelor_cuts() const {
-    return {settings_.d_min, settings_.d_min, std::numeric_limits<float>::max(), settings_.try_unassigned, true};
+    return {settings_.d_min,
+            settings_.d_min,
+            std::numeric_limits<float>::max(),
+            settings_.d_min_sigmas,
+            settings_.dz_max,
+            settings_.try_unassigned,
+            true};
   }
 
   V0Reader read(const V0s& v0s, std::size_t n_tracks, std::size_t n_collisions) {
@@ -143,7 +151,8 @@ private:
   }
 
   Executor executor_;
-  CascadeSettings settings_;
+  CascadeSettings given_;
+  CascadeSettings settings_; // For the tracks of this call.
   int last_count_ = 0;
 };
 

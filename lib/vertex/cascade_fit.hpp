@@ -131,7 +131,8 @@ struct CascadeFit {
       const Decay its = decay(met);
       const Float radius = length(its.vertex.xy());
       Mask passes = radius >= cuts.r_min && radius <= cuts.r_max && dot(its.vertex, its.v0_momentum) >= 0.0F &&
-                    radius <= length(firsts[met.pair.first].helix.position) && its.pointing() >= cuts.cos_pa_min;
+                    radius <= length(firsts[met.pair.first].helix.position) && its.pointing() >= cuts.cos_pa_min &&
+                    passes_within(its.v0_momentum + its.bachelor_momentum, its.flight, cuts.miss_max);
       if (cuts.xi_window + cuts.omega_window > 0) {
         passes = passes && (is_within(its.masses().xi(), mass::xi, cuts.xi_window) ||
                             is_within(its.masses().omega(), mass::omega, cuts.omega_window));

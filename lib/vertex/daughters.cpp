@@ -1,10 +1,7 @@
 #include "vertex/daughters.hpp"
 
 #include "vertex/fields.hpp"
-
-#include "track/track_reader.hpp"
-
-#include <driftlane/tpc/geometry.hpp>
+#include "vertex/passage.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
@@ -40,11 +37,39 @@ struct CollisionRange {
   Int begin, size;
 };
 
+/// Tracks whose errors hold where they are stored, and that do not tell where they were first seen.
+struct AsStored {
+  /// Of the impact parameters, at this arc from the track's place.
+  static Across weight(Int /*row*/, AlignedTrack track, Float arc) {
+    track.path.advance(arc, track.bending);
+    return {1.0F / track.path.cov(0, 0), 1.0F / track.path.cov(1, 1)};
+  }
+  static Float first_radius(const AlignedTrack& /*track*/) { return 1e30F; }
+};
+
+/// Tracks at their first cluster, which have scattered on their way there.
+struct FromTpc {
+  View<const Record<Passage>> passages;
+  float first_row;
+
+  FromTpc(const Buffer<Record<Passage>>& passages, const tpc::Conditions& conditions)
+      : passages(passages.view()),
+        first_row(conditions.detector ? conditions.detector->rows.radius[0] : tpc::pad_rows[0].x) {}
+
+  /// It is 0 for a track that is too vague to tell from a primary.
+  [[nodiscard]] Across weight(Int row, const AlignedTrack& /*track*/, Float /*arc*/) const {
+    return gather_record<Passage>(passages, row).weight;
+  }
+  [[nodiscard]] Float first_radius(const AlignedTrack& track) const {
+    return max(length(track.path.position), first_row);
+  }
+};
+
 /// Keeps the candidates whose impact parameter passes, and groups them. `range_of(Lanes)` gives each track's part
 /// of `listed`, with a negative size if it is unusable, and `read(Candidate)` gives the track.
-template <class Ranges, class Reader>
+template <class Ranges, class Reader, class Kind>
 Daughters group(Executor& executor, int n_tracks, const Ranges& range_of, const Buffer<int>& listed, const Reader& read,
-                const Vec3Input& vertices, const DaughterCuts& cuts) {
+                const Kind& kind, const Vec3Input& vertices, const DaughterCuts& cuts) {
   const auto first_listed = executor.allocate<int>(n_tracks), first_candidate = executor.allocate<int>(n_tracks + 1);
   executor.for_lanes(
       n_tracks,
@@ -61,24 +86,39 @@ Daughters group(Executor& executor, int n_tracks, const Ranges& range_of, const 
 
   const auto candidates = executor.allocate<Record<Candidate>>(n);
   auto groups = executor.allocate<int>(n);
+  const auto primaries = executor.filled(cuts.d_min_sigmas > 0 ? n_tracks : 0, 0);
   executor.for_lanes(
       n,
       [=, begins = first_listed.view(), offsets = first_candidate.view(), listed = listed.view(),
-       candidates = candidates.view(), groups = groups.view()](Lanes at) {
+       candidates = candidates.view(), groups = groups.view(), is_primary = primaries.view()](Lanes at) {
         // Mostly each track is one candidate, and there is nothing to search for.
         const Int number = at.safe_index(), guess = min(number, n_tracks - 1);
         const auto [from, to] = gather_row<2>(offsets, guess);
         const Int row = any(number < from || number >= to) ? owner_of(offsets, n_tracks, number) : guess;
         const Candidate own{row, gather(listed, gather(begins, row) + number - gather(offsets, row))};
         const AlignedTrack track = read(own);
-        const Float impact = track.helix().distance_from(vertices[own.collision].xy());
+        const Vec3 vertex = vertices[own.collision];
+        const Float impact = track.helix().distance_from(vertex.xy());
         const Mask is_positive = track.path.q_pt > 0.0F;
-        const Mask is_kept =
-            impact >= select(is_positive, Float(cuts.d_min_pos), cuts.d_min_neg) && impact <= cuts.d_max;
+        Mask is_kept = impact >= select(is_positive, Float(cuts.d_min_pos), cuts.d_min_neg) && impact <= cuts.d_max;
+        if (cuts.d_min_sigmas + cuts.dz_max > 0) {
+          const Float arc = track.helix().arc_towards(vertex.xy());
+          const Float dz = fma(arc, track.path.tgl, track.path.z) - vertex.z;
+          const Across weight = kind.weight(own.row, track, arc);
+          const Float chi2 = fma(square(impact), weight.y, square(dz) * weight.z);
+          scatter(is_primary, own.row, 1, at.active() && chi2 >= 0.0F && chi2 < cuts.d_min_sigmas * cuts.d_min_sigmas);
+          is_kept = is_kept && (Mask(cuts.dz_max == 0) || abs(dz) <= cuts.dz_max);
+        }
         scatter_record(candidates, at.index(), own, at.active());
         at.store(groups, select(is_kept, own.collision * 2 + ones_where(is_positive), n_groups));
       },
       Work::medium);
+  // A primary of one collision would seem a secondary under its neighbours.
+  executor.for_lanes(cuts.d_min_sigmas > 0 ? n : 0, [=, candidates = candidates.view(), groups = groups.view(),
+                                                     is_primary = primaries.view()](Lanes at) {
+    const Int row = gather_record<Candidate>(candidates, at.safe_index()).row;
+    at.store(groups, select(gather(is_primary, row) != 0, n_groups, at.load(groups)));
+  });
   auto order = count_to(executor, n);
   sort_by_key(executor, groups, order, bits_below(n_groups + 1));
   auto group_begin = offsets_of(executor, groups, n_groups);
@@ -87,18 +127,22 @@ Daughters group(Executor& executor, int n_tracks, const Ranges& range_of, const 
 
   auto tracks = executor.allocate<Record<AlignedTrack>>(n_kept);
   auto rows = executor.allocate<int>(n_kept);
+  auto radii = executor.allocate<float>(n_kept);
   executor.for_lanes(
       n_kept,
-      [=, candidates = candidates.view(), order = order.view(), tracks = tracks.view(), rows = rows.view()](Lanes at) {
+      [=, candidates = candidates.view(), order = order.view(), tracks = tracks.view(), rows = rows.view(),
+       radii = radii.view()](Lanes at) {
         const auto own = gather_record<Candidate>(candidates, at.load(order));
         AlignedTrack track = read(own);
+        at.store(radii, kind.first_radius(track));
         if (cuts.move_to_collision)
           track.path.advance(track.helix().arc_towards(vertices[own.collision].xy()), track.bending);
         scatter_record(tracks, at.index(), track.capped(), at.active());
         at.store(rows, own.row);
       },
       Work::medium);
-  return {vertices, std::move(tracks), std::move(rows), std::move(groups), std::move(group_begin), std::move(skipped)};
+  return {vertices,          std::move(tracks),      std::move(rows),   std::move(radii),
+          std::move(groups), std::move(group_begin), std::move(skipped)};
 }
 
 /// An int that sorts as the float does.
@@ -151,7 +195,7 @@ struct Timing {
 
 /// A track of a triggered event is tried with each collision of that event.
 Daughters select_by_event(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions, float bending,
-                          const DaughterCuts& cuts) {
+                          const FromTpc& kind, const DaughterCuts& cuts) {
   const int n_collisions = static_cast<int>(collisions.size());
   const Vec3Input vertices = read_collisions(executor, collisions, executor.input(collisions.z), "z");
   const auto events = executor.input(collisions.event);
@@ -174,7 +218,7 @@ Daughters select_by_event(Executor& executor, const tpc::Tracks& tracks, const C
   const auto read = [=](const Candidate& candidate) {
     return AlignedTrack{reader.read(candidate.row, bending).trajectory(), bending};
   };
-  return group(executor, static_cast<int>(tracks.size()), range_of, by_event.rows, read, vertices, cuts);
+  return group(executor, static_cast<int>(tracks.size()), range_of, by_event.rows, read, kind, vertices, cuts);
 }
 
 } // namespace
@@ -204,7 +248,8 @@ Daughters select_daughters(Executor& executor, const Tracks& tracks, const Colli
     const LocalTrack track = reader.read(candidate.row, curvature_per_q_pt(gather(field, candidate.collision)));
     return AlignedTrack{track.trajectory(), track.bending};
   };
-  Daughters daughters = group(executor, n_tracks, range_of, count_to(executor, n_collisions), read, vertices, cuts);
+  Daughters daughters =
+      group(executor, n_tracks, range_of, count_to(executor, n_collisions), read, AsStored{}, vertices, cuts);
   if (!cuts.try_unassigned)
     daughters.n_unassigned =
         compact<true>(executor, n_tracks, [=](Lanes at) { return at.load(collision_of) < 0; }).size();
@@ -215,9 +260,11 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
                            const tpc::Conditions& conditions, const DaughterCuts& cuts) {
   check_made_with(tracks, conditions);
   const float bending = curvature_per_q_pt(field_of(conditions));
+  const auto passages = pass_beam(executor, tracks, conditions);
+  const FromTpc kind(passages, conditions);
   if (!tracks.event.empty() || (tracks.size() == 0 && !collisions.event.empty())) {
     require_column(collisions, collisions.event, "event", "tracks of triggered events");
-    return select_by_event(executor, tracks, collisions, bending, cuts);
+    return select_by_event(executor, tracks, collisions, bending, kind, cuts);
   }
   require_column(collisions, collisions.time, "time", "TPC tracks");
   const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
@@ -225,11 +272,10 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
   const Vec3Input vertices = read_collisions(executor, collisions, times, "time");
   const TimeOrder by_time = order_by_time(executor, times, n_collisions);
   const TrackReader reader(executor, tracks);
-  const Timing timing{
-      executor.input(tracks.z),        executor.input(tracks.time0),
-      executor.input(tracks.time_min), executor.input(tracks.time_max),
-      executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
-      conditions.drift_cm_per_bin,     conditions.detector ? conditions.detector->drift_length_cm : tpc::drift_length};
+  const Timing timing{executor.input(tracks.z),        executor.input(tracks.time0),
+                      executor.input(tracks.time_min), executor.input(tracks.time_max),
+                      executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
+                      conditions.drift_cm_per_bin,     conditions.drift_length_cm()};
   const auto range_of = [=, keys = by_time.key.view()](Lanes at) {
     const auto range = timing.allowed(at);
     const Int first = lower_bound(keys, n_collisions, time_key(range.from));
@@ -242,7 +288,7 @@ Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const 
     track.z = track.z + to_float(gather(timing.side, candidate.row)) * delay * timing.drift;
     return AlignedTrack{track, bending};
   };
-  return group(executor, n_tracks, range_of, by_time.collision, read, vertices, cuts);
+  return group(executor, n_tracks, range_of, by_time.collision, read, kind, vertices, cuts);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -12,6 +12,8 @@ using namespace track;
 
 struct DaughterCuts {
   float d_min_neg, d_min_pos, d_max; ///< On the impact parameter in xy, cm.
+  float d_min_sigmas;
+  float dz_max; ///< On that in z; 0 is none.
   bool try_unassigned;
   bool move_to_collision; ///< AliRoot's cuts and starting points take tracks to be at their closest approach to it.
 };
@@ -22,8 +24,9 @@ struct Daughters {
   Vec3Input collisions;
   Buffer<Record<AlignedTrack>> tracks;
   Buffer<int> row;
-  Buffer<int> group;       ///< 2 * collision, plus 1 for a positive track.
-  Buffer<int> group_begin; ///< For each group, and then the end.
+  Buffer<float> first_radius; ///< Where it is known to have been, in cm; huge if that is unknown.
+  Buffer<int> group;          ///< 2 * collision, plus 1 for a positive track.
+  Buffer<int> group_begin;    ///< For each group, and then the end.
   Buffer<int> skipped_rows;
   int n_unassigned = 0; ///< Of those left out.
 
@@ -31,9 +34,11 @@ struct Daughters {
     Vec3Input collisions;
     View<const Record<AlignedTrack>> tracks;
     View<const int> rows, groups, group_begin;
+    View<const float> first_radii;
 
     [[nodiscard]] AlignedTrack operator[](Int daughter) const { return gather_record<AlignedTrack>(tracks, daughter); }
     [[nodiscard]] Int row(Int daughter) const { return gather(rows, daughter); }
+    [[nodiscard]] Float first_radius(Int daughter) const { return gather(first_radii, daughter); }
     [[nodiscard]] Int collision(Int daughter) const { return gather(groups, daughter) >> 1; }
     [[nodiscard]] Int charge(Int daughter) const { return (gather(groups, daughter) & 1) * 2 - 1; }
     [[nodiscard]] std::array<Int, 2> members_of(Int group) const { return gather_row<2>(group_begin, group); }
@@ -47,7 +52,7 @@ struct Daughters {
 
   [[nodiscard]] int size() const { return row.size(); }
   [[nodiscard]] Views views() const {
-    return {collisions, tracks.view(), row.view(), group.view(), group_begin.view()};
+    return {collisions, tracks.view(), row.view(), group.view(), group_begin.view(), first_radius.view()};
   }
 };
 

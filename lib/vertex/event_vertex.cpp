@@ -3,35 +3,11 @@
 
 #include "vertex/event_vertex.hpp"
 
-#include "tpc/track/model.hpp"
-#include "track/track_reader.hpp"
+#include "vertex/beam.hpp"
 #include "vertex/columns.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
-
-using namespace track;
-
 namespace {
-
-/// A track where it passes the beam, or the axis.
-struct Passage {
-  Helix helix;
-  Across weight; ///< Its inverse variances; 0 if it is unusable.
-
-  /// Of a point nearby.
-  [[nodiscard]] Across residual(const Vec3& point) const {
-    const Vec2 offset = in_frame(point.xy() - helix.position, helix.direction);
-    return {offset.y - 0.5F * helix.curvature * square(offset.x), point.z - fma(helix.tgl, offset.x, helix.z)};
-  }
-
-  /// `blur` is the point's own variance along each axis.
-  [[nodiscard]] Float chi2(const Across& miss, Float blur) const {
-    return select(weight.y > 0.0F,
-                  square(miss.y) * weight.y / fma(blur, weight.y, 1.0F) +
-                      square(miss.z) * weight.z / fma(blur, weight.z, 1.0F),
-                  1e9F);
-  }
-};
 
 struct EventVertex {
   Vec3 position;
@@ -109,60 +85,52 @@ struct FitEvent {
   }
 };
 
-Buffer<Record<Passage>> pass_beam(Executor& executor, const tpc::Tracks& tracks, const Buffer<int>& rows,
-                                  const tpc::Conditions& conditions) {
-  const tracking::ModelStorage storage(executor, conditions, tracking::Input::points);
-  auto passages = executor.allocate<Record<Passage>>(rows.size());
+/// For each track: the row of its event's vertex, if it points there.
+Buffer<int> assign_tracks(Executor& executor, const FitEvent& fit, const RowsByNumber& by_event,
+                          const Buffer<int>& kept) {
+  auto owners = executor.filled(by_event.rows.size(), Tracks::no_collision);
   executor.for_lanes(
-      rows.size(),
-      [reader = TrackReader(executor, tracks), medium = storage.model().medium, x = conditions.beam_x_cm,
-       y = conditions.beam_y_cm, rows = rows.view(), passages = passages.view()](Lanes at) {
-        constexpr float widest_error = 5; // cm; a vaguer track points anywhere.
-        const Int row = at.load(rows);
-        Trajectory path = reader.read(row, medium.bending).trajectory().reversed();
-        medium.extrapolate(path, path.helix(medium.bending).arc_towards({x, y}));
-        const Across variance{path.cov(0, 0), path.cov(1, 1)};
-        const Mask is_usable = reader.is_sound(row) && min(variance.y, variance.z) > 1e-12F &&
-                               variance.y + variance.z < widest_error * widest_error;
-        const Passage passage{path.helix(medium.bending), {1.0F / variance.y, 1.0F / variance.z}};
-        scatter_record(passages, at.index(),
-                       select_record(is_usable, passage, from_words<Passage>([](int /*word*/) { return Int(0); })),
-                       at.active());
+      kept.size(),
+      [fit, kept = kept.view(), rows = by_event.rows.view(), owners = owners.view()](Lanes at) {
+        const Vec3 vertex = gather_record<EventVertex>(fit.vertices, at.load(kept)).position;
+        const auto [begin, end] = gather_row<2>(fit.begin, at.load(kept));
+        for (Int i = begin; any(i < end); i = i + 1) {
+          const auto track = gather_record<Passage>(fit.passages, select(i < end, i, 0));
+          scatter(owners, gather(rows, i, i < end), at.index(),
+                  at.active() && i < end && track.chi2(track.residual(vertex), 0.0F) < fit.gate);
+        }
       },
-      Work::medium);
-  return passages;
+      Work::heavy);
+  return owners;
 }
 
 } // namespace
 
-Collisions fit_event_vertices(Executor& executor, const tpc::Tracks& tracks, const tpc::Conditions& conditions,
-                              const tpc::CollisionSettings& settings) {
-  // In cm. A beam that is not stated is held loosely to the axis, so that a decay cannot draw a few tracks away.
-  constexpr float narrowest_beam = 0.005F, unstated_beam = 0.6F, narrowest_search = 0.2F;
-  const bool has_beam = conditions.states_beam();
-  const float width = has_beam ? max(conditions.beam_width_cm, narrowest_beam) : unstated_beam;
-  const float search = max(width, narrowest_search);
-
+tpc::FoundCollisions fit_event_vertices(Executor& executor, const tpc::Tracks& tracks,
+                                        const tpc::Conditions& conditions, const tpc::CollisionSettings& settings) {
+  constexpr float narrowest_search = 0.2F; // cm
+  const Beam beam = Beam::of(conditions);
   const auto events = executor.input(tracks.event);
   const RowsByNumber by_event = group_by_number(executor, events, static_cast<int>(tracks.size()));
-  const auto passages = pass_beam(executor, tracks, by_event.rows, conditions);
+  const auto passages = take(executor, pass_beam(executor, tracks, conditions), by_event.rows);
   const auto vertices = executor.allocate<Record<EventVertex>>(by_event.size());
   const FitEvent fit{.passages = passages.view(),
                      .begin = by_event.begin.view(),
-                     .beam_x = conditions.beam_x_cm,
-                     .beam_y = conditions.beam_y_cm,
-                     .beam_variance = width * width,
-                     .seed_blur = search * search,
+                     .beam_x = beam.x,
+                     .beam_y = beam.y,
+                     .beam_variance = beam.variance,
+                     .seed_blur = max(beam.variance, narrowest_search * narrowest_search),
                      .z_sigma = settings.z_sigma,
                      .gate = settings.event_chi2,
                      .vertices = vertices.view()};
   executor.for_lanes(by_event.size(), fit, Work::heavy);
-  const auto kept =
-      compact(executor, vertices.size(), [vertices = vertices.view(), fewest = has_beam ? 1 : 2](Lanes at) {
-        return gather_record<EventVertex>(vertices, at.safe_index()).n_tracks >= fewest;
-      });
+  const auto kept = compact(executor, vertices.size(),
+                            [vertices = vertices.view(), fewest = conditions.states_beam() ? 1 : 2](Lanes at) {
+                              return gather_record<EventVertex>(vertices, at.safe_index()).n_tracks >= fewest;
+                            });
 
-  Collisions found;
+  tpc::FoundCollisions found;
+  found.tracks.collision = executor.into_column(assign_tracks(executor, fit, by_event, kept), passages.size());
   const auto out = [&](auto& column) { return executor.output(column, kept.size()); };
   executor.for_lanes(kept.size(),
                      [events, kept = kept.view(), vertices = vertices.view(), begin = by_event.begin.view(),

@@ -7,7 +7,7 @@
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 /// The primary vertex of each triggered event that has one, by rising event.
-Collisions fit_event_vertices(Executor& executor, const tpc::Tracks& tracks, const tpc::Conditions& conditions,
-                              const tpc::CollisionSettings& settings);
+tpc::FoundCollisions fit_event_vertices(Executor& executor, const tpc::Tracks& tracks,
+                                        const tpc::Conditions& conditions, const tpc::CollisionSettings& settings);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -54,6 +54,11 @@ private:
 /// A window of 0 holds nothing.
 inline Mask is_within(Float mass, float nominal, float window) { return abs(mass - nominal) < window; }
 
+/// Whether a mother's line of flight passes within `limit` of where its `flight` began. A limit of 0 is none.
+inline Mask passes_within(const Vec3& momentum, const Vec3& flight, float limit) {
+  return limit == 0 ? Mask(true) : norm2(cross(flight, momentum)) <= limit * limit * norm2(momentum);
+}
+
 /// The cosine between a mother's momentum and its flight; NaN if either is null.
 inline Float pointing_of(const Vec3& momentum, const Vec3& flight) {
   const Float cosine = dot(momentum, flight) / (sqrt(norm2(momentum)) * sqrt(norm2(flight)));

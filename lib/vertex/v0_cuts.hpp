@@ -34,17 +34,29 @@ struct V0Cuts {
     return vertex - daughters.collisions[daughters.collision(pair.first)];
   }
 
+  [[nodiscard]] Mask points_back(const Pair& pair, const Decay& decay, float limit) const {
+    return passes_within(decay.momentum(), flight(pair, decay.vertex.position), limit);
+  }
+
   [[nodiscard]] Mask pass(const Pair& pair, const Decay& decay) const {
+    constexpr float cascade_window = 0.01F; // GeV; a little wider than the cascades' own.
     const Float radius = length(decay.vertex.position.xy());
-    const Mask passes = radius >= settings.r_min && radius <= settings.r_max &&
+    const Float first_seen = min(daughters.first_radius(pair.first), daughters.first_radius(pair.second));
+    const Mask passes = radius >= settings.r_min &&
+                        radius <= min(first_seen + settings.overshoot_max, settings.r_max) &&
                         pointing_of(decay.momentum(), flight(pair, decay.vertex.position)) >=
                             least_pointing(sqrt(norm2(decay.momentum())));
-    if (settings.k0s_window + settings.lambda_window + settings.photon_window == 0) return passes;
+    const bool has_windows = settings.k0s_window + settings.lambda_window + settings.photon_window > 0;
+    if (!has_windows && settings.miss_max == 0) return passes;
     const TwoBody masses(decay.neg_momentum, decay.pos_momentum);
-    return passes && (is_within(masses.k0s(), mass::k0s, settings.k0s_window) ||
-                      is_within(masses.lambda(), mass::lambda, settings.lambda_window) ||
-                      is_within(masses.antilambda(), mass::lambda, settings.lambda_window) ||
-                      is_within(masses.photon(), 0, settings.photon_window));
+    const Float off_lambda = min(abs(masses.lambda() - mass::lambda), abs(masses.antilambda() - mass::lambda));
+    const Mask is_in_window = is_within(masses.k0s(), mass::k0s, settings.k0s_window) ||
+                              off_lambda < settings.lambda_window ||
+                              is_within(masses.photon(), 0, settings.photon_window);
+    const Mask may_be_of_cascade = Mask(settings.cascade_miss_max > 0) && off_lambda < cascade_window &&
+                                   points_back(pair, decay, settings.cascade_miss_max);
+    return passes && (Mask(!has_windows) || is_in_window) &&
+           (points_back(pair, decay, settings.miss_max) || may_be_of_cascade);
   }
 
   /// The cut loosens at low momentum, which keeps slow Lambdas from cascades. It never tightens.

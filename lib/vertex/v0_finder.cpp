@@ -14,6 +14,7 @@ struct V0Output {
   Vec3Output vertex, neg_momentum, pos_momentum;
   View<PointCovariance> cov;
   View<float> dca, chi2, cos_pa, decay_length, k0s, lambda, antilambda, photon, alpha, qt;
+  View<std::uint8_t> is_for_cascade;
 
   static V0Output of(Executor& executor, V0s& v0s, int n) {
     const auto out = [&](auto& column) { return executor.output(column, n); };
@@ -34,7 +35,8 @@ struct V0Output {
             out(v0s.mass_antilambda),
             out(v0s.mass_photon),
             out(v0s.armenteros_alpha),
-            out(v0s.armenteros_qt)};
+            out(v0s.armenteros_qt),
+            out(v0s.is_for_cascade)};
   }
 
   void store(Lanes at, const V0Cuts& cuts, const Pair& pair, const Decay& decay) const {
@@ -58,23 +60,28 @@ struct V0Output {
     at.store(photon, daughters.photon());
     at.store(alpha, daughters.asymmetry(norm2(decay.momentum())));
     at.store(qt, daughters.qt(norm2(decay.momentum())));
+    at.store(is_for_cascade, ones_where(!cuts.points_back(pair, decay, cuts.settings.miss_max)));
   }
 };
 
 class V0Finder final : public EngineOf<driftlane::V0Finder> {
 public:
-  V0Finder(const DeviceContext& device, const V0Settings& settings) : executor_(device), settings_(settings) {
+  V0Finder(const DeviceContext& device, const V0Settings& settings)
+      : executor_(device), given_(settings), settings_(settings) {
     if (settings.collinear && is_aliroot())
       throw SettingError("v0.collinear needs v0.method to be dcafitter or dcafitter_weighted");
   }
 
   FoundV0s run(const Tracks& tracks, const Collisions& collisions) override {
     const Executor::Call call(executor_);
+    settings_ = given_.for_tracks(false);
+    settings_.best_collision_only &= settings_.try_unassigned; // Else no pair has two.
     return find(select_daughters(executor_, tracks, collisions, daughter_cuts()), tracks.size());
   }
 
   FoundV0s run(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
+    settings_ = given_.for_tracks(true);
     return find(select_daughters(executor_, tracks, collisions, conditions, daughter_cuts()), tracks.size());
   }
 
@@ -84,8 +91,13 @@ private:
   }
 
   [[nodiscard]] DaughterCuts daughter_cuts() const {
-    return {max(settings_.d_min, settings_.d_min_neg), max(settings_.d_min, settings_.d_min_pos), settings_.r_max,
-            settings_.try_unassigned, is_aliroot()};
+    return {max(settings_.d_min, settings_.d_min_neg),
+            max(settings_.d_min, settings_.d_min_pos),
+            settings_.r_max,
+            settings_.d_min_sigmas,
+            settings_.dz_max,
+            settings_.try_unassigned,
+            is_aliroot()};
   }
 
   FoundV0s find(const Daughters& daughters, std::size_t n_tracks) {
@@ -170,7 +182,8 @@ private:
   }
 
   Executor executor_;
-  V0Settings settings_;
+  V0Settings given_;
+  V0Settings settings_; // For the tracks of this call.
   int last_count_ = 0;
 };
 

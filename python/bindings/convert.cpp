@@ -14,6 +14,7 @@ constexpr std::array codes{nb::dlpack::dtype_code::Bool, nb::dlpack::dtype_code:
 nb::object imported(const char* module, const char* name) { return nb::module_::import_(module).attr(name); }
 
 nb::str to_str(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it gets the size.
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

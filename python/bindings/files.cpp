@@ -61,11 +61,19 @@ void bind_reader(nb::module_& scope) {
       .def("n_rows", &Reader::table_rows)
       .def("first_frame", [](const Reader& self, std::string_view table) { return self.frames(table).begin()->first; })
       .def("read", &read, "names"_a, "frame"_a.none())
-      .def("tpc_conditions", [](const Reader& self) {
-        tpc::Conditions conditions;
-        io::read_conditions(self, conditions);
-        return conditions;
+      .def("frame_attributes", [](const Reader& self, std::uint32_t frame) {
+        io::ConditionsByFrame conditions;
+        conditions.read(self);
+        return AttributesOut(attributes_to_python(io::stored(conditions.in(frame)).attributes));
       });
+  scope.def("tpc_conditions", [](const std::vector<Path>& names, std::uint32_t frame) {
+    std::vector<io::ConditionsFile> files;
+    files.reserve(names.size());
+    for (const Path& name : names) files.push_back(app::open_conditions(name, extensions()));
+    io::ConditionsByFrame conditions;
+    io::read_conditions(files, conditions);
+    return conditions.in(frame);
+  });
 }
 
 void bind_writer(nb::module_& scope) {

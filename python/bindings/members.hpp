@@ -17,6 +17,10 @@ inline constexpr auto members<tpc::Conditions> = std::tuple{
     MemberInfo{"detector", &tpc::Conditions::detector, "Points need it; without it, clusters are of ALICE's Run 3"}};
 
 template <>
+inline constexpr auto members<tpc::Recording> = std::tuple{MemberInfo{"since", &tpc::Recording::since, "Time bins"},
+                                                           MemberInfo{"until", &tpc::Recording::until, "Likewise"}};
+
+template <>
 inline constexpr auto members<tpc::Detector> = std::tuple{
     MemberInfo{"rows", &tpc::Detector::rows, "Their radius, and optionally pad_length, pad_width and n_pads"},
     MemberInfo{"material", &tpc::Detector::material, "The radius and thickness of cylinders inside the first row"}};

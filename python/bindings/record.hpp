@@ -87,7 +87,7 @@ struct Keywords {
       if constexpr (std::is_scalar_v<Value>) {
         const std::string text = nb::repr(member_to_python(info, value)).c_str();
         keywords.description += " Default: " + text + ".";
-        if (with_defaults) shown = text;
+        if (with_defaults && text != "inf") shown = text; // That is no literal.
       }
       keywords.parameters.append(", ").append(info.name).append(": " + annotation_of(info, true) + " = " + shown);
     });

@@ -44,7 +44,8 @@ namespace {
 void bind_tpc_simulator(nb::module_& scope) {
   using Options = sim::TpcSettings;
   bind_record<Options>(scope, "TpcSettings", "The settings of `simulate_tpc`; the defaults give pp collisions.")
-      .def_static("realistic", &Options::realistic, "With the flaws that recorded events have.");
+      .def_static("realistic", &Options::realistic, "With the flaws that recorded events have.")
+      .def_static("pb_pb", &Options::pb_pb, "A frame of 32 orbits, at ALICE's rate for Pb-Pb.");
   bind_record<sim::PointEvents>(scope, "PointEvents", "Simulated triggered events, with their truth.");
   bind_record<sim::TpcFrame>(scope, "TpcFrame", "One simulated time frame, with its truth.");
   const Keywords keywords = Keywords::of<Options>(false);
@@ -60,6 +61,20 @@ void bind_tpc_simulator(nb::module_& scope) {
                annotation<tpc::Conditions>(true) + " | None = None, *" + keywords.parameters + ") -> TpcFrame")
                   .c_str()),
       ("Simulates one time frame." + keywords.description).c_str());
+  nb::class_<sim::TpcStream>(scope, "TpcStream",
+                             "Gives the settings' `frames` in turn. Labels count the particles of all.")
+      .def(
+          "__init__",
+          [](sim::TpcStream* self, const Options& settings, const std::optional<tpc::Conditions>& conditions) {
+            new (self) sim::TpcStream(settings, conditions.value_or(tpc::Conditions{}));
+          },
+          "settings"_a, "conditions"_a = nb::none())
+      .def(
+          "__iter__", [](nb::handle self) { return self; }, nb::sig("def __iter__(self) -> typing.Self"))
+      .def("__next__", [](sim::TpcStream& self) {
+        std::optional<sim::TpcFrame> frame = self.next();
+        return frame ? *frame : throw nb::stop_iteration();
+      });
   scope.def(
       "simulate_points",
       [](const tpc::Conditions& conditions, const std::optional<Options>& given, const nb::kwargs& changes) {

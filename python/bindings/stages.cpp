@@ -73,7 +73,7 @@ template <class T> Parameter parameter_for(std::string_view column_name) {
     return {"pages", "driftlane._pages.PagesLike"};
   } else if constexpr (std::same_as<T, Events>) {
     return {"events", "collections.abc.Iterable[driftlane._pages.Event]"};
-  } else if constexpr (is_column<T>) {
+  } else if constexpr (is_column<T> || std::integral<T>) {
     return {std::string(column_name), annotation<T>(true)};
   } else {
     return {"conditions", annotation<T>(true), std::same_as<T, tpc::Conditions>};
@@ -95,6 +95,8 @@ public:
       return events_from(take());
     } else if constexpr (is_column<T>) {
       return from_python<T>(imported("numpy", "atleast_1d")(take()), column_name_);
+    } else if constexpr (std::integral<T>) {
+      return from_python<T>(take(), column_name_);
     } else if constexpr (std::same_as<T, tpc::Conditions>) {
       conditions = from_python<std::optional<T>>(take(), "conditions").value_or(T{});
       return *conditions;

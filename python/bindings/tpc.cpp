@@ -43,18 +43,20 @@ struct FrameInFiles {
 
   using Pickled = std::tuple<std::vector<io::Path>, std::uint32_t, std::uint32_t,
                              std::vector<std::tuple<std::uint32_t, std::size_t, std::size_t>>, std::uint32_t,
-                             std::uint32_t, std::string>;
+                             std::uint32_t, std::string, std::uint32_t, bool>;
 
   [[nodiscard]] Pickled pickled() const {
-    Pickled state{*files, frame.number, frame.first_orbit, {}, frame.run, frame.counter, frame.links.to_string()};
+    Pickled state{*files,           frame.number,  frame.first_orbit,       {},
+                  frame.run,        frame.counter, frame.links.to_string(), frame.orbits,
+                  frame.is_followed};
     for (const auto& [file, offset, size] : frame.ranges) std::get<3>(state).emplace_back(file, offset, size);
     return state;
   }
 
   static void unpickle(FrameInFiles* self, const Pickled& state) {
-    const auto& [files, number, first_orbit, ranges, run, counter, links] = state;
+    const auto& [files, number, first_orbit, ranges, run, counter, links, orbits, is_followed] = state;
     new (self) FrameInFiles{std::make_shared<const std::vector<io::Path>>(files),
-                            {number, first_orbit, {}, tpc::LinkSet(links), run, counter}};
+                            {number, first_orbit, {}, tpc::LinkSet(links), run, counter, orbits, is_followed}};
     for (const auto& [file, offset, size] : ranges) self->frame.ranges.push_back({file, offset, size});
   }
 
@@ -94,6 +96,9 @@ void bind_frames(nb::module_& scope) {
       .def_prop_ro("first_orbit", [](const FrameInFiles& self) { return self.frame.first_orbit; })
       .def_prop_ro("run", [](const FrameInFiles& self) { return if_known(self.frame.run); })
       .def_prop_ro("counter", [](const FrameInFiles& self) { return if_known(self.frame.counter); })
+      .def_prop_ro(
+          "orbits_to_next", [](const FrameInFiles& self) { return self.frame.is_followed ? self.frame.orbits : 0; },
+          "Its length if the next frame follows with no gap, and else 0, as `Splicer` takes it.")
       .def_prop_ro("missing_links", &FrameInFiles::missing_links,
                    "Those that have no page of it, as 2 * CRU + endpoint.")
       .def("__getstate__", &FrameInFiles::pickled)
@@ -126,9 +131,17 @@ void bind_tpc(nb::module_ scope) {
       .def_static("alice_run3", &tpc::Detector::alice_run3, "The default.")
       .def_static("alice_run1", &tpc::Detector::alice_run1, "ALICE in Runs 1 and 2. It takes points.");
   bind_record<tpc::Conditions>(scope, "Conditions", "What changes during a run, and so comes with each call.");
+  bind_record<tpc::Recording>(scope, "Recording",
+                              "The time bins between which a frame has all the charge that arrived.");
   bind_encoder(scope);
   bind_frames(scope);
   scope.attr("drift_length") = tpc::drift_length;
+  scope.attr("microseconds_per_bin") = tpc::microseconds_per_bin;
+  scope.def(
+      "solenoid_map",
+      [](double bz_tesla, double drop) { return TableOut(to_python(tpc::Solenoid{bz_tesla, drop}.map())); },
+      "bz_tesla"_a, "drop"_a,
+      "A `field_map` for a field that is lower by the share `drop` on the axis at the pad planes.");
   scope.attr("sectors_per_side") = tpc::sectors_per_side;
   scope.def("pads_in_row", [](std::size_t row) { return tpc::pad_rows.at(row).n_pads; }, "row"_a);
   scope.def(

@@ -30,11 +30,13 @@ class Overloads:
         self.calls = [[Parameter(*parameter) for parameter in call] for call in calls]
         self.keywords: dict[str, int] = {}
         shown = []
+        self.required = [{place for place, one in enumerate(call) if not one.is_optional} for call in self.calls]
+        last_required = max(set.intersection(*self.required), default=-1)
         for place, alternatives in enumerate(zip_longest(*self.calls)):
             names = list(dict.fromkeys(one.name for one in alternatives if one))
             self.keywords |= dict.fromkeys([*names, "_or_".join(names)], place)
             annotation = " | ".join(dict.fromkeys(one.annotation for one in alternatives if one))
-            is_optional = any(one is None or one.is_optional for one in alternatives)
+            is_optional = place > last_required
             shown.append(f"{'_or_'.join(names)}: {annotation}{' | None = None' if is_optional else ''}")
         self.signature = ", ".join(shown)
 
@@ -49,7 +51,7 @@ class Overloads:
         misfits = {
             number: sum(parameter.misfit(given.get(place)) for place, parameter in enumerate(call))
             for number, call in enumerate(self.calls)
-            if {place for place, one in enumerate(call) if not one.is_optional} <= given.keys() <= set(range(len(call)))
+            if self.required[number] <= given.keys() <= set(range(len(call)))
         }
         if not misfits:
             raise TypeError(f"the arguments do not fit the parameters ({self.signature})")

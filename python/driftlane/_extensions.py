@@ -5,14 +5,14 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from . import alice, batch
+from . import _ccdb, alice, batch
 from ._columns import Array
 from ._extras import MissingExtraError, require
 from ._parquet import ParquetSink, ParquetSource
-from ._paths import Listing
+from ._paths import Listing, blaming
 from ._root import RootSink, RootSource
 from .table import Table
 
@@ -21,8 +21,15 @@ def warn(message: object) -> None:
     print(f"driftlane: {message}", file=sys.stderr)
 
 
-def open_source(path: str) -> RootSource | ParquetSource:
-    return RootSource(path) if path.lower().endswith(".root") else ParquetSource(Path(path))
+def open_source(path: str) -> "RootSource | ParquetSource | Chunk":
+    if not path.lower().endswith(".root"):
+        return ParquetSource(Path(path))
+    source = RootSource(path)
+    if _ccdb.KEY not in source.file:
+        return source
+    with closing(source), blaming(path, "cannot be read"):
+        attributes, tables = _ccdb.read(source.file)
+    return Chunk(path, tables, attributes)
 
 
 def create_sink(path: Path, inputs: list[Path]) -> RootSink | ParquetSink:
@@ -32,9 +39,8 @@ def create_sink(path: Path, inputs: list[Path]) -> RootSink | ParquetSink:
 class Chunk:
     """Tables in memory, as a source."""
 
-    def __init__(self, path: str, tables: dict[str, Table]) -> None:
-        self.files, self.values = [path], tables
-        self.attributes: dict[str, object] = {}
+    def __init__(self, path: str, tables: dict[str, Table], attributes: dict[str, object] | None = None) -> None:
+        self.files, self.values, self.attributes = [path], tables, attributes or {}
         self.tables = {name: Listing(len(table), list(table), []) for name, table in tables.items()}
 
     def read(self, table: str, column: str, rows: slice) -> Array:

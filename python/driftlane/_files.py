@@ -50,14 +50,22 @@ def read(path: PathLike, tables: str | Iterable[str] | None = None, *, frame: in
     """
     reader, names = _opened(path, tables)
     file = File(reader.read(names, frame) if names else {}, reader.attributes)
+    if frame is not None and "frame_conditions" in reader.tables:
+        file.attributes |= reader.frame_attributes(frame)
     for table in file.values():
         table._attributes = file.attributes
     return file
 
 
-def read_tpc_conditions(path: PathLike) -> Conditions:
-    """The field, drift, beam, detector, pad gains and maps that a file states, over the defaults."""
-    return _core.io.Reader(path).tpc_conditions()
+def read_tpc_conditions(path: PathLike, *more: PathLike, frame: int = 0) -> Conditions:
+    """The field, drift, beam, detector, pad gains and maps that files state, over the defaults.
+
+    Args:
+        path: A file of tables, or one of ALICE's calibration objects for the pad gains, the drift or the magnets.
+        more: Others, of which the later ones win. One that is named "FILE@N" holds from time frame N on.
+        frame: The time frame for which they are wanted.
+    """
+    return _core.io.tpc_conditions([path, *more], frame)
 
 
 def _is_fitted(table: Any) -> bool:
@@ -101,8 +109,8 @@ def write(
     if not isinstance(first, Mapping) or not first:
         raise _core.InputError('give the tables by name, as in {"v0s": v0s}')
     stated: dict[str, Any] = {}
-    for table in sorted(reversed(list(first.values())), key=_is_fitted):
-        stated |= attributes_of(table)
+    for table in sorted(first.values(), key=_is_fitted, reverse=True):
+        stated = attributes_of(table) | stated
     stated |= {name: np.asarray(value).tolist() for name, value in (attributes or {}).items()}
     settings, maps = _core.io.stored(conditions) if conditions else ({}, {})
     stated |= settings

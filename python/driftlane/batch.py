@@ -134,6 +134,7 @@ class _Job:
     def recipe(self) -> dict[str, Any]:
         """All that the output depends on. The device and the threads are not among it."""
         words = [*self.options, *(option.partition("=")[2] for option in self.options)]
+        words += [word.rpartition("@")[0] for word in words]  # Conditions from a frame on.
         files = [*self.inputs, *(path for word in words if os.path.isfile(path := self.working_folder / word))]
         return {"program": _program(), "options": self.options, "files": {str(f): _fingerprint(f) for f in files}}
 

@@ -28,7 +28,8 @@ class Table:
     """Named, equally long NumPy columns.
 
     `table.x` and `table["x"]` give a column. `table[rows]` takes a mask, a slice or an array of row numbers, and
-    `table[["x", "y"]]` some columns. `table["pt"] = values` adds a column, or replaces one. `len` counts the rows, and iteration gives the columns' names.
+    `table[["x", "y"]]` some columns. `table["pt"] = values` adds a column, or replaces one. `len` counts the rows,
+    and iteration gives the columns' names.
 
     A stage's result views the library's memory, so its columns are read-only. They stay on their device until they
     are first read. What the stage attaches, such as `tracks.clusters`, is an attribute too, and does not follow a

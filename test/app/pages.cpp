@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Tool, "Each frame keeps its run, counter and first orbit") {
   make("reco in.tf --until clusters -o clusters.h5");
   make("reco clusters.h5 -o out.h5" + with_field);
   CHECK_SAME_TABLE(open("out.h5").read<io::TimeFrames>(),
-                   (io::TimeFrames{{544'122, 544'122}, {70'001, 70'263}, {32 * 70'001, 32 * 70'263}}));
+                   (io::TimeFrames{{544'122, 544'122}, {70'001, 70'263}, {32 * 70'001, 32 * 70'263}, {1, 1}, {0, 0}}));
 }
 
 TEST_CASE_METHOD(Tool, "A time-frame file with no usable page is refused") {

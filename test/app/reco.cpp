@@ -38,9 +38,11 @@ TEST_CASE_METHOD(Tool, "Cascades come in one run, or from the V0s of an earlier 
   const auto event = sim::simulate_tracks({.collisions = 20, .strangeness = 100});
   write_tables(folder / "tracks.h5", event.collisions, event.tracks);
   for (const std::string input : {"tracks.h5", "samples/tpc.h5"}) {
-    make("reco " + input + " --preset thesis --until cascades -o whole.h5 --set cascade.lambda_window=0.1");
+    const std::string cascades = " --until cascades --set cascade.lambda_window=0.1 --set cascade.d_min_sigmas=0 "
+                                 "--set cascade.miss_max=0 --set cascade.xi_window=0";
+    make(("reco --preset thesis -o whole.h5 " + input).append(cascades));
     make("reco " + input + " --set v0.dca_max=0.5 --set v0.cos_pa_min=0.99 --set v0.r_max=100 -o v0s.h5");
-    make("reco v0s.h5 --until cascades -o steps.h5 --set cascade.lambda_window=0.1");
+    make("reco v0s.h5 -o steps.h5" + cascades);
     REQUIRE(open("whole.h5").table_rows("cascades") > 0);
     CHECK_SAME_TABLE(open("steps.h5").read<V0s>(), open("whole.h5").read<V0s>());
     CHECK_SAME_TABLE(open("steps.h5").read<Cascades>(), open("whole.h5").read<Cascades>());

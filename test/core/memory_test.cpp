@@ -1,6 +1,7 @@
 #include "core/memory.hpp"
 #include "core/run_probe.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_exception.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
@@ -51,4 +52,18 @@ TEST_CASE("an offload device that runs out of memory says so, and goes on workin
   CHECK_THROWS_MATCHES(test::probe(device, "a petabyte", {{}}), DeviceError,
                        Catch::Matchers::MessageMatches(Catch::Matchers::StartsWith("offload:0 has no room")));
   CHECK(test::probe(device, "compact", {{1, 2}})[0] == test::Words{1});
+}
+
+TEST_CASE("after a large call, a pool keeps none of the host's memory") {
+  const auto pool = std::make_shared<lib::Pool>(std::make_unique<TightMemory>());
+  const auto& memory = dynamic_cast<const TightMemory&>(pool->memory());
+  const std::size_t bytes = GENERATE(1U << 20U, 1U << 28U);
+  pool->begin_call();
+  {
+    const lib::Block result = pool->take(bytes);
+    static_cast<void>(pool->take(bytes));
+    pool->end_call();
+  }
+  CHECK(memory.n_held == (bytes > 1U << 20U ? 0 : 2));
+  pool->close();
 }

@@ -59,9 +59,14 @@ void run_clusters(std::string_view input) {
     tpc::Tracks tracks = found;
     Collisions collisions = truth.collisions;
     Editor{edit}(tracks, collisions);
+    out.attempt([&] {
+      tpc::Splicer splice(device);
+      for (const int orbits_to_next : {1, 0}) out.add(splice(clusters, conditions, orbits_to_next));
+    });
     out.attempt([&] { out.add(tpc::LooperFollower(device, looping)(tracks, clusters, conditions)); });
     out.attempt([&] { out.add(tpc::CollisionFinder(device, colliding)(tracks, conditions)); });
-    const auto v0s = V0Finder(device, {.cos_pa_min = -1})(tracks, collisions, conditions);
+    const auto v0s = V0Finder(device, {.d_min_sigmas = 0, .cos_pa_min = -1, .miss_max = 0, .k0s_window = 0})(
+        tracks, collisions, conditions);
     out.add(v0s, CascadeFinder(device, {.lambda_window = 1})(v0s, tracks, collisions, conditions));
   });
 }

@@ -115,8 +115,8 @@ TEST_CASE("Frames are appended, and read back one by one") {
   const io::TableReader file(folder / "a.h5");
   CHECK(column_of(file, "tracks", "frame") == std::vector<double>{0, 0, 3, 3});
   CHECK(column_of(file, "tracks", "collision") == std::vector<double>{1, 0, 5, 4});
-  const io::FrameRows tracks = file.frames(Tracks::name);
-  const io::FrameRows collisions = file.frames(Collisions::name);
+  const io::FrameRows& tracks = file.frames(Tracks::name);
+  const io::FrameRows& collisions = file.frames(Collisions::name);
   CHECK(tracks.size() == 2);
   CHECK_SAME_TABLE(file.read<Tracks>(3), two_tracks());
   CHECK(file.read<Tracks>(2).size() == 0);
@@ -163,16 +163,14 @@ TEST_CASE("Attributes give the conditions and the format's version") {
     writer.commit();
     return io::TableReader(folder / "a.h5");
   };
-  tpc::Conditions conditions;
-  CHECK_FALSE(io::read_conditions(file_with("seed", 1), conditions));
-  CHECK(io::read_conditions(file_with("bz_tesla", -0.2), conditions));
-  CHECK(conditions.bz_tesla == -0.2F);
-  CHECK(conditions.drift_cm_per_bin == tpc::Conditions{}.drift_cm_per_bin);
+  io::ConditionsByFrame conditions;
+  CHECK_FALSE(conditions.read(file_with("seed", 1)));
+  CHECK(conditions.read(file_with("bz_tesla", -0.2)));
+  CHECK(conditions.in(0).bz_tesla == -0.2F);
+  CHECK(conditions.in(0).drift_cm_per_bin == tpc::Conditions{}.drift_cm_per_bin);
 
-  CHECK_THROWS_WITH(io::read_conditions(file_with("bz_tesla", "high"), conditions),
-                    ContainsSubstring("not a single number"));
-  CHECK_THROWS_WITH(io::read_conditions(file_with("bz_tesla", 50), conditions),
-                    ContainsSubstring("a.h5: tpc.bz_tesla is 50"));
+  CHECK_THROWS_WITH(conditions.read(file_with("bz_tesla", "high")), ContainsSubstring("not a single number"));
+  CHECK_THROWS_WITH(conditions.read(file_with("bz_tesla", 50)), ContainsSubstring("a.h5: tpc.bz_tesla is 50"));
   CHECK_THROWS_WITH(file_with("format_version", 2), ContainsSubstring("format version is 2"));
 }
 

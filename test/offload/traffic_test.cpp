@@ -74,12 +74,12 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   V0s v0s;
   const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, in_alice); });
   CHECK(vertexing.launches <= 150);
-  CHECK(vertexing.bytes_to_device + vertexing.bytes_to_host <= few_words);
+  CHECK(vertexing.bytes_to_device + vertexing.bytes_to_host <= detector.bytes_to_device + few_words);
 
   CascadeFinder find_cascades(device, {.lambda_window = 1});
   const Cost cascading = cost_of(device, [&] { find_cascades(v0s, tracks, frame.collisions, in_alice); });
   CHECK(cascading.launches <= 150);
-  CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= few_words);
+  CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= detector.bytes_to_device + few_words);
 
   ProngFitter fit(device);
   const Cost fitting = cost_of(device, [&] { fit(tracks, {v0s.pos, v0s.neg}, 0.5F); });

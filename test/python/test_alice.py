@@ -93,7 +93,7 @@ def test_v0s_of_an_ao2d_can_be_redone_by_the_tool(event):
     assert_has_columns_of(found["v0s"], again["v0s"])
     assert tomllib.loads(found.attributes["settings"]) == tomllib.loads(again.attributes["settings"])
     assert dl.alice.find_v0s("AO2D.root", dl.V0Finder(dl.V0Settings.preset("thesis"), r_max=90), bz_tesla=0.5) == found
-    with pytest.raises(dl.SettingError, match="-5 kilogauss are -0.5 tesla"):
+    with pytest.raises(dl.SettingError, match=r"-5 kilogauss are -0\.5 tesla"):
         dl.alice.read("AO2D.root", bz_tesla=-5)
 
 

@@ -128,7 +128,9 @@ TEST_CASE("the pp sample gives its tracks and its K0S") {
   CHECK(score.efficiency >= 0.97);
   CHECK(score.fake_rate <= 0.01);
   CHECK(score.pt_resolution <= 0.01);
-  const auto k0s = sim::score_v0s(truth, score, V0Finder(Device::cpu())(tracks, truth.collisions, in_alice)).k0s;
+  const auto k0s =
+      sim::score_v0s(truth, score, V0Finder(Device::cpu(), {.d_min_sigmas = 0})(tracks, truth.collisions, in_alice))
+          .k0s;
   CHECK(k0s.efficiency >= 0.7);
   CHECK(std::abs(k0s.peak - 0.4975) <= 0.0045);
   CHECK(k0s.width <= 0.009);

@@ -149,3 +149,19 @@ TEST_CASE("Realistic events have a beam off the axis, noise and streaks") {
   CHECK_THAT(share([&](int i) { return i >= 0 && std::hypot(p.px[i], p.py[i]) < 0.005; }), WithinAbs(0.07, 0.06));
   CHECK_THROWS_AS(sim::simulate_points(settings, {}), InputError);
 }
+
+TEST_CASE("A stream has its rate, and each frame gets the charge that was still drifting at the end of the last") {
+  sim::TpcStream stream(
+      {.rate_khz = 500, .time_bins = 891, .frames = 4, .multiplicity = 1, .minimum_bias = true, .noise = 0});
+  std::size_t n_collisions = 0;
+  int n_particles = 0;
+  while (const auto frame = stream.next()) {
+    const auto [first, last] = std::ranges::minmax(frame->digit_labels.particle);
+    CHECK((first < n_particles) == (n_particles > 0));
+    n_particles += static_cast<int>(frame->particles.size());
+    CHECK(last < n_particles);
+    n_collisions += frame->collisions.size();
+  }
+  CHECK_THAT(static_cast<double>(n_collisions), Catch::Matchers::WithinAbs(0.1 * (4 * 891 - 505), 55));
+  CHECK_THROWS_AS(sim::TpcStream({.time_bins = 1000, .frames = 2}), SettingError);
+}

@@ -26,7 +26,7 @@ TEST_CASE("a collision's time and z follow from its tracks on both sides") {
   CHECK(tpc::CollisionFinder(device, {.min_tracks = 5})(tracks, in_alice).size() == 0);
   CHECK(find({}, in_alice).size() == 0);
   set(tracks.time_max, 1, std::nanf(""));
-  CHECK(differences(find(tracks, in_alice), found).empty());
+  CHECK(differences<Collisions>(find(tracks, in_alice), found).empty());
   set(tracks.time0, 0, std::nanf(""));
   CHECK(find(tracks, in_alice).size() == 2);
 }
@@ -46,7 +46,7 @@ TEST_CASE("simulated collisions are found, with the same bits on every device") 
   CHECK(n_found >= 0.8 * static_cast<double>(truth.size()));
   CHECK(n_found >= 0.8 * static_cast<double>(found.size()));
   CHECK(std::ranges::is_sorted(found.time));
-  CHECK(differences(found, tpc::CollisionFinder(Device::named("scalar"))(tracks, in_alice)).empty());
+  CHECK(differences<Collisions>(found, tpc::CollisionFinder(Device::named("scalar"))(tracks, in_alice)).empty());
 }
 
 TEST_CASE("stages need a field, and refuse tracks that were made in other conditions") {

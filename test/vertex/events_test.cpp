@@ -35,7 +35,7 @@ TEST_CASE("each event gets a vertex off the axis with honest errors, despite man
   CHECK_THAT(spread_of(z_pulls), WithinAbs(1, 0.4));
   CHECK(std::ranges::count_if(z_pulls, [](double pull) { return std::abs(pull) > 5; }) <= 1);
   CHECK_THAT(std::reduce(found.y.begin(), found.y.end()) / static_cast<float>(found.size()), WithinAbs(0.3, 0.07));
-  CHECK(differences(found, tpc::CollisionFinder(Device::named("scalar"))(tracks, without_beam)).empty());
+  CHECK(differences<Collisions>(found, tpc::CollisionFinder(Device::named("scalar"))(tracks, without_beam)).empty());
 }
 
 TEST_CASE("one primary gives a vertex if the beam is stated") {
@@ -58,7 +58,8 @@ TEST_CASE("one primary gives a vertex if the beam is stated") {
 TEST_CASE("V0s pair the tracks of one event, and show the K0S") {
   const auto& [truth, tracks, without_beam] = sample();
   const Collisions collisions = tpc::CollisionFinder(Device::cpu())(tracks, truth.conditions);
-  const auto v0s = V0Finder(Device::cpu(), {.cos_pa_min = 0.999F})(tracks, collisions, truth.conditions);
+  const auto v0s =
+      V0Finder(Device::cpu(), {.d_min_sigmas = 0, .cos_pa_min = 0.999F})(tracks, collisions, truth.conditions);
   for (std::size_t i = 0; i < v0s.size(); ++i) {
     REQUIRE(tracks.event[v0s.neg[i]] == collisions.event[v0s.collision[i]]);
     REQUIRE(tracks.event[v0s.pos[i]] == collisions.event[v0s.collision[i]]);

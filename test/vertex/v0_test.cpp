@@ -118,17 +118,18 @@ TEST_CASE("a TPC track is tried with the collisions that its time allows, shifte
   tpc::Tracks tracks{tracks_of(k0s, 0.5), {100, 104}, {-50, 60}, {130, 200}, {1, 1}};
   set(tracks.z, 1, tracks.z[1] + 2); // The same z at time 100.
   const Collisions collisions{{0, 0, 0, 0}, {0, 0, 0, 0}, {0, 0, 0, 0}, {140, 100, -20, 90}};
-  const auto v0s = V0Finder(device)(tracks, collisions, conditions);
+  V0Finder find_all(device, {.dz_max = 0, .miss_max = 0, .best_collision_only = false});
+  const auto v0s = find_all(tracks, collisions, conditions);
   REQUIRE(values(v0s.collision) == std::vector<std::uint32_t>{1, 3});
   CHECK_THAT(v0s.z[0], WithinAbs(15, 1e-3));
   CHECK_THAT(v0s.z[1], WithinAbs(10, 1e-3));
   CHECK_THAT(v0s.mass_k0s[0], WithinAbs(0.49761, 2e-5));
 
-  const auto best = V0Finder(device, {.best_collision_only = true})(tracks, collisions, conditions);
+  const auto best = V0Finder(device, {.miss_max = 0})(tracks, collisions, conditions);
   CHECK(differences<V0s>(best, rows_of<V0s>(v0s, {0})).empty());
 
   tracks.time_min = tracks.time_max = {}; // Then only z must stay on its side.
-  CHECK(values(V0Finder(device)(tracks, collisions, conditions).collision) == std::vector<std::uint32_t>{0, 1, 3});
+  CHECK(values(find_all(tracks, collisions, conditions).collision) == std::vector<std::uint32_t>{0, 1, 3});
 }
 
 TEST_CASE("the K0S and Lambda peaks come out of simulated pages") {
@@ -138,7 +139,7 @@ TEST_CASE("the K0S and Lambda peaks come out of simulated pages") {
   const auto clusters = tpc::ClusterFinder(device)(tpc::Pages{{chain}});
   const auto tracks = tpc::Tracker(device)(clusters, in_alice);
   const auto score = sim::score_v0s(truth, sim::score_tracks(truth, clusters, tracks),
-                                    V0Finder(device)(tracks, truth.collisions, in_alice));
+                                    V0Finder(device, {.d_min_sigmas = 0})(tracks, truth.collisions, in_alice));
   REQUIRE(score.k0s.findable > 40);
   CHECK(score.k0s.efficiency > 0.6);
   CHECK_THAT(score.k0s.peak, WithinAbs(0.4976, 0.0045));
@@ -264,7 +265,7 @@ TEST_CASE("each collision has its own field, and tracks without one are left out
   CHECK(V0Finder(device)(tracks, collisions).size() == 0);
   CHECK(differences<V0s>(V0Finder(device, {.try_unassigned = true})(tracks, collisions), v0s).empty());
   tracks.collision = {Tracks::no_collision, Tracks::no_collision};
-  const V0Settings all{.k0s_window = 0.001F, .try_unassigned = true};
+  const V0Settings all{.k0s_window = 0.001F, .try_unassigned = true, .best_collision_only = false};
   CHECK(values(V0Finder(device, all)(tracks, collisions).collision) == std::vector<std::uint32_t>{0, 1});
   V0Settings best = all;
   best.best_collision_only = true;

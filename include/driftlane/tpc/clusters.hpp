@@ -12,6 +12,14 @@
 
 namespace driftlane::tpc {
 
+/// The time bins between which a frame has all the charge that arrived. Tracks and collisions that may reach beyond
+/// them are flagged.
+struct Recording {
+  static constexpr float endless = std::numeric_limits<float>::infinity();
+
+  float since = 0, until = endless;
+};
+
 /// Exactly the values that O2's `ClusterNative` packs, in O2's deterministic order: by sector, row,
 /// time, pad, sigma_time, sigma_pad, q_max, q_tot and flags.
 struct Clusters {
@@ -29,6 +37,10 @@ struct Clusters {
   Column<std::uint16_t> q_max; ///< ADC counts.
   Column<std::uint16_t> q_tot; ///< ADC counts.
   Column<std::uint8_t> flags;  ///< A sum of the constants above.
+
+  Recording recording;
+
+  static constexpr auto members() { return std::tuple{MemberInfo{"recording", &Clusters::recording}}; }
 
   [[nodiscard]] std::size_t size() const { return sector.size(); }
   static constexpr std::string_view name = "clusters";
@@ -55,7 +67,7 @@ struct FoundClusters : Clusters {
   static constexpr auto members() {
     using T = FoundClusters;
     return std::tuple_cat(
-        findings_in_pages<T>(),
+        Clusters::members(), findings_in_pages<T>(),
         std::tuple{MemberInfo{"labels", &T::labels}.written(Stored::if_any),
                    MemberInfo{"n_late_digits", &T::n_late_digits}.left_out_of(
                        "digits", "after the end of the frame; see cluster.orbits and cluster.triggered")});

@@ -4,6 +4,38 @@
 
 namespace driftlane::tpc {
 
+/// One row for each track.
+struct TrackCollisions {
+  Column<std::int32_t> collision; ///< That whose primary it is, or -1.
+
+  [[nodiscard]] std::size_t size() const { return collision.size(); }
+  static constexpr std::string_view name = "track_collisions";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"collision", &TrackCollisions::collision}.rows_of("collisions")};
+  }
+};
+
+/// As the tracks tell it, whatever the conditions state. It has one row, or none if too few leave through the pads.
+struct DriftVelocity {
+  Column<float> cm_per_bin, error;
+
+  [[nodiscard]] std::size_t size() const { return cm_per_bin.size(); }
+  static constexpr std::string_view name = "drift_velocity";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"cm_per_bin", &DriftVelocity::cm_per_bin}, ColumnInfo{"error", &DriftVelocity::error}};
+  }
+};
+
+struct FoundCollisions : Collisions {
+  TrackCollisions tracks;
+  DriftVelocity drift;
+
+  static constexpr auto members() {
+    return std::tuple{MemberInfo{"tracks", &FoundCollisions::tracks}.written(Stored::always),
+                      MemberInfo{"drift", &FoundCollisions::drift}.written(Stored::if_any)};
+  }
+};
+
 struct CollisionSettings {
   float z_sigma = 6;
   int min_tracks = 3;
@@ -21,21 +53,21 @@ struct CollisionSettings {
   }
 };
 
-/// Finds collisions from the tracks alone. In continuous readout they get a time and z, come in order of time, and lie
-/// on the conditions' beam. For tracks that have an `event`, each event gets one fitted vertex, if two tracks agree on
-/// it, or one track and a stated beam.
+/// Finds collisions from the tracks alone. In continuous readout they get a time and a place, and come in order of
+/// time. For tracks that have an `event`, each event gets one fitted vertex, if two tracks agree on it, or one track
+/// and a stated beam.
 class CollisionFinder : public Stage<CollisionFinder, CollisionSettings> {
 public:
   using Stage::Stage;
 
-  Collisions operator()(const Tracks& tracks, const Conditions& conditions) {
-    return run<Collisions>(tracks, conditions);
+  FoundCollisions operator()(const Tracks& tracks, const Conditions& conditions) {
+    return run<FoundCollisions>(tracks, conditions);
   }
 
   static constexpr std::string_view name = "tpc::CollisionFinder";
   static constexpr std::string_view summary = "Finds collisions from the tracks alone.";
   static constexpr auto calls() {
-    return std::tuple{CallInfo<Collisions(Tracks, Conditions)>{
+    return std::tuple{CallInfo<FoundCollisions(Tracks, Conditions)>{
         "The collisions, in order of time; or a fitted vertex for each `event`."}};
   }
 };

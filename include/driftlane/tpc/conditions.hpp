@@ -3,6 +3,7 @@
 #include <driftlane/settings.hpp>
 #include <driftlane/table.hpp>
 #include <driftlane/tpc/detector.hpp>
+#include <driftlane/tpc/geometry.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -40,18 +41,30 @@ struct DRIFTLANE_API FieldMap {
 
 /// What to add to a cluster's measured place to get its true one. It has a grid like that of `FieldMap` for side A,
 /// then the same for side C.
+///
+/// A map that jumps at the sectors' edges has `sector`, and a grid for each in turn. Its nodes in phi span that sector.
 struct DistortionMap {
   Column<std::int8_t> side;    ///< +1, then -1.
   Column<float> r, phi, drift; ///< As measured. The drift is the distance from the pads, in cm.
   Column<float> dr, drphi, dz; ///< cm
+  Column<std::uint8_t> sector;
+  Column<float> dr_change, drphi_change, dz_change; ///< A second map, for `Conditions::distortion_change`.
 
   [[nodiscard]] std::size_t size() const { return r.size(); }
   static constexpr std::string_view name = "distortion_map";
   static constexpr auto columns() {
     using T = DistortionMap;
-    return std::tuple{ColumnInfo{"side", &T::side},   ColumnInfo{"r", &T::r},   ColumnInfo{"phi", &T::phi},
-                      ColumnInfo{"drift", &T::drift}, ColumnInfo{"dr", &T::dr}, ColumnInfo{"drphi", &T::drphi},
-                      ColumnInfo{"dz", &T::dz}};
+    return std::tuple{ColumnInfo{"side", &T::side},
+                      ColumnInfo{"r", &T::r},
+                      ColumnInfo{"phi", &T::phi},
+                      ColumnInfo{"drift", &T::drift},
+                      ColumnInfo{"dr", &T::dr},
+                      ColumnInfo{"drphi", &T::drphi},
+                      ColumnInfo{"dz", &T::dz},
+                      ColumnInfo{"sector", &T::sector}.optional(),
+                      ColumnInfo{"dr_change", &T::dr_change}.optional(),
+                      ColumnInfo{"drphi_change", &T::drphi_change}.optional(),
+                      ColumnInfo{"dz_change", &T::dz_change}.optional()};
   }
 };
 
@@ -84,7 +97,9 @@ struct Conditions {
   DeadPads dead_pads;
   float beam_x_cm = 0, beam_y_cm = 0, beam_width_cm = 0;
   std::optional<Detector> detector; ///< Points need it. Without it, clusters are of ALICE's Run 3.
+  float distortion_scale = 1, distortion_change = 0;
 
+  [[nodiscard]] float drift_length_cm() const { return detector ? detector->drift_length_cm : drift_length; }
   [[nodiscard]] bool states_beam() const { return beam_x_cm != 0 || beam_y_cm != 0 || beam_width_cm != 0; }
 
   static constexpr std::string_view section = "tpc";
@@ -98,7 +113,10 @@ struct Conditions {
         SettingInfo{"beam_x_cm", &T::beam_x_cm, -20, 20, "Where the beam is, cm"},
         SettingInfo{"beam_y_cm", &T::beam_y_cm, -20, 20, "Likewise"},
         SettingInfo{"beam_width_cm", &T::beam_width_cm, 0, 5,
-                    "Standard deviation of the collisions' x and y, cm. With all three 0, the beam is not stated"}};
+                    "Standard deviation of the collisions' x and y, cm. With all three 0, the beam is not stated"},
+        SettingInfo{"distortion_scale", &T::distortion_scale, -100, 100, "The factor on the distortion map"},
+        SettingInfo{"distortion_change", &T::distortion_change, -100, 100,
+                    "The factor on its columns dr_change, drphi_change and dz_change, which are added"}};
   }
 };
 

@@ -15,9 +15,13 @@ inline constexpr int n_rows = 152;   ///< Per sector.
 inline constexpr int pads_per_sector = 14560;
 inline constexpr float drift_length = 250;
 inline constexpr int max_orbits = 256; ///< In a time frame.
+inline constexpr float bins_per_orbit = 445.5F;
+inline constexpr double microseconds_per_bin = 0.199606;
 
 /// Time bins run from 0 to one below this: a time frame of 256 orbits, and the bins that straddle its end.
 inline constexpr std::uint32_t n_time_bins = 114050;
+/// Clusters that a frame takes over from the one before have times from here on: four orbits before its start.
+inline constexpr float earliest_cluster = -4 * bins_per_orbit;
 
 struct PadRow {
   int region;

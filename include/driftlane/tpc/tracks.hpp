@@ -33,8 +33,12 @@ struct Tracks : TrackParameters {
   Column<std::uint32_t> event;    ///< That of its points, rising. Empty for clusters.
   /// 1 if it may have flown the other way, with the opposite charge. The variance of `q_pt` then allows for that.
   Column<std::uint8_t> is_reversible;
+  Column<std::uint8_t> is_cut; ///< 1 if it may go on beyond the `recording`.
 
   std::optional<FitConditions> made_with; ///< The tracker fills it in.
+  Recording recording;                    ///< That of their clusters.
+
+  static constexpr auto members() { return std::tuple{MemberInfo{"recording", &Tracks::recording}}; }
 
   static constexpr std::uint64_t no_label = ~std::uint64_t{0};
 
@@ -48,7 +52,8 @@ struct Tracks : TrackParameters {
                    ColumnInfo{"n_fitted", &T::n_fitted}.optional(), ColumnInfo{"is_looper", &T::is_looper}.optional(),
                    ColumnInfo{"dedx", &T::dedx}.optional(), ColumnInfo{"label", &T::label}.labels().optional(),
                    ColumnInfo{"purity", &T::purity}.optional(), ColumnInfo{"event", &T::event}.optional(),
-                   ColumnInfo{"is_reversible", &T::is_reversible}.optional()});
+                   ColumnInfo{"is_reversible", &T::is_reversible}.optional(),
+                   ColumnInfo{"is_cut", &T::is_cut}.optional()});
   }
 };
 
@@ -118,12 +123,13 @@ struct FoundTracks : Tracks {
 
   static constexpr auto members() {
     using T = FoundTracks;
-    return std::tuple{MemberInfo{"outer", &T::outer}.written(Stored::always),
-                      MemberInfo{"clusters", &T::clusters}.written(Stored::always),
-                      MemberInfo{"cluster_classes", &T::cluster_classes}.written(Stored::always),
-                      MemberInfo{"skipped_clusters", &T::skipped_clusters}.left_out_of(
-                          Clusters::name, "with unusable values or off the pad rows"),
-                      MemberInfo{"residuals", &T::residuals}.written(Stored::if_any)};
+    return std::tuple_cat(Tracks::members(),
+                          std::tuple{MemberInfo{"outer", &T::outer}.written(Stored::always),
+                                     MemberInfo{"clusters", &T::clusters}.written(Stored::always),
+                                     MemberInfo{"cluster_classes", &T::cluster_classes}.written(Stored::always),
+                                     MemberInfo{"skipped_clusters", &T::skipped_clusters}.left_out_of(
+                                         Clusters::name, "with unusable values or off the pad rows"),
+                                     MemberInfo{"residuals", &T::residuals}.written(Stored::if_any)});
   }
 };
 

@@ -78,6 +78,7 @@ private:
     }
     auto clusters = std::move(table).finish(executor_);
     clusters.n_late_digits = n_late;
+    clusters.recording.until = static_cast<float>(Fragments(settings_).end());
     return clusters;
   }
 

@@ -58,14 +58,10 @@ Float likely_z_shift(const Context& context, const TrackState& first, const Trac
 Mask is_for_seam(const Context& context, const TrackState& end, const TrackState& other) {
   const Slabs& slabs = context.index.slabs;
   if (!slabs.has_seams()) return false;
-  constexpr float least_arc = 12; // cm: a piece too short for a seed may lie between the end and the edge.
   const tpc::TrackerSettings& settings = context.settings;
-  const Helix helix = context.helix(end);
   const Float depth = Slabs::depth(end.volume, end.z()), edge = slabs.nearest_edge(depth);
-  const Float arc = select(context.model.may_loop(helix), min(settings.merge_arc_cm, 2 * pi / abs(helix.curvature)),
-                           select(context.model.may_go_on(helix), settings.gap_cm, least_arc));
-  const Float further = depth + Slabs::depth(end.volume, helix.tgl * arc);
-  return edge > min(depth, further) - settings.window_cm && edge < max(depth, further) + settings.window_cm &&
+  const Float arc = select(context.model.may_go_on(context.helix(end)), settings.gap_cm, unseeded_arc);
+  return may_reach(context, end, edge, arc) &&
          max(abs(depth - edge), abs(Slabs::depth(other.volume, other.z()) - edge)) <
              slabs.seam_reach - settings.window_cm;
 }
@@ -125,8 +121,9 @@ Chains chains_from(Executor& executor, const Context& context, const Segments& s
       n,
       [context, first = chains.first_ends.view(), last = chains.last_ends.view(), shifts = chains.z_shifts.view(),
        crosses = chains.crosses.view()](Lanes at) {
-        const Float likely = likely_z_shift(context, gather_record<TrackState>(first, at.safe_index()),
-                                            gather_record<TrackState>(last, at.safe_index()));
+        const Float likely =
+            likely_z_shift(context, context.corrected(gather_record<TrackState>(first, at.safe_index())),
+                           context.corrected(gather_record<TrackState>(last, at.safe_index())));
         const Mask is_known = at.load(shifts) != 0.0F;
         at.store(crosses, ones_where(is_known));
         at.store(shifts, select(is_known, at.load(shifts), likely));

@@ -49,9 +49,9 @@ struct ClusterReader : ClusterViews {
 
 private:
   [[nodiscard]] Int side_of(Int number) const { return ones_where(number >= model.sectors_per_side); }
-  [[nodiscard]] Float z_of(Int side, Float bins) const { return negated_if(side == 0, slabs.depth_at(bins)); }
+  [[nodiscard]] Float z_of(Int side, Float bins) const { return Slabs::depth(side, slabs.depth_at(bins)); }
   /// A pad or a time in the steps of a cluster's record, from 0 up if the cluster is usable.
-  static Int fine_steps(Float value) { return to_int((value + 2.0F) * 64.0F); }
+  static Int fine_steps(Float value) { return to_int(value * 64.0F) - static_cast<int>(Slabs::earliest_time * 64); }
 };
 
 /// Some clusters side by side, so that the index's passes over them need no gathers.
@@ -66,8 +66,13 @@ public:
                                      flags = bytes_[2].view(), pad = reals_[0].view(), time = reals_[1].view(),
                                      q_tot = q_tot_.view(), rows = rows_.view()](const Warp& warp, int run) {
       const int first = some.first_rows[run], place = some.offsets[run] - some.offsets[0];
+      const int next =
+          some.first_rows[min(run + 1, some.n_runs - 1)]; // Runs are too short for the hardware to foresee.
       warp.for_lanes(some.offsets[run + 1] - some.offsets[run], [&](Lanes at) {
-        const auto copy = [&](auto column, auto to) { at.store(to + place, at.load(column + first)); };
+        const auto copy = [&](auto column, auto to) {
+          Lane::prefetch(column.data() + min(next + at.first(), from.size - 1));
+          at.store(to + place, at.load(column + first));
+        };
         copy(from.sector, sector), copy(from.row, row), copy(from.flags, flags);
         copy(from.pad, pad), copy(from.time, time), copy(from.q_tot, q_tot);
         at.store(rows + place, at.index() + first);

@@ -51,10 +51,10 @@ struct SeedEnds {
   Buffer<Record<TrackState>> outer, inner; ///< Each heads away from the hits.
 };
 
-Pass turned_round(const TrackState& end, Int n_hits) {
+Pass turned_round(const Context& context, const TrackState& end, Int n_hits) {
   TrackState start = end.reversed();
   loosen(start.path);
-  return {Follower::at(start), 0, 0, n_hits};
+  return {Follower::at(context, start), 0, 0, n_hits};
 }
 
 /// Follows each pass to the end of its segment, and lists its hits. `settled` gets its state at `hits_to_settle`.
@@ -98,15 +98,16 @@ SeedEnds follow_seeds(Executor& executor, const Context& context, const Buffer<R
   const int n = seeds.size();
   SeedEnds ends{executor.allocate<Record<TrackState>>(n), executor.allocate<Record<TrackState>>(n)};
   const auto settled = seeds.view(), outer = ends.outer.view(), inner = ends.inner.view();
-  const auto passes = make_jobs(
-      executor, n, [seeds = seeds.view()](Int i) { return turned_round(gather_record<TrackState>(seeds, i), 0); });
+  const auto passes = make_jobs(executor, n, [context, seeds = seeds.view()](Int i) {
+    return turned_round(context, gather_record<TrackState>(seeds, i), 0);
+  });
   run_passes(executor, context, passes, to, settled);
   for_jobs<Pass>(executor, passes, [=, passes = passes.view()](Lanes at, const Pass& pass) {
     const TrackState end = pass.follower.state_at_last_hit(context);
     const Int n_kept = max(pass.n_hits - hits_to_settle, 0);
     const TrackState start = select_record(n_kept > 0, gather_record<TrackState>(settled, at.safe_index()), end);
     scatter_record(outer, at.index(), end, at.active());
-    scatter_record(passes, at.index(), turned_round(start, n_kept), at.active());
+    scatter_record(passes, at.index(), turned_round(context, start, n_kept), at.active());
     at.store(to.n_hits, select(n_kept > 0, pass.n_hits, 0));
   });
   executor.for_each(n, [to](int own) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tpc/track/follower.hpp"
-#include "tpc/track/maps.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
@@ -55,13 +54,13 @@ struct Encounter {
 /// The Kalman filter over given hits. Its functions are the parts of a step, in their order.
 struct Fitter {
   Context context;
-  Maps::Views maps;
   float flight; ///< +1 along the particle's flight, -1 against it.
 
   /// Few hits are far from the one before, so only their lanes pay for the exact helix.
   void approach(Fit& fit, Encounter& at, Mask mask) const {
     const Float side = side_of(at.hit);
-    at.place = maps.corrected({at.hit.position, fma(side, fit.z_shift, at.hit.z)}, side, context.model.drift_length);
+    at.place =
+        context.maps.corrected({at.hit.position, fma(side, fit.z_shift, at.hit.z)}, side, context.model.drift_length);
     const Helix helix = fit.path.helix(context.bending());
     const auto [arc, is_near] = helix.approach(at.place.xy);
     const Mask is_far = mask && !(is_near && arc < context.settings.gap_cm);
@@ -118,8 +117,8 @@ private:
   }
 
   template <bool IsShort> void advance(Trajectory& path, Float arc) const {
-    if (maps.field.exists()) {
-      const Spatial tesla = maps.field_at(path.helix(context.bending()), 0.5F * arc);
+    if (context.maps.field.exists()) {
+      const Spatial tesla = context.maps.field_at(path.helix(context.bending()), 0.5F * arc);
       advance_in_field(path, arc, tesla.xy, tesla.z);
     } else {
       const Helix helix = path.helix(context.bending());

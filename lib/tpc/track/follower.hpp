@@ -2,12 +2,15 @@
 
 #include "core/jobs.hpp"
 #include "tpc/track/index.hpp"
+#include "tpc/track/maps.hpp"
 
 #include <driftlane/tpc/tracks.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
 /// A trajectory in one volume. Its z counts from `z_origin`, to stay precise late in a frame.
+///
+/// Under distortions it has the place at which its hits are measured, but its true direction and curvature.
 struct TrackState {
   Trajectory path;
   Float z_origin;
@@ -16,7 +19,15 @@ struct TrackState {
   [[nodiscard]] Float z() const { return z_origin + path.z; }
   [[nodiscard]] TrackState reversed() const { return {path.reversed(), z_origin, volume, sector}; }
   [[nodiscard]] Mask heads_outwards() const { return dot(path.position, path.direction) > 0.0F; }
+
+  void move_by(const Vec2& xy, Float along_z) {
+    path.position = path.position + xy;
+    path.z = path.z + along_z;
+  }
 };
+
+/// The z at which a track passes the beam.
+inline Float z_at_beam(const Helix& helix) { return fma(helix.arc_towards({0.0F, 0.0F}), helix.tgl, helix.z); }
 
 /// For a track whose hits are about to be taken again: most of what they said is forgotten.
 inline void loosen(Trajectory& path) {
@@ -29,9 +40,39 @@ struct Context {
   Model model;
   HitIndex index;
   tpc::TrackerSettings settings;
+  Maps::Views maps;
 
   [[nodiscard]] float bending() const { return model.medium.bending; }
   [[nodiscard]] Helix helix(const TrackState& state) const { return state.path.helix(bending()); }
+  [[nodiscard]] bool is_distorted() const { return maps.distortions.exists(); }
+
+  /// The shift of `Chains` for a track that came from z = 0, at most a turn ago. Distortions change so slowly with the
+  /// drift that such a guess takes out most of them.
+  [[nodiscard]] Float guessed_z_shift(const TrackState& state) const {
+    constexpr float furthest_collision = 25; // cm
+    const Helix own = helix(state);
+    const Float sign = model.shift_sign(state.volume), depth = sign * (own.z - z_at_beam(own));
+    const Float turn_ago = depth + abs(2 * pi * own.tgl / own.curvature);
+    const Mask is_on_way_back = depth < -furthest_collision && turn_ago < model.drift_length;
+    return clamp(select(is_on_way_back, turn_ago, depth), 0.0F, model.drift_length) - sign * state.z();
+  }
+
+  /// What to add to a track's place for its true one. There must be distortions.
+  [[nodiscard]] Spatial correction(const TrackState& state, Float z_shift) const {
+    const Float sign = model.shift_sign(state.volume), z = fma(sign, z_shift, state.z());
+    return maps.correction({state.path.position, z}, model.is_continuous ? sign : with_sign_of(z, 1.0F),
+                           model.drift_length);
+  }
+
+  [[nodiscard]] TrackState corrected(TrackState state, Float z_shift) const {
+    if (!is_distorted()) return state;
+    const Spatial shift = correction(state, z_shift);
+    state.move_by(shift.xy, shift.z);
+    return state;
+  }
+  [[nodiscard]] TrackState corrected(const TrackState& state) const {
+    return is_distorted() ? corrected(state, guessed_z_shift(state)) : state;
+  }
 };
 
 /// Follows one track in each lane from row to row, across sector edges and through turns, and takes the best hit at
@@ -39,12 +80,15 @@ struct Context {
 class Follower {
 public:
   /// The first step looks for a hit right where the track is.
-  static Follower at(TrackState start) {
+  static Follower at(const Context& context, TrackState start) {
     start.path.cov = start.path.cov.with_planes_apart();
     Follower follower;
     follower.state_ = start;
     follower.next_arc_ = follower.gap_ = follower.live_gap_ = follower.missed_ = 0.0F;
     follower.last_hit_ = -1;
+    follower.z_shift_ = context.is_distorted() ? context.guessed_z_shift(start) : Float(0.0F);
+    follower.correction_ =
+        context.is_distorted() ? context.correction(start, follower.z_shift_) : Spatial{{0.0F, 0.0F}, 0.0F};
     return follower;
   }
 
@@ -82,6 +126,7 @@ public:
   }
 
   void locate(const Context& context, Search& search) {
+    if (context.is_distorted()) correction_ = distort(context, state_);
     search.place = context.model.locate(state_.path.position, state_.path.direction, state_.sector);
     state_.sector = search.place.sector;
   }
@@ -149,11 +194,20 @@ public:
   [[nodiscard]] TrackState state_at_last_hit(const Context& context) const {
     TrackState state = state_;
     state.path.advance(-gap_, context.bending());
+    if (context.is_distorted()) distort(context, state);
     return state;
   }
 
 private:
   static constexpr float longest_step = 2; // In pitches, for a track that runs along the rows.
+
+  /// After a step along the true helix: moves the track by as much as the distortion has changed, and gives the
+  /// correction there.
+  Spatial distort(const Context& context, TrackState& state) const {
+    const Spatial now = context.correction(state, z_shift_);
+    state.move_by(correction_.xy - now.xy, correction_.z - now.z);
+    return now;
+  }
 
   /// Along the track, from a step's place.
   static Float furthest_hit(const Place& place) { return 0.6F * longest_step * place.row.pitch; }
@@ -175,6 +229,8 @@ private:
   Float live_gap_; // The part of it that was not over dead pads.
   Float missed_;   // The part that was over live ones, in rows.
   Int last_hit_;
+  Float z_shift_;      // For the distortions alone.
+  Spatial correction_; // At the last step.
 };
 
 /// Steps the `follower` of each job until `goes_on(context, batch, step)` fails. `is_visible(job, index, mask)` chooses

@@ -56,6 +56,14 @@ struct ClusterViews {
 
   /// Throws `InputError` for a cluster whose sector or row does not exist.
   static ClusterViews of(Executor& executor, const Model& model, const tpc::Clusters& clusters);
+
+  /// Whether some are of the frame before.
+  [[nodiscard]] bool begins_early(Executor& executor) const {
+    return find_first(
+               executor, size,
+               [time = time](Lanes at) { return at.load(time) <= -1.0F && at.load(time) >= Slabs::earliest_time; })
+        .has_value();
+  }
 };
 
 /// Runs of consecutive rows of a table.

@@ -10,7 +10,7 @@
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
-inline constexpr int along_bits = 24, across_bits = 18;
+inline constexpr int along_bits = 24, across_bits = 19;
 
 struct PlacedHit {
   Hit hit;

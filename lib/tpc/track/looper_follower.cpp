@@ -15,7 +15,6 @@ struct StartSegment {
   View<const std::int8_t> side;
   View<const int> rows;
   Context context;
-  Maps::Views maps;
   float drift, time_offset;
   Segments::Views segments;
 
@@ -29,7 +28,7 @@ struct StartSegment {
                 z_shift = fma(gather(time0, row) + time_offset, drift, model.drift_length);
 
     // The follower works where clusters are measured.
-    const Spatial moved = maps.corrected({path.position, path.z}, sign, model.drift_length);
+    const Spatial moved = context.maps.corrected({path.position, path.z}, sign, model.drift_length);
     path.position = path.position - (moved.xy - path.position);
     path.z = path.z - (moved.z - path.z);
     loosen(path);
@@ -57,7 +56,7 @@ public:
     const ModelStorage storage(executor_, conditions, Input::clusters);
     const Hits hits = make_hits(executor_, storage, ClusterViews::of(executor_, storage.model(), clusters),
                                 Slabs::whole_frame(conditions.drift_cm_per_bin));
-    const Context context{storage.model(), hits.index, {.chi2_gate = settings_.chi2_gate}};
+    const Context context{storage.model(), hits.index, {.chi2_gate = settings_.chi2_gate}, maps.views()};
     const TrackReader reader(executor_, tracks);
     const auto time0 = executor_.input(tracks.time0);
     const auto rows = compact(executor_, static_cast<int>(tracks.size()), [=, pt_max = settings_.pt_max](Lanes at) {
@@ -68,14 +67,13 @@ public:
     Segments segments(executor_, hits.size());
     segments.add(executor_, rows.size(), 0);
     executor_.for_lanes(rows.size(),
-                        StartSegment{reader, time0, executor_.input(tracks.side), rows.view(), context, maps.views(),
+                        StartSegment{reader, time0, executor_.input(tracks.side), rows.view(), context,
                                      conditions.drift_cm_per_bin, conditions.time_offset, segments.views()},
                         Work::medium);
     follow_ends(executor_, context, ends_of_segments(rows.size(), true), Following::only_extends, segments);
     const Chains chains = chains_from(executor_, context, segments, ends_of_segments(rows.size(), false));
-    const Attachments attached =
-        attach_hits(executor_, context, hits, fit_outwards(executor_, context, maps, chains).intervals,
-                    {settings_.scans_all_rows, true});
+    const Attachments attached = attach_hits(
+        executor_, context, hits, fit_outwards(executor_, context, chains).intervals, {settings_.scans_all_rows, true});
     const Members members =
         list_members(executor_, hits, chains, executor_.filled(chains.hits.size(), 0).view(), attached);
 

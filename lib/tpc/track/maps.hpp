@@ -23,20 +23,12 @@ struct CylinderMap {
 
   [[nodiscard]] bool exists() const { return grid.r.n > 0; }
 
-  /// Linear between the nodes, and constant beyond them. `first_node` chooses among maps on the same grid.
-  [[nodiscard]] Spatial at(const Vec2& point, Float z, Int first_node = 0) const {
-    struct Between {
-      Int low, high;
-      Float share;
-    };
-    const auto within = [](const CylinderGrid::Axis& axis, Float x) {
-      const Float steps = clamp((x - axis.first) / axis.step, 0.0F, static_cast<float>(axis.n - 1));
-      return Between{truncate(steps), min(truncate(steps) + 1, axis.n - 1), steps - to_float(truncate(steps))};
-    };
-    const Float radius = length(point), angle = angle_of(point) - grid.phi.first;
-    const Between r = within(grid.r, radius), along = within(grid.z, z);
-    Between phi = within({grid.phi.n + 1, 0, grid.phi.step}, angle + select(angle < 0.0F, 2 * pi, 0.0F));
-    phi = {select(phi.low < grid.phi.n, phi.low, 0), select(phi.high < grid.phi.n, phi.high, 0), phi.share};
+  /// Linear between the nodes, and constant beyond them. `side` chooses among maps on the same grid.
+  [[nodiscard]] Spatial at(const Vec2& point, Float z, Int side = 0) const {
+    const Float radius = length(point);
+    const Between r = Between::on(grid.r, radius), along = Between::on(grid.z, z);
+    const auto [sector, phi] = around(angle_of(point));
+    const Int first_node = (side * max(grid.n_sectors, 1) + sector) * grid.size();
 
     std::array<Float, 3> sum{0.0F, 0.0F, 0.0F};
     unroll<8>([&](auto corner) {
@@ -50,21 +42,55 @@ struct CylinderMap {
     });
     return {turned({sum[0], sum[1]}, point * (1.0F / max(radius, 1e-3F))), sum[2]};
   }
+
+private:
+  struct Between {
+    Int low, high;
+    Float share;
+
+    static Between on(const CylinderGrid::Axis& axis, Float x) {
+      const Float steps = clamp((x - axis.first) / axis.step, 0.0F, static_cast<float>(axis.n - 1));
+      return {truncate(steps), min(truncate(steps) + 1, axis.n - 1), steps - to_float(truncate(steps))};
+    }
+  };
+
+  struct Azimuth {
+    Int sector;
+    Between nodes;
+  };
+
+  [[nodiscard]] Azimuth around(Float angle) const {
+    const auto from = [&](float start) { return angle - start + select(angle < start, 2 * pi, 0.0F); };
+    const int n = grid.phi.n;
+    if (grid.n_sectors == 0) {
+      const Between phi = Between::on({n + 1, 0, grid.phi.step}, from(grid.phi.first));
+      return {0, {select(phi.low < n, phi.low, 0), select(phi.high < n, phi.high, 0), phi.share}};
+    }
+    // A sector's nodes lie evenly about its middle.
+    const float width = 2 * pi / to_float(grid.n_sectors), inset = (width - grid.phi.step * to_float(n - 1)) / 2;
+    const Float turn = from(grid.phi.first - inset);
+    const Int sector = clamp(to_int(turn / width), 0, grid.n_sectors - 1);
+    return {sector, Between::on({n, inset, grid.phi.step}, fma(to_float(sector), -width, turn))};
+  }
 };
 
 class Maps {
 public:
   /// Throws `InputError` for a map that is not on a regular grid, or not finite.
   Maps(Executor& executor, const tpc::Conditions& conditions)
-      : Maps(executor, field_nodes(conditions.field_map), distortion_nodes(conditions.distortion_map)) {}
+      : Maps(executor, field_nodes(conditions.field_map), distortion_nodes(conditions)) {}
 
   struct Views {
     CylinderMap field, distortions;
 
+    /// What to add to a measured place, on side +1 or -1. The map must exist.
+    [[nodiscard]] Spatial correction(const Spatial& measured, Float side, float drift_length) const {
+      return distortions.at(measured.xy, drift_length - side * measured.z, ones_where(side < 0.0F));
+    }
+
     [[nodiscard]] Spatial corrected(const Spatial& measured, Float side, float drift_length) const {
       if (!distortions.exists()) return measured;
-      const Spatial shift = distortions.at(measured.xy, drift_length - side * measured.z,
-                                           select(side > 0.0F, 0, distortions.grid.size()));
+      const Spatial shift = correction(measured, side, drift_length);
       return {measured.xy + shift.xy, measured.z + shift.z};
     }
 

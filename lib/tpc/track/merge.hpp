@@ -22,7 +22,8 @@ inline Mask heads_for_electrode(const Model& model, const TrackState& end) {
 }
 
 /// For two ends on different sides of the central electrode: the shift of `Chains` that makes z continuous.
-inline Float z_shift_between(const Context& context, const TrackState& a, const TrackState& b) {
+inline Float z_shift_between(const Context& context, const TrackState& measured_a, const TrackState& measured_b) {
+  const TrackState a = context.corrected(measured_a), b = context.corrected(measured_b);
   const Helix helix = context.helix(a);
   const Float a_at_b = fma(arc_ahead(helix, b.path.position), helix.tgl, helix.z);
   return 0.5F * context.model.shift_sign(a.volume) * ((b.z_origin - a.z_origin) + (b.path.z - a_at_b));

@@ -49,7 +49,7 @@ struct MatchEnd {
 
   void operator()(Lanes at) const {
     const Ends end{gather(ends, at.safe_index())};
-    const TrackState own = segments.state(end);
+    const TrackState own = context.corrected(segments.state(end));
     const Float turn = 2 * pi / abs(context.bending() * own.path.q_pt);
     const Float rise = own.path.tgl * min(context.settings.merge_arc_cm, turn);
     Match best{context.settings.merge_chi2, -1};
@@ -83,7 +83,7 @@ struct MatchEnd {
              likely = likely & (likely - 1)) {
           const Int other = select(likely != 0, first + lowest_bit(likely), 0);
           const Ends other_end{gather(ends, other)};
-          const Float chi2 = mismatch(own, segments.state(other_end));
+          const Float chi2 = mismatch(segments.state(end), segments.state(other_end));
           best = select_record(likely != 0 && other_end.segment() != end.segment() && chi2 < best.chi2,
                                Match{chi2, other}, best);
         }
@@ -125,6 +125,18 @@ struct MatchEnd {
 
   /// The chi2 between the two, where they meet half way. It is huge if they do not head for each other.
   [[nodiscard]] Float mismatch(const TrackState& a, const TrackState& b) const {
+    if (!context.is_distorted()) return mismatch(a, b, 0.0F);
+    // A looper's later legs guess too few turns, and so were followed with too much correction.
+    const Float of_a = context.guessed_z_shift(a), of_b = context.guessed_z_shift(b);
+    const Float z_shift = max(of_a, of_b);
+    const auto error = [&](const TrackState& end, Float guess) {
+      return length(context.correction(end, guess).xy - context.correction(end, z_shift).xy);
+    };
+    return mismatch(context.corrected(a, z_shift), context.corrected(b, z_shift), error(a, of_a) + error(b, of_b));
+  }
+
+  /// Of ends in their true places, that were followed with a distortion of up to `left` cm left.
+  [[nodiscard]] Float mismatch(const TrackState& a, const TrackState& b, Float left) const {
     constexpr float position_floor = 0.2F, angle_floor = 0.003F,
                     q_pt_floor = 0.02F; // cm, rad, share: for non-Gaussian tails.
     const Float arc = arc_ahead(context.helix(a), b.path.position);
@@ -133,7 +145,7 @@ struct MatchEnd {
     context.model.medium.extrapolate(back, arc_ahead(context.helix(b), there.position));
 
     const auto term = [&](int i, Float difference, Float floor) {
-      return square(difference) / (abs(there.cov(i, i)) + abs(back.cov(i, i)) + square(floor));
+      return square(difference) / (abs(there.cov(i, i)) + abs(back.cov(i, i)) + square(fma(floor, left, floor)));
     };
     const Mask crosses = a.volume != b.volume;
     const Float z_miss = select(crosses, max(abs(a.z() + b.z()) - abs(a.path.tgl * arc), 0.0F),
@@ -163,14 +175,14 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
   });
   const EndBins bins{context.index, context.bending()};
   const int n_bins = checked_count((std::int64_t{n_volumes} << EndBins::azimuth_bits) * bins.n_in_z(), "cells");
-  const auto keys = sort_by(executor, ends, bits_below(n_bins), [views, bins](Int end) {
-    const TrackState state = views.state({end});
+  const auto keys = sort_by(executor, ends, bits_below(n_bins), [context, views, bins](Int end) {
+    const TrackState state = context.corrected(views.state({end}));
     return bins.key(state.volume, to_int(bins.azimuth(state)), state.z());
   });
   const int n = ends.size();
   const auto outlines = executor.allocate<Record<Outline>>(n);
-  executor.for_lanes(n, [views, ends = ends.view(), outlines = outlines.view()](Lanes at) {
-    const TrackState end = views.state({at.load(ends)});
+  executor.for_lanes(n, [context, views, ends = ends.view(), outlines = outlines.view()](Lanes at) {
+    const TrackState end = context.corrected(views.state({at.load(ends)}));
     scatter_record(outlines, at.index(), Outline{end.path.position, end.z(), end.path.q_pt, end.path.tgl}, at.active());
   });
 

@@ -18,12 +18,17 @@ template <class I> struct StartOf {
 using Starts = StartOf<Int>;
 
 /// The same track on the other side, if the electrode is right where it is.
-TrackState across_electrode(TrackState state) {
+TrackState across_electrode(const Context& context, TrackState state) {
   constexpr float arc_error = 2, z_error = 0.5F; // cm
+  const auto correction = [&] {
+    return context.correction(state, -context.model.shift_sign(state.volume) * state.z()).xy;
+  };
+  const Vec2 before = context.is_distorted() ? correction() : Vec2{0.0F, 0.0F};
   state.z_origin = -state.z();
   state.path.z = 0.0F;
   state.path.cov(1, 1) = state.path.cov(1, 1) + fma(square(state.path.tgl), arc_error * arc_error, z_error * z_error);
   state.volume = state.volume ^ 1;
+  if (context.is_distorted()) state.move_by(before - correction(), 0.0F); // Each side has distortions of its own.
   return state;
 }
 
@@ -71,7 +76,8 @@ struct FollowEnd {
     const auto [begin, end] = gather_row<2>(segments.begin, start.end().segment());
     const TrackState origin = segments.state(start.end());
     const auto limit = [&](float rows) { return select(start.crosses(), most_missed_across, Float(rows)); };
-    return {.follower = Follower::at(select_record(start.crosses(), across_electrode(origin), origin)),
+    return {.follower =
+                Follower::at(context, select_record(start.crosses(), across_electrode(context, origin), origin)),
             .first_own_slot = begin,
             .end_of_own_slots = end,
             .most_missed = limit(context.settings.merge_missed_rows),

@@ -40,12 +40,18 @@ struct WriteTrack {
   View<const std::uint8_t> crosses;
   View<const int> first_entry, first_member;
   float drift, time_offset;
+  tpc::Recording recording;
 
   ParameterViews inner, outer;
   View<float> time0, time_min, time_max, chi2;
   View<std::int8_t> side;
   View<std::uint32_t> n_clusters, n_fitted;
-  View<std::uint8_t> is_looper, is_reversible;
+  View<std::uint8_t> is_looper, is_reversible, is_cut;
+
+  [[nodiscard]] Mask may_be_cut(const TrackState& end) const {
+    return Mask(context.model.is_continuous) && (may_reach(context, end, recording.since * drift, unseeded_arc) ||
+                                                 may_reach(context, end, recording.until * drift, unseeded_arc));
+  }
 
   void operator()(Lanes at) const {
     const Model& model = context.model;
@@ -58,9 +64,9 @@ struct WriteTrack {
     const auto time_for = [&](Float depth) {
       return model.is_continuous ? (fit.z_shift + (depth - model.drift_length)) / drift - time_offset : Float(0.0F);
     };
-    const Float odds = odds_of_direction(context, gather_record<TrackState>(first_ends, at.safe_index()),
-                                         gather_record<TrackState>(last_ends, at.safe_index()),
-                                         at.load(first_entry + 1) - at.load(first_entry));
+    const auto first = gather_record<TrackState>(first_ends, at.safe_index());
+    const auto last = gather_record<TrackState>(last_ends, at.safe_index());
+    const Float odds = odds_of_direction(context, first, last, at.load(first_entry + 1) - at.load(first_entry));
     const Mask may_be_reversed = abs(odds) < sure_odds;
 
     inner.store(at, fit.path.reversed(), sign * deeper, may_be_reversed);
@@ -74,6 +80,7 @@ struct WriteTrack {
     at.store(n_fitted, fit.n_hits);
     at.store(is_looper, ones_where(abs(fit.turn) >= 2 * pi));
     at.store(is_reversible, ones_where(may_be_reversed));
+    at.store(is_cut, ones_where(may_be_cut(first) || may_be_cut(last)));
   }
 };
 
@@ -148,8 +155,8 @@ void join_column(Executor& executor, std::vector<tpc::FoundTracks>& parts, tpc::
 } // namespace
 
 tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const tpc::Conditions& conditions,
-                               const Hits& hits, const Chains& chains, const Fits& fits, const Members& members,
-                               View<int> uses) {
+                               tpc::Recording recording, const Hits& hits, const Chains& chains, const Fits& fits,
+                               const Members& members, View<int> uses) {
   tpc::FoundTracks tracks;
   const int n = chains.size();
   const auto out = [&](auto& column) { return executor.output(column, n); };
@@ -163,6 +170,7 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                          .first_member = members.begin.view(),
                          .drift = conditions.drift_cm_per_bin,
                          .time_offset = conditions.time_offset,
+                         .recording = recording,
                          .inner = ParameterViews::of(executor, tracks, n),
                          .outer = ParameterViews::of(executor, tracks.outer, n),
                          .time0 = out(tracks.time0),
@@ -173,7 +181,8 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                          .n_clusters = out(tracks.n_clusters),
                          .n_fitted = out(tracks.n_fitted),
                          .is_looper = out(tracks.is_looper),
-                         .is_reversible = out(tracks.is_reversible)};
+                         .is_reversible = out(tracks.is_reversible),
+                         .is_cut = out(tracks.is_cut)};
   executor.for_lanes(n, write, Work::medium);
   measure_ionisation(executor, hits, chains, fits.inward, out(tracks.dedx));
   if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);

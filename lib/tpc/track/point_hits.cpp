@@ -55,7 +55,7 @@ struct PointReader {
   }
   [[nodiscard]] Int across(Int point) const {
     return to_int((angle_of({gather(points.x, point), gather(points.y, point)}) + pi) *
-                  ((1 << across_bits) / (2 * pi)));
+                  ((1 << (across_bits - 1)) / (2 * pi)));
   }
   /// Points hardly ever come in the index's order.
   [[nodiscard]] static Mask falls(Lanes /*at*/) { return true; }

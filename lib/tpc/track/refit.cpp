@@ -36,9 +36,10 @@ Interval interval_to(const Entry& entry, const Fit& fit, const Encounter& at, fl
           entry.index};
 }
 
-auto starting_at(const Model& model, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
-  return [model, ends = ends.view(), shifts = chains.z_shifts.view()](Int chain) {
-    return Fit::at(model, gather_record<TrackState>(ends, chain), gather(shifts, chain));
+auto starting_at(const Context& context, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
+  return [context, ends = ends.view(), shifts = chains.z_shifts.view()](Int chain) {
+    const Float z_shift = gather(shifts, chain);
+    return Fit::at(context.model, context.corrected(gather_record<TrackState>(ends, chain), z_shift), z_shift);
   };
 }
 
@@ -48,7 +49,7 @@ auto keeping_in(const Buffer<Record<Fit>>& fits) {
 
 } // namespace
 
-OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains) {
+OutwardFits fit_outwards(Executor& executor, const Context& context, const Chains& chains) {
   const auto first_interval = count_intervals(executor, context, chains);
   const int n_intervals = scan(executor, first_interval.view(), chains.size());
   const auto next_interval = executor.allocate<int>(chains.size()); // Negative for a chain that has none.
@@ -75,13 +76,12 @@ OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps&
   };
   const auto with_hits = compact(
       executor, chains.size(), [begin = chains.begin.view()](Lanes at) { return at.load(begin) < at.load(begin + 1); });
-  fit_lists(executor, {context, maps.views(), 1}, {chains.begin.view(), chains.hits.view(), FitOrder::forwards},
-            with_hits, starting_at(context.model, chains.first_ends, chains), note, keeping_in(result.fits));
+  fit_lists(executor, {context, 1}, {chains.begin.view(), chains.hits.view(), FitOrder::forwards}, with_hits,
+            starting_at(context, chains.first_ends, chains), note, keeping_in(result.fits));
   return result;
 }
 
-InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains,
-                       const OutwardFits& outward) {
+InwardFits fit_inwards(Executor& executor, const Context& context, const Chains& chains, const OutwardFits& outward) {
   InwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<int>(chains.hits.size()),
                     executor.allocate<Record<Residual>>(context.settings.residuals ? chains.hits.size() : 0)};
   const auto start = [model = context.model, fits = outward.fits.view()](Int chain) {
@@ -106,7 +106,7 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& m
     }
     return !is_outlier;
   };
-  fit_lists(executor, {context, maps.views(), -1}, {chains.begin.view(), chains.hits.view(), FitOrder::backwards},
+  fit_lists(executor, {context, -1}, {chains.begin.view(), chains.hits.view(), FitOrder::backwards},
             count_to(executor, chains.size()), start, judge, keeping_in(result.fits));
   return result;
 }

@@ -14,7 +14,7 @@ struct OutwardFits {
   Intervals intervals;             ///< Of the chains that are soft enough to curl.
 };
 
-OutwardFits fit_outwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains);
+OutwardFits fit_outwards(Executor& executor, const Context& context, const Chains& chains);
 
 /// A hit's distance from the fit that comes to it, and the variance of that; 0 if the fit has too few hits to tell.
 struct Residual {
@@ -31,7 +31,6 @@ struct InwardFits {
 };
 
 /// An outlier is a suspect that the hits after it do not vouch for either.
-InwardFits fit_inwards(Executor& executor, const Context& context, const Maps& maps, const Chains& chains,
-                       const OutwardFits& outward);
+InwardFits fit_inwards(Executor& executor, const Context& context, const Chains& chains, const OutwardFits& outward);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

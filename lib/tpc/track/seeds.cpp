@@ -126,7 +126,7 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context
   const auto trials =
       make_jobs(executor, found.size(), [context, round, found = found.view(), triplets = triplets.view()](Int i) {
         const auto triplet = gather_record<Triplet>(triplets, gather(found, i));
-        return Trial{Follower::at(line_through(context, triplet, round.q_pt_sigma)), 0, 0};
+        return Trial{Follower::at(context, line_through(context, triplet, round.q_pt_sigma)), 0, 0};
       });
   follow_unused<Trial>(executor, context, trials,
                        [](const Context& /*context*/, auto& batch, const Follower::Step& step) {

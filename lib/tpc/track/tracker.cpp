@@ -37,15 +37,16 @@ struct Call {
   ModelStorage storage;
   Maps maps;
   Buffer<int> uses; ///< Of each row of the input; see `output_tracks`.
+  tpc::Recording recording;
 
   [[nodiscard]] tpc::FoundTracks find_tracks(Executor& executor, const Hits& hits) const {
-    const Context context{storage.model(), hits.index, settings};
+    const Context context{storage.model(), hits.index, settings, maps.views()};
     const Chains chains = find_chains(executor, context, hits);
-    Fits fits{fit_outwards(executor, context, maps, chains)};
+    Fits fits{fit_outwards(executor, context, chains)};
     const Attachments attached = attach_hits(executor, context, hits, std::move(fits.outward.intervals));
-    fits.inward = fit_inwards(executor, context, maps, chains, fits.outward);
+    fits.inward = fit_inwards(executor, context, chains, fits.outward);
     const Members members = list_members(executor, hits, chains, fits.inward.paths.view(), attached);
-    return output_tracks(executor, context, conditions, hits, chains, fits, members, uses.view());
+    return output_tracks(executor, context, conditions, recording, hits, chains, fits, members, uses.view());
   }
 
   /// Adds a part for each portion.
@@ -67,9 +68,10 @@ public:
   tpc::FoundTracks run(const tpc::Clusters& table, const tpc::Conditions& conditions,
                        const std::optional<tpc::ClusterLabels>& labels) override {
     const Executor::Call guard(executor_);
-    const Call call = begin(conditions, Input::clusters, table.size());
+    const Call call = begin(conditions, Input::clusters, table.size(), table.recording);
     const auto clusters = ClusterViews::of(executor_, call.storage.model(), table);
-    const Slabs slabs = Slabs::of(conditions.drift_cm_per_bin, call.storage.detector().drift_length_cm);
+    const Slabs slabs = Slabs::of(conditions.drift_cm_per_bin, call.storage.detector().drift_length_cm,
+                                  clusters.begins_early(executor_));
     std::vector<tpc::FoundTracks> parts;
     call.find_tracks(executor_, clusters, portions_of_slabs(executor_, clusters, slabs), parts);
     const std::size_t n_slab_parts = parts.size();
@@ -95,16 +97,18 @@ public:
   }
 
 private:
-  Call begin(const tpc::Conditions& conditions, Input input, std::size_t n_rows) {
+  Call begin(const tpc::Conditions& conditions, Input input, std::size_t n_rows, tpc::Recording recording = {}) {
     return {settings_,
             conditions,
             {executor_, conditions, input},
             {executor_, conditions},
-            executor_.filled(static_cast<int>(n_rows), 0)};
+            executor_.filled(static_cast<int>(n_rows), 0),
+            recording};
   }
 
   void finish(const Call& call, const tpc::Conditions& conditions, tpc::FoundTracks& tracks) {
     tracks.cluster_classes = classify_clusters(executor_, call.uses);
+    tracks.recording = call.recording;
     tracks.made_with = {field_of(conditions), conditions.drift_cm_per_bin, conditions.time_offset};
   }
 

@@ -1,4 +1,4 @@
-#include "sim/tpc_fields.hpp"
+#include "sim/tpc_distortions.hpp"
 
 #include "sim/column_of.hpp"
 
@@ -27,31 +27,9 @@ Vector correction(double largest, const Node& place) {
 
 } // namespace
 
-Vector Solenoid::at(Vector position) const {
-  const double bend = bz_tesla * drop / square(length);
-  return {bend * position.z * position.x, bend * position.z * position.y,
-          bz_tesla - bend * (square(position.z) - square(transverse(position)) / 2)};
-}
-
-tpc::FieldMap Solenoid::map() const {
-  std::vector<Vector> nodes;
-  for (int z = -260; z <= 260 && drop != 0; z += 10) {
-    for (int r = 0; r <= 260; r += 10) nodes.push_back(from_cylindrical(r, 0, z));
-  }
-  const auto component = [&](double Vector::* axis) {
-    return column_of<float>(nodes, [&](const Vector& node) { return at(node).*axis; });
-  };
-  return {column_of<float>(nodes, &Vector::x),
-          column_of<float>(nodes, &Vector::y),
-          column_of<float>(nodes, &Vector::z),
-          component(&Vector::x),
-          component(&Vector::y),
-          component(&Vector::z)};
-}
-
 Vector Distortions::measured(Vector position, int side) const {
   Vector guess = position;
-  for (int i = 0; i < 4 && largest != 0; ++i) {
+  for (int i = 0; i < 6 && largest != 0; ++i) {
     const double phi = std::atan2(guess.y, guess.x);
     const Vector shift = correction(largest, {side, transverse(guess), phi, length - side * guess.z});
     guess = position - from_cylindrical(shift.x, phi, shift.z) - from_cylindrical(shift.y, phi + pi / 2, 0);
