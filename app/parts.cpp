@@ -37,10 +37,11 @@ std::set<std::uint32_t> choose_frames(Parts& parts, Frame only, bool may_splice)
   parts.frames = {*only};
   const auto before = parts.links.find(*only - 1);
   const bool has_lead_in = parts.need_splicing && before != parts.links.end() && is_followed(*before);
-  if (has_lead_in && static_cast<float>(before->second.orbits) * tpc::bins_per_orbit < -tpc::earliest_cluster)
-    throw UsageError(
-        "--frame needs frames of four orbits or more, since shorter ones hand collisions on through several");
-  return has_lead_in ? std::set{*only - 1, *only} : parts.frames;
+  if (!has_lead_in) return parts.frames;
+  if (const int orbits = before->second.orbits;
+      orbits % 2 != 0 || static_cast<float>(orbits) * tpc::bins_per_orbit < -tpc::earliest_cluster)
+    throw UsageError("--frame needs an even number of orbits, four or more, or the frame depends on all before it");
+  return {*only - 1, *only};
 }
 
 /// Labels pass through the stages as they are, so they move only if their particles do.

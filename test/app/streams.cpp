@@ -54,8 +54,8 @@ TEST_CASE_METHOD(WithStream, "A stream gives the collisions of one long frame, w
   make(from_pages + "--set collision.min_tracks=10 -o cut.h5 --set cluster.orbits=" + orbits);
   std::vector<double> times = column_of(open("cut.h5"), "collisions", "time");
   for (std::size_t row = 0; const double frame : column_of(open("cut.h5"), "collisions", "frame"))
-    times[row++] += frame * std::stoi(orbits) * tpc::bins_per_orbit;
-  CHECK(are_near(times, times_in("long.h5"), 1));
+    times[row++] += std::ceil(frame * std::stoi(orbits) * tpc::bins_per_orbit);
+  CHECK(are_near(times, times_in("long.h5"), 0.4));
   const auto n_tracks = static_cast<double>(open("long.h5").table_rows("tracks"));
   CHECK(std::abs(static_cast<double>(open("cut.h5").table_rows("tracks")) - n_tracks) < 0.015 * n_tracks);
 }
@@ -77,6 +77,12 @@ TEST_CASE_METHOD(WithStream, "A stream is the same in steps, on several devices,
   }
   make("reco whole.h5 --from clusters -o again.h5 " + given);
   check_same("again.h5", "whole.h5");
+}
+
+TEST_CASE_METHOD(WithStream, "A frame that depends on all before it is not reconstructed alone") {
+  const std::string orbits = GENERATE("2", "5");
+  CHECK_THAT(refusal(from_pages + "--frame 1 -o one.h5 --set cluster.orbits=" + orbits, 2),
+             ContainsSubstring("even number"));
 }
 
 TEST_CASE_METHOD(WithStream, "True collisions and labels go with their clusters into the next frame") {

@@ -96,8 +96,11 @@ public:
     const auto halves = join_halves(executor, clusters);
     executor.for_each(halves.size(),
                       [halves = halves.view(), fates = fates.view()](int i) { fates[halves[i]] = is_joined; });
-    const float length = to_float(orbits_to_next) * tpc::bins_per_orbit;
+    // Bins run on over the edge, so after an odd number of orbits a frame's first bin is half a bin late.
+    const float lag = std::exchange(lag_, orbits_to_next % 2 == 0 ? lag_ : 0.5F - lag_);
+    const float length = to_float(orbits_to_next) * tpc::bins_per_orbit + lag_ - lag;
     const bool is_followed = orbits_to_next > 0;
+    if (!is_followed) lag_ = 0;
     const float cut = is_followed ? choose_cut(executor, clusters, {length, conditions}, conditions, fates.view())
                                   : tpc::Recording::endless;
 
@@ -166,6 +169,7 @@ private:
   DeviceContext device_;
   tpc::Clusters held_; // With the next frame's times.
   tpc::ClusterLabels held_labels_;
+  float lag_ = 0; // Of the next frame's first bin behind its first orbit, in bins.
   bool was_followed_ = false;
 };
 
