@@ -81,7 +81,7 @@ io::ConditionsFile open_conditions(const std::string& name, const Extensions& ex
   const std::size_t sign = name.rfind('@');
   std::uint32_t frame = 0;
   const char* const end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data() + sign + 1, end, frame);
+  const auto [stop, error] = std::from_chars(name.data() + (sign + 1), end, frame);
   std::error_code unreadable;
   const bool has_frame =
       sign != std::string::npos && stop == end && error == std::errc{} && !exists(Path(name), unreadable);
