@@ -185,6 +185,6 @@ struct PointEvents {
 
 /// Simulates each collision as an event of its own, in the conditions' detector. Each crossing of a row gives a point,
 /// with Gaussian errors, so `time_bins`, `frames`, `noise`, `threshold` and `distortion` play no part.
-[[nodiscard]] PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& conditions);
+[[nodiscard]] PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& given);
 
 } // namespace driftlane::sim
