@@ -76,10 +76,12 @@ void add_reco(CLI::App& tool, const std::string& name, const std::string& summar
       ->allow_extra_args(false);
   add_text(command, "--detector", options.detector, "NAME", "The TPC, in place of the one that the files state")
       ->transform(one_of({"alice_run1", "alice_run2", "alice_run3"}));
-  command.add_option("--keep", options.alice.keep, "A column of an AO2D's or ESD's tracks to carry along")
+  command.add_option("--keep", options.alice.keep, "A column of an AO2D's or ESD's tracks or events to carry along")
       ->type_name("[NAME=]BRANCH")
       ->allow_extra_args(false);
   add_text(command, "--directory", options.alice.directory, "DF_N", "Only this directory of an AO2D");
+  command.add_flag("--stored", options.alice.with_stored,
+                   "Refit the V0s and cascades that an AO2D lists, with no search");
   add_preset(command, options.settings);
   add_settings(command, options.settings);
   const std::function<void(const std::string&)> set_field = [&options](const std::string& value) {
@@ -113,6 +115,19 @@ void add_convert(CLI::App& tool, const Extensions& extensions) {
       ->type_name("TABLE[/COLUMN],...")
       ->delimiter(',')
       ->allow_extra_args(false);
+}
+
+void write_lists(const ListOptions& options, const Extensions& extensions) {
+  extensions.write_lists(options);
+  fmt::print("wrote {}\n", options.output.string());
+}
+
+void add_lists(CLI::App& tool, const Extensions& extensions) {
+  CLI::App& command = *tool.add_subcommand("lists", "Copy an AO2D with our V0s and cascades in it, for O2Physics");
+  ListOptions& options = bind(command, extensions, write_lists);
+  add_text(command, "RESULT", options.result, "", "What 'driftlane v0s' made of the AO2D")->required();
+  add_text(command, "AO2D", options.ao2d, "", "That AO2D")->required();
+  add_text(command, "-o,--output", options.output, "OUT.root", "A file that is not there yet")->required();
 }
 
 void report(const ReportOptions& options, const Extensions& extensions) {
@@ -225,6 +240,7 @@ bool run_command_line(const Words& words, const Extensions& extensions) {
   MapOptions map_options;
   const CLI::App& map = add_map(tool, map_options);
   add_convert(tool, extensions);
+  add_lists(tool, extensions);
   add_report(tool, extensions);
   add_encode(tool, extensions);
   add_simulate(tool, extensions);

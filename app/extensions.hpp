@@ -14,7 +14,12 @@ struct AliceOptions {
   std::vector<std::string> keep; ///< [NAME=]BRANCH
   std::optional<std::string> directory;
   std::optional<float> bz_tesla;
-  bool with_unassigned = false;
+  bool with_unassigned = false, with_stored = false;
+  float drift_cm_per_bin = 0;
+};
+
+struct ListOptions {
+  Path result, ao2d, output;
 };
 
 struct MapOptions {
@@ -40,6 +45,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<io::Sink> create(const Path& path, const std::vector<Path>& inputs) const = 0;
   /// Empty for a ROOT file that is neither an AO2D nor an ESD.
   [[nodiscard]] virtual Chunks open_alice(const Path& path, const AliceOptions& options) const = 0;
+  /// Copies an AO2D, with the V0s and cascades of a result in place of its own lists.
+  virtual void write_lists(const ListOptions& options) const = 0;
 
   /// Empty if `report` works.
   [[nodiscard]] virtual std::string why_no_pictures() const = 0;

@@ -51,12 +51,13 @@ Extensions::Chunks open_alice(const RecoOptions& options, const Extensions& exte
     configuration.apply(options.settings);
     AliceOptions alice = options.alice;
     if (const float field = configuration.get<tpc::Conditions>().bz_tesla; is_stated(field)) alice.bz_tesla = field;
+    alice.drift_cm_per_bin = configuration.get<tpc::Conditions>().drift_cm_per_bin;
     alice.with_unassigned =
         configuration.get<V0Settings>().try_unassigned || configuration.get<CascadeSettings>().try_unassigned;
     chunks = extensions.open_alice(options.inputs.front(), alice);
   }
-  if (!chunks && (options.alice.directory || !options.alice.keep.empty()))
-    throw UsageError("--keep and --directory are for AO2D and ESD files");
+  if (!chunks && (options.alice.directory || !options.alice.keep.empty() || options.alice.with_stored))
+    throw UsageError("--keep, --directory and --stored are for AO2D and ESD files");
   return chunks;
 }
 

@@ -72,7 +72,7 @@ void take_frame(const Input& input, const Plan& plan, Part& part) {
 std::set<std::uint32_t> frames_with_data(const Input& input, const Plan& plan) {
   std::set<std::uint32_t> frames;
   for (const auto& [table, is_optional] : plan.taken) { // Labels come after what they label.
-    if (table.name == Collisions::name) continue;
+    if (table.name == Collisions::name || table.name == Ancestry::name) continue;
     for (const auto& [number, rows] : input.home_of(table.name)->frames(table.name)) {
       if (rows.size == 0) continue;
       if (is_optional && !frames.contains(number)) {
@@ -140,7 +140,13 @@ Parts frame_parts(const Input& input, const Plan& plan) {
         are_points ? whole_events(file, file.rows_of(tpc::Points::name, number)) : std::vector<io::RowRange>(1);
     for (const io::RowRange points : pieces) items.emplace_back(number, points);
   }
-  const auto read = [&input, &plan, are_points](const auto& item) {
+  // Labels may name the particles of any frame.
+  std::optional<io::AnyTable> particles;
+  if (plan.takes(Ancestry::name)) {
+    particles = file.read(io::declared<Ancestry>(), file.rows_of(Ancestry::name, input.options.frame),
+                          targets_of(input, Ancestry::name, input.options.frame));
+  }
+  const auto read = [&input, &plan, are_points, particles](const auto& item) {
     const auto& [number, points] = item;
     Part part = part_of_frame(number, input.options.frame);
     if (are_points) {
@@ -148,6 +154,7 @@ Parts frame_parts(const Input& input, const Plan& plan) {
       part.place.rows[std::string(tpc::Clusters::name)] = part.place.rows[std::string(tpc::Points::name)];
       if (points.first > 0) part.where = fmt::format("the points from row {}", points.first);
     }
+    if (particles) part.tables[particles->name] = *particles;
     take_frame(input, plan, part);
     return part;
   };
@@ -176,7 +183,8 @@ Parts assigned_parts(const Input& input, const Plan& plan, float given_field) {
       const io::RowPlaces targets = input.more_tables ? io::RowPlaces{} : targets_of(input, name, std::nullopt);
       io::AnyTable table = home.read(kept_columns(input, plan, home, name), home.rows_of(name, std::nullopt), targets);
       if (name == Collisions::name) settle_field(table, given_field);
-      part.outputs.push_back(part.tables[name] = table);
+      if (plan.takes(name)) part.tables[name] = table;
+      part.outputs.push_back(table);
     }
     return part;
   };

@@ -81,9 +81,9 @@ void begin_output(const Input& input, const Plan& plan, const RunConditions& con
   output.set_attribute("settings", settings_record(plan, conditions));
   if (last == tpc::Digits::name) output.set_attribute(digits_are_decoded, std::int64_t{1});
   if (parts.n_events) output.set_attribute(n_events_attribute, static_cast<std::int64_t>(*parts.n_events));
-  if (parts.bring_kept_tables) return;
-  conditions.to_store(needs_field(plan)).write(output);
-  copy_tables(input, parts, stream.unchanged_tables(), output);
+  if (!parts.bring_kept_tables || conditions.configuration.get<tpc::Conditions>().detector)
+    conditions.to_store(needs_field(plan)).write(output);
+  if (!parts.bring_kept_tables) copy_tables(input, parts, stream.unchanged_tables(), output);
 }
 
 void print_heading(const Input& input, const Plan& plan, const RunConditions& conditions, const Parts& parts,

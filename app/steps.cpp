@@ -21,6 +21,7 @@ template <class T> void declare_argument(Step& step) {
     step.inputs.push_back({{std::same_as<T, Events> ? fed_words : raw_pages}});
   }
   step.takes_tpc_conditions |= std::same_as<T, tpc::Conditions>;
+  step.takes_detector |= std::same_as<T, std::optional<tpc::Conditions>>;
   step.takes_pixel_conditions |= std::same_as<T, pixel::Conditions>;
 }
 
@@ -38,6 +39,8 @@ template <class T> T argument_from(const Part& part, const Setup& setup) {
     return part.events ? part.events->events() : T{};
   } else if constexpr (std::same_as<T, tpc::Conditions>) {
     return setup.of(part);
+  } else if constexpr (std::same_as<T, std::optional<tpc::Conditions>>) {
+    return setup.of(part).detector ? T(setup.of(part)) : T{};
   } else if constexpr (std::same_as<T, pixel::Conditions>) {
     return setup.pixel_conditions;
   } else {
@@ -119,7 +122,7 @@ bool Step::makes(std::string_view table) const {
 }
 
 bool Step::depends_on(std::string_view condition) const {
-  if (only_conditions.empty()) return takes_tpc_conditions || takes_pixel_conditions;
+  if (only_conditions.empty()) return takes_tpc_conditions || takes_detector || takes_pixel_conditions;
   return fmt::format(" {} ", only_conditions).find(fmt::format(" {} ", condition)) != std::string::npos;
 }
 

@@ -71,6 +71,7 @@ struct Step {
   std::vector<Input> inputs;
   std::string_view section; ///< Of its settings.
   bool takes_tpc_conditions = false, takes_pixel_conditions = false;
+  bool takes_detector = false; ///< It takes the TPC's conditions only if they state one.
   std::string_view only_conditions;
   std::function<Runner(const Device& device, const Setup& setup)> start;
 

@@ -184,6 +184,17 @@ void three_prongs(benchmark::State& state, const Device& device) {
   measure(state, prongs.size(), "candidates", [&] { return stage(event.tracks, prongs, 0.5F); });
 }
 
+/// K0S of many small collisions, each constrained to its mass and its collision.
+template <bool HasMaterial> void constrained_decays(benchmark::State& state, const Device& device) {
+  const auto event = sim::simulate_tracks({.collisions = 5000 * scale_of(state), .multiplicity = 2, .strangeness = 30});
+  const V0s v0s = V0Finder(device, {.k0s_window = 0.03F})(event.tracks, event.collisions);
+  const Prongs prongs{.first = v0s.neg, .second = v0s.pos, .collision = v0s.collision};
+  const auto conditions = HasMaterial ? std::optional(in_alice) : std::nullopt;
+  DecayFitter stage(device, {.mother_mass = mass::k0s, .from_collision = true});
+  measure(state, prongs.size(), "candidates",
+          [&] { return stage(event.tracks, prongs, event.collisions, conditions); });
+}
+
 const sim::PixelBatch& pixel_input() {
   static const auto batch = sim::simulate_pixels({.events = 100});
   return batch;
@@ -255,6 +266,8 @@ int main(int argc, char** argv) {
                                   {"v0s_of_30000_tracks", v0s_of_pairs<V0Method::aliroot, 1, 14500>, {1}},
                                   {"cascades", cascades},
                                   {"three_prongs", three_prongs},
+                                  {"constrained_decays", constrained_decays<false>},
+                                  {"constrained_decays_through_material", constrained_decays<true>},
                                   {"pixel_hits", pixel_hits<10>},
                                   {"pixel_hits_of_one_event", pixel_hits<1>, {1}},
                                   {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},

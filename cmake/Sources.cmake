@@ -15,6 +15,7 @@ set(DRIFTLANE_API_SOURCES
 # Plain host code that the stages call: compiled once.
 set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
+    dedx/curve.cpp
     pixel/fragments.cpp
     tpc/conditions.cpp
     tpc/readout/orbit_census.cpp
@@ -36,8 +37,12 @@ function(driftlane_compile_by_stage target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS DRIFTLANE_LANE_SOURCES)
     string(REPLACE ${DRIFTLANE_LIB} "" name ${source})
-    string(REGEX MATCH "pixel|track|vertex" stage ${name})
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes_${stage})
+    string(REGEX MATCH "^/(pixel|tpc/track|vertex)" stage ${name})
+    string(MAKE_C_IDENTIFIER "${stage}" stage)
+    if(name MATCHES "refit|decay_fitter|transporter|_table" AND name MATCHES "vertex")
+      set(stage _decays)
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP lanes${stage})
   endforeach()
   # It calls the engines' makers, so it may not come before their definitions in one unit.
   set_source_files_properties(${DRIFTLANE_LIB}/stages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

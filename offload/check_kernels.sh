@@ -36,7 +36,7 @@ usage() {
 short_names() {
   sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | llvm-cxxfilt-19 |
     sed -E 's/\(anonymous namespace\):://g; s/(driftlane|offload|BackEnd|Executor):://g; s/void //g
-            s/(tracking|vertexing|clustering|readout|pixels):://g; s/(run_jobs|make_jobs|fit_lists)<//g
+            s/(tracking|vertexing|clustering|readout|pixels):://g; s/(run_jobs|make_jobs|fit_chains)<//g
             s/(launch_words|for_[a-z]+)<//g; s/^([0-9]+ [0-9]+ [0-9]+ \w+).*/\1/'
 }
 

@@ -98,13 +98,13 @@ std::int32_t family_of(const Particles& particles, std::int32_t row) {
 
 /// `rows` are those in which each particle left a signal.
 std::vector<bool> findable_particles(const Particles& p, const std::vector<RowSet>& rows, std::size_t n_rows,
-                                     const Vessel& vessel) {
+                                     double inner_radius, double outer_radius) {
   std::vector<bool> is_findable(p.size());
   for (std::size_t i = 0; i < p.size(); ++i) {
     const double pt = std::hypot(p.px[i], p.py[i]), radius = std::hypot(p.vx[i], p.vy[i]);
     is_findable[i] = rows[i].count() * tpc::n_rows >= min_findable_rows * n_rows && pt > min_pt &&
                      std::abs(p.pz[i]) < std::sinh(max_eta) * pt;
-    if (is_kink_daughter(p, i) && radius > vessel.inner_radius && radius < vessel.outer_radius) {
+    if (is_kink_daughter(p, i) && radius > inner_radius && radius < outer_radius) {
       is_findable[i] = is_findable[p.mother[i]] = false;
     }
   }
@@ -268,7 +268,8 @@ TrackScore score_tracks(const TpcFrame& truth, const tpc::Clusters& clusters, co
   }
   const Labeller labeller(truth);
   return score_matches(
-      truth.particles, findable_particles(truth.particles, rows, tpc::n_rows, {}), tracks,
+      truth.particles, findable_particles(truth.particles, rows, tpc::n_rows, tpc_inner_radius, tpc_outer_radius),
+      tracks,
       [&](std::uint32_t cluster) { return std::pair(int{clusters.row[cluster]}, labeller(clusters, cluster)); });
 }
 
@@ -288,7 +289,7 @@ TrackScore score_tracks(const PointEvents& truth, const tpc::FoundTracks& tracks
     if (truth.point_particle[i] >= 0) rows[truth.point_particle[i]].set(points.row[i]);
   }
   return score_matches(truth.particles,
-                       findable_particles(truth.particles, rows, radii.size(), {radii[0], radii[radii.size() - 1]}),
+                       findable_particles(truth.particles, rows, radii.size(), radii[0], radii[radii.size() - 1]),
                        tracks, [&](std::uint32_t point) {
                          const std::int32_t particle = truth.point_particle[point];
                          return std::pair(int{points.row[point]}, std::vector(particle >= 0 ? 1 : 0, particle));

@@ -86,7 +86,8 @@ struct TpcStream::State {
         drift({distortions.measured(from, side), distortions.measured(to, side), ionisation}, clouds, random);
       }
     };
-    return simulate_events(settings, conditions, {}, random, drift_all, n_frames);
+    return simulate_events(settings, conditions, Vessel(conditions.detector.value_or(tpc::Detector{})), random,
+                           drift_all, n_frames);
   }
 
   void add_flaws(Clouds& clouds) {
@@ -124,6 +125,7 @@ struct TpcStream::State {
 TpcStream::TpcStream(const TpcSettings& settings, const tpc::Conditions& conditions)
     : state_(std::make_unique<State>(settings, with_field(conditions), Random(settings.seed))) {
   check_settings(settings);
+  state_->conditions = with_material(state_->conditions, settings.material);
   if (conditions.detector && (conditions.detector->rows.n_pads.size() != tpc::n_rows ||
                               conditions.detector->sectors_per_side != tpc::sectors_per_side))
     throw SettingError("digits are simulated for ALICE's Run 3 only; simulate points for another detector");

@@ -116,7 +116,7 @@ Events simulate_events(const TpcSettings& settings, const tpc::Conditions& condi
   const tpc::Solenoid field{conditions.bz_tesla, settings.field_drop};
   for (int row = 0; std::cmp_less(row, records.size()); ++row) {
     const int collision = records[row].collision;
-    const Flight flight = fly(records[row].particle, vessel, field, settings.material, random);
+    const Flight flight = fly(records[row].particle, vessel, field, random);
     visit(flight.segments, row, collision, collisions[collision].time);
     records[row].entry = flight.entry;
     records[row].turns = flight.turns;
@@ -132,6 +132,20 @@ tpc::Conditions with_field(tpc::Conditions conditions) {
   // Stages take a field beyond ALICE's for a mistake, unless the detector is stated.
   if (std::abs(conditions.bz_tesla) > tpc::strongest_in_alice && !conditions.detector) conditions.detector.emplace();
   check_conditions(conditions);
+  return conditions;
+}
+
+tpc::Conditions with_material(tpc::Conditions conditions, float factor) {
+  if (factor == 1) return conditions;
+  constexpr float thinnest_gas = 1e7F; // cm
+  tpc::Detector& detector = conditions.detector ? *conditions.detector : conditions.detector.emplace();
+  const tpc::DetectorMaterial usual = material_of(detector);
+  const auto scaled = [&](const Column<float>& values) {
+    return column_of<float>(values, [&](float value) { return factor * value; });
+  };
+  detector.material = {usual.radius, scaled(usual.thickness), scaled(usual.energy_loss)};
+  detector.gas_radiation_length_cm /= std::max(factor, detector.gas_radiation_length_cm / thinnest_gas * 1.001F);
+  detector.gas_energy_loss *= factor;
   return conditions;
 }
 

@@ -25,6 +25,9 @@ Events simulate_events(const TpcSettings& settings, const tpc::Conditions& condi
 /// With ALICE's 0.5 T if they state no field. Throws for values that the stages would refuse.
 tpc::Conditions with_field(tpc::Conditions conditions);
 
+/// With all the detector's matter times a factor.
+[[nodiscard]] tpc::Conditions with_material(tpc::Conditions conditions, float factor);
+
 /// The given conditions, with the simulated field, beam and dead regions.
 tpc::Conditions true_conditions(const TpcSettings& settings, tpc::Conditions conditions, Random& random);
 

@@ -113,7 +113,7 @@ private:
 
 PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& given) {
   check_settings(settings);
-  const tpc::Conditions conditions = with_field(given);
+  const tpc::Conditions conditions = with_material(with_field(given), settings.material);
   if (!given.detector || !conditions.detector)
     throw InputError("points need their detector, and the conditions state none");
   const tpc::Detector& detector = *conditions.detector;
@@ -122,7 +122,9 @@ PointEvents simulate_points(const TpcSettings& settings, const tpc::Conditions& 
   PointEvents result{.conditions = true_conditions(settings, conditions, random)};
   PadPlane pads(detector, settings, result.conditions.dead_pads, random);
   const Column<float>& radii = detector.rows.radius;
-  const Vessel vessel{radii[0] - 0.5, radii[radii.size() - 1] + 0.5, detector.drift_length_cm};
+  Vessel vessel(detector);
+  vessel.inner_radius = radii[0] - 0.5;
+  vessel.outer_radius = radii[radii.size() - 1] + 0.5;
   Events events =
       simulate_events(settings, conditions, vessel, random,
                       [&](const std::vector<Segment>& segments, int particle, int collision, double /*time*/) {

@@ -8,27 +8,8 @@
 namespace driftlane::sim {
 namespace {
 
-/// A thin cylinder about the beam.
-struct Layer {
-  double radius;    ///< cm
-  double thickness; ///< Radiation lengths.
-};
-
-// The beam pipe, the seven layers of the inner tracker, the TPC's inner vessel and its field cage.
-constexpr std::array<Layer, 10> layers{{{1.9, 0.0022},
-                                        {2.3, 0.0035},
-                                        {3.1, 0.0035},
-                                        {3.9, 0.0035},
-                                        {19.6, 0.01},
-                                        {24.5, 0.01},
-                                        {34.4, 0.01},
-                                        {39.3, 0.01},
-                                        {61, 0.007},
-                                        {78.8, 0.007}}};
-
 constexpr double beyond_rows = 258 - tpc_outer_radius; // cm, to the outer wall
-constexpr double gas_radiation_length = 30000;         // cm; air and the neon mixture are alike
-constexpr double loss_per_radiation_length = 0.045;    // GeV, at the minimum of ionisation
+constexpr double field_cage = 78.8 / tpc_inner_radius; // Its radius, inside which no charge drifts.
 constexpr double lowest_momentum = 0.001;              // GeV/c
 constexpr double longest_path = 5000;                  // cm; ends a looper that nothing else does
 
@@ -41,32 +22,39 @@ double relative_ionisation(double beta_gamma) {
 }
 
 /// Short enough for its chord to stand for the arc, and to end within 1 mm of a layer that it crosses.
-double step_length(double radius, double scale, double rate) {
+double step_length(double radius, const tpc::DetectorMaterial& layers, double rate) {
   constexpr double longest = 2, longest_across_layer = 0.1, largest_turn = 0.1;
   double step = longest;
-  for (const Layer& layer : layers) step = std::min(step, std::abs(radius - scale * layer.radius));
+  for (const double layer : layers.radius) step = std::min(step, std::abs(radius - layer));
   return std::min(std::max(step, longest_across_layer), largest_turn / std::abs(rate));
 }
 
-double radiation_lengths(double from_radius, double to_radius, double scale, double step) {
+struct Matter {
+  double thickness; ///< In radiation lengths.
+  double loss;      ///< At minimum ionisation, GeV.
+};
+
+Matter matter_between(double from_radius, double to_radius, const Vessel& vessel, double step) {
   constexpr double largest_slant = 10;
-  double sum = step / gas_radiation_length;
-  for (const Layer& layer : layers) {
-    if ((from_radius < scale * layer.radius) == (to_radius < scale * layer.radius)) continue;
-    sum += layer.thickness * std::min(step / std::abs(to_radius - from_radius), largest_slant);
+  const tpc::DetectorMaterial& layers = vessel.layers;
+  Matter sum{step / vessel.gas_radiation_length, step * vessel.gas_energy_loss};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if ((from_radius < layers.radius[i]) == (to_radius < layers.radius[i])) continue;
+    const double slant = std::min(step / std::abs(to_radius - from_radius), largest_slant);
+    sum = {sum.thickness + slant * layers.thickness[i], sum.loss + slant * layers.energy_loss[i]};
   }
   return sum;
 }
 
-/// The momentum after scattering and energy loss in `thickness` radiation lengths; zero if the particle stops.
-Vector traverse(Vector momentum, double mass, double thickness, double ionisation, Random& random) {
+/// The momentum after scattering and energy loss in some matter; zero if the particle stops.
+Vector traverse(Vector momentum, double mass, int charge, const Matter& matter, double ionisation, Random& random) {
   const double p = norm(momentum);
   const double energy = std::sqrt(p * p + mass * mass);
-  const double energy_left = energy - loss_per_radiation_length * thickness * ionisation;
+  const double energy_left = energy - matter.loss * ionisation;
   if (energy_left <= mass) return {};
 
   // Highland's angle, without the logarithm, so that thin steps add up.
-  const double angle = 0.0136 * energy / (p * p) * std::sqrt(thickness);
+  const double angle = 0.0136 * std::abs(charge) * energy / (p * p) * std::sqrt(matter.thickness);
   const Vector forward = 1 / p * momentum;
   const Vector sideways = unit(cross(forward, {0, 0, 1}));
   const Vector kick = angle * random.normal() * sideways;
@@ -81,7 +69,7 @@ bool goes_on(const State& state, const Vessel& vessel) {
 
 } // namespace
 
-Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, double material, Random& random) {
+Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, Random& random) {
   const int charge = particle.charge();
   const double mass = particle.mass();
   const double decay_path = particle.decay_length() * random.exponential();
@@ -96,7 +84,7 @@ Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, 
     const Vector ahead = before.position + 1 / p * before.momentum; // About the middle of a step.
     const auto [b_x, b_y, b_z] = field.at(ahead.x, ahead.y, ahead.z);
     const double rate = turn_rate(charge, p, b_z);
-    const double free_step = step_length(radius, vessel.scale(), rate);
+    const double free_step = step_length(radius, vessel.layers, rate);
     const bool decays = free_step >= decay_path - path;
     const double step = decays ? decay_path - path : free_step;
     state = advance(before, rate, step);
@@ -106,18 +94,18 @@ Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, 
       state.momentum = p * unit(state.momentum + 0.5 * push);
     }
 
-    const double thickness = material * radiation_lengths(radius, transverse(state.position), vessel.scale(), step);
+    const Matter matter = matter_between(radius, transverse(state.position), vessel, step);
     if (charge != 0) {
-      const double ionisation = relative_ionisation(p / mass);
-      state.momentum = traverse(state.momentum, mass, thickness, ionisation, random);
-      if (radius > vessel.scale() * layers.back().radius)
+      const double ionisation = charge * charge * relative_ionisation(p / mass);
+      state.momentum = traverse(state.momentum, mass, charge, matter, ionisation, random);
+      if (radius > field_cage * vessel.inner_radius)
         flight.segments.push_back({before.position, state.position, ionisation});
       if (radius > vessel.inner_radius && radius < vessel.outer_radius) {
         if (!flight.entry) flight.entry = before;
         flight.turns += std::abs(rate) * step / (2 * std::numbers::pi);
       }
     }
-    thickness_to_conversion -= thickness;
+    thickness_to_conversion -= matter.thickness;
     if (decays || thickness_to_conversion < 0) {
       flight.daughters = decays ? decay(particle, random) : convert(particle, random);
       break;

@@ -2,9 +2,9 @@
 
 #include "sim/particle.hpp"
 
-#include <driftlane/tpc/solenoid.hpp>
-
+#include <driftlane/tpc/detector.hpp>
 #include <driftlane/tpc/geometry.hpp>
+#include <driftlane/tpc/solenoid.hpp>
 
 #include <optional>
 #include <vector>
@@ -15,13 +15,16 @@ namespace driftlane::sim {
 inline constexpr double tpc_inner_radius = 84.85;
 inline constexpr double tpc_outer_radius = 246.4;
 
-/// The space through which particles fly, in cm.
+/// The space through which particles fly, and its matter. Lengths are in cm.
 struct Vessel {
-  double inner_radius = tpc_inner_radius, outer_radius = tpc_outer_radius;
-  double half_length = tpc::drift_length;
+  explicit Vessel(const tpc::Detector& detector)
+      : half_length(detector.drift_length_cm), layers(material_of(detector)),
+        gas_radiation_length(detector.gas_radiation_length_cm), gas_energy_loss(detector.gas_energy_loss) {}
 
-  /// For ALICE's material, which shrinks with the inner hole.
-  [[nodiscard]] double scale() const { return inner_radius / tpc_inner_radius; }
+  double inner_radius = tpc_inner_radius, outer_radius = tpc_outer_radius;
+  double half_length;
+  tpc::DetectorMaterial layers;
+  double gas_radiation_length, gas_energy_loss;
 };
 
 /// A straight piece of a charged particle's path through the TPC's gas.
@@ -39,7 +42,7 @@ struct Flight {
   double turns = 0;           ///< Full circles between those radii.
 };
 
-/// Follows a particle until it leaves the TPC, stops, decays or converts. `material` scales all matter.
-Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, double material, Random& random);
+/// Follows a particle until it leaves the TPC, stops, decays or converts.
+Flight fly(Particle particle, const Vessel& vessel, const tpc::Solenoid& field, Random& random);
 
 } // namespace driftlane::sim

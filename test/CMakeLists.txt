@@ -33,6 +33,7 @@ driftlane_add_test(track SOURCES tpc/distortions_test.cpp tpc/flaws_test.cpp tpc
                    tpc/slabs_test.cpp tpc/splicer_test.cpp tpc/track_fit_test.cpp tpc/tracks_test.cpp
                    LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test.cpp vertex/events_test.cpp
+                   vertex/material_test.cpp vertex/mothers_test.cpp
                    vertex/pile_up_test.cpp vertex/prongs_test.cpp vertex/rejection_test.cpp vertex/v0_test.cpp
                    LIBRARIES driftlane::sim)
 driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp

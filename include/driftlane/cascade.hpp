@@ -18,6 +18,16 @@ struct Cascades {
   Column<float> decay_length;  ///< From the collision.
   Column<float> bachelor_px, bachelor_py, bachelor_pz;
   Column<float> mass_xi, mass_omega; ///< With the V0 at the Lambda's mass.
+  Column<float> px, py, pz, pt, radius;
+  Column<float> rapidity_xi, rapidity_omega;
+  Column<float> impact_xy, impact_z; ///< As for V0s, but of the cascade's helix.
+  Column<float> bachelor_impact_xy, bachelor_impact_z;
+  // After a refit:
+  Column<float> chi2; ///< Of both vertices and the Lambda's mass: three degrees of freedom.
+  Column<float> sigma_mass_xi, sigma_mass_omega;
+  // With labelled tracks and their particles:
+  Column<std::int32_t> true_mother; ///< The particle that decayed into them all, or -1.
+  Column<std::int32_t> true_pdg;    ///< Its code, or 0.
 
   [[nodiscard]] std::size_t size() const { return bachelor.size(); }
   static constexpr std::string_view name = "cascades";
@@ -40,16 +50,45 @@ struct Cascades {
                       ColumnInfo{"bachelor_py", &T::bachelor_py},
                       ColumnInfo{"bachelor_pz", &T::bachelor_pz},
                       ColumnInfo{"mass_xi", &T::mass_xi},
-                      ColumnInfo{"mass_omega", &T::mass_omega}};
+                      ColumnInfo{"mass_omega", &T::mass_omega},
+                      ColumnInfo{"px", &T::px}.optional(),
+                      ColumnInfo{"py", &T::py}.optional(),
+                      ColumnInfo{"pz", &T::pz}.optional(),
+                      ColumnInfo{"pt", &T::pt}.optional(),
+                      ColumnInfo{"radius", &T::radius}.optional(),
+                      ColumnInfo{"rapidity_xi", &T::rapidity_xi}.optional(),
+                      ColumnInfo{"rapidity_omega", &T::rapidity_omega}.optional(),
+                      ColumnInfo{"impact_xy", &T::impact_xy}.optional(),
+                      ColumnInfo{"impact_z", &T::impact_z}.optional(),
+                      ColumnInfo{"bachelor_impact_xy", &T::bachelor_impact_xy}.optional(),
+                      ColumnInfo{"bachelor_impact_z", &T::bachelor_impact_z}.optional(),
+                      ColumnInfo{"chi2", &T::chi2}.optional(),
+                      ColumnInfo{"sigma_mass_xi", &T::sigma_mass_xi}.optional(),
+                      ColumnInfo{"sigma_mass_omega", &T::sigma_mass_omega}.optional(),
+                      ColumnInfo{"true_mother", &T::true_mother}.labels().optional(),
+                      ColumnInfo{"true_pdg", &T::true_pdg}.optional()};
+  }
+};
+
+/// Triples to fit in place of a search. Each takes its collision from the V0 of `neg` and `pos`, and needs that.
+struct CascadeCandidates {
+  Column<std::uint32_t> neg, pos, bachelor;
+
+  [[nodiscard]] std::size_t size() const { return neg.size(); }
+  static constexpr std::string_view name = "cascade_candidates";
+  static constexpr auto columns() {
+    using T = CascadeCandidates;
+    return std::tuple{ColumnInfo{"neg", &T::neg}.rows_of("tracks"), ColumnInfo{"pos", &T::pos}.rows_of("tracks"),
+                      ColumnInfo{"bachelor", &T::bachelor}.rows_of("tracks")};
   }
 };
 
 struct FoundCascades : Cascades {
-  Column<std::uint32_t> skipped_tracks; ///< As in `FoundV0s`, and so is the next.
-  std::size_t n_unassigned_tracks = 0;
+  Column<std::uint32_t> skipped_tracks; ///< As in `FoundV0s`, and so are the next.
+  std::size_t n_unassigned_tracks = 0, n_dropped_candidates = 0;
 
   static constexpr auto members() {
-    return left_out_tracks<FoundCascades>("with no collision; see cascade.try_unassigned");
+    return left_out_members<FoundCascades, CascadeCandidates>("with no collision; see cascade.try_unassigned");
   }
 };
 
@@ -72,6 +111,7 @@ struct CascadeSettings {
   float omega_window = unstated;
   bool try_unassigned = false;
   bool exhaustive = false;
+  Refit refit = Refit::automatic;
 
   [[nodiscard]] static constexpr CascadeSettings preset(CutSet cuts) {
     if (cuts != CutSet::high_flux) return {};
@@ -114,6 +154,7 @@ struct CascadeSettings {
         SettingInfo{"omega_window", &T::omega_window, 0, 10, "The same for the Omega"}.optional(),
         SettingInfo{"try_unassigned", &T::try_unassigned, false, true,
                     "Try bachelors that have no collision under every one, rather than leave them out"},
+        SettingInfo{"refit", &T::refit, refit_names, "As v0.refit, with the Lambda's mass constrained"},
         SettingInfo{"exhaustive", &T::exhaustive, false, true, "Fit even the pairs that their tangents rule out"}};
   }
 };
@@ -125,19 +166,26 @@ class CascadeFinder : public Stage<CascadeFinder, CascadeSettings> {
 public:
   using Stage::Stage;
 
-  FoundCascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions) {
-    return run<FoundCascades>(v0s, tracks, collisions);
+  FoundCascades operator()(const V0s& v0s, const Tracks& tracks, const Collisions& collisions,
+                           const std::optional<tpc::Conditions>& conditions = {},
+                           const std::optional<Ancestry>& particles = {},
+                           const std::optional<CascadeCandidates>& candidates = {}) {
+    return run<FoundCascades>(v0s, tracks, collisions, conditions, particles, candidates);
   }
   FoundCascades operator()(const V0s& v0s, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions) {
-    return run<FoundCascades>(v0s, tracks, collisions, conditions);
+                           const tpc::Conditions& conditions, const std::optional<Ancestry>& particles = {},
+                           const std::optional<CascadeCandidates>& candidates = {}) {
+    return run<FoundCascades>(v0s, tracks, collisions, conditions, particles, candidates);
   }
 
   static constexpr std::string_view name = "CascadeFinder";
   static constexpr std::string_view summary = "Tries every Lambda with every track of its collision.";
   static constexpr auto calls() {
-    return std::tuple{CallInfo<FoundCascades(V0s, Tracks, Collisions)>{"The other arguments are as for `V0Finder`."},
-                      CallInfo<FoundCascades(V0s, tpc::Tracks, Collisions, tpc::Conditions)>{}};
+    return std::tuple{
+        CallInfo<FoundCascades(V0s, Tracks, Collisions, std::optional<tpc::Conditions>, std::optional<Ancestry>,
+                               std::optional<CascadeCandidates>)>{"The other arguments are as for `V0Finder`."},
+        CallInfo<FoundCascades(V0s, tpc::Tracks, Collisions, tpc::Conditions, std::optional<Ancestry>,
+                               std::optional<CascadeCandidates>)>{}};
   }
 };
 

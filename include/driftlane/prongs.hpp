@@ -1,6 +1,7 @@
 #pragma once
 
 #include <driftlane/stage.hpp>
+#include <driftlane/tpc/tracks.hpp>
 #include <driftlane/tracks.hpp>
 
 #include <array>
@@ -11,6 +12,7 @@ namespace driftlane {
 /// Candidates for a common vertex: two, three or four rows of the tracks each. The first two give the seeds.
 struct Prongs {
   Column<std::uint32_t> first, second, third, fourth;
+  Column<std::uint32_t> collision; ///< For the calls that take collisions.
 
   [[nodiscard]] std::size_t size() const { return first.size(); }
   static constexpr std::string_view name = "prongs";
@@ -19,7 +21,8 @@ struct Prongs {
     return std::tuple{ColumnInfo{"first", &T::first}.rows_of("tracks"),
                       ColumnInfo{"second", &T::second}.rows_of("tracks"),
                       ColumnInfo{"third", &T::third}.rows_of("tracks").optional(),
-                      ColumnInfo{"fourth", &T::fourth}.rows_of("tracks").optional()};
+                      ColumnInfo{"fourth", &T::fourth}.rows_of("tracks").optional(),
+                      ColumnInfo{"collision", &T::collision}.rows_of("collisions").optional()};
   }
 };
 
@@ -99,17 +102,36 @@ public:
   ProngVertices operator()(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla) {
     return run<ProngVertices>(tracks, prongs, bz_tesla);
   }
+  /// The tracker's tracks are moved in z to the time of each candidate's collision.
+  ProngVertices operator()(const tpc::Tracks& tracks, const Prongs& prongs, const Collisions& collisions,
+                           const tpc::Conditions& conditions) {
+    return run<ProngVertices>(tracks, prongs, collisions, conditions);
+  }
+  /// Throws `InputError` if their z holds only for a time, as in continuous readout.
+  ProngVertices operator()(const tpc::Tracks& tracks, const Prongs& prongs, float bz_tesla) {
+    return run<ProngVertices>(tracks, prongs, Column<float>{bz_tesla});
+  }
+  ProngVertices operator()(const tpc::Tracks& tracks, const Prongs& prongs, const Column<float>& bz_tesla) {
+    return run<ProngVertices>(tracks, prongs, bz_tesla);
+  }
 
   static constexpr std::string_view name = "ProngFitter";
   static constexpr std::string_view summary = "Fits a vertex to each of many lists of tracks, as DCAFitterN does.";
   static constexpr auto calls() {
-    return std::tuple{CallInfo<ProngVertices(TrackParameters, Prongs, Column<float>)>{
-        .meaning =
-            "A vertex for each row of `prongs`; unless its `status` is 0, the fit failed. `prongs` names rows of the "
-            "tracks in the columns `first`, `second`, and if need be `third` and `fourth`. `bz_tesla` is one "
-            "field, or one for each row.",
-        .callers = Callers::programs,
-        .column_name = "bz_tesla"}};
+    return std::tuple{
+        CallInfo<ProngVertices(tpc::Tracks, Prongs, Column<float>)>{.callers = Callers::programs,
+                                                                    .column_name = "bz_tesla"},
+        CallInfo<ProngVertices(TrackParameters, Prongs, Column<float>)>{
+            .meaning =
+                "A vertex for each row of `prongs`; unless its `status` is 0, the fit failed. `prongs` names rows of "
+                "the "
+                "tracks in the columns `first`, `second`, and if need be `third` and `fourth`. `bz_tesla` is one "
+                "field, or one for each row.",
+            .callers = Callers::programs,
+            .column_name = "bz_tesla"},
+        CallInfo<ProngVertices(tpc::Tracks, Prongs, Collisions, tpc::Conditions)>{
+            "The TPC tracker's tracks need `collisions` and `conditions` instead, and `prongs` a `collision`.",
+            Callers::programs}};
   }
 };
 

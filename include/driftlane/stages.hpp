@@ -1,6 +1,8 @@
 #pragma once
 
 #include <driftlane/cascade.hpp>
+#include <driftlane/decays.hpp>
+#include <driftlane/dedx.hpp>
 #include <driftlane/pixel/hits.hpp>
 #include <driftlane/prongs.hpp>
 #include <driftlane/tpc/clusters.hpp>
@@ -9,6 +11,7 @@
 #include <driftlane/tpc/pages.hpp>
 #include <driftlane/tpc/splicer.hpp>
 #include <driftlane/tpc/tracks.hpp>
+#include <driftlane/transport.hpp>
 #include <driftlane/v0.hpp>
 
 namespace driftlane {
@@ -23,6 +26,9 @@ using Stages = std::tuple<tpc::Decoder,         // pages to digits
                           V0Finder,             // tracks to V0s
                           CascadeFinder,        // V0s to cascades
                           ProngFitter,          // lists of tracks to vertices
+                          DecayFitter,          // lists of tracks to their mothers
+                          Transporter,          // tracks to other places
+                          DedxFitter,           // tracks to their species
                           pixel::HitFinder      // FED words or digis to hits
                           >;
 

@@ -77,10 +77,34 @@ struct Tracks : TrackParameters {
   static constexpr std::int32_t no_collision = -1;
 
   Column<std::int32_t> collision;
+  // In continuous readout a track may fit several collisions: those next to its own in their table, as far as their
+  // `time_ns` lie in this range about its own one's. Its z holds for its own, and moves with the time for the others.
+  Column<float> earliest_ns, latest_ns;
+  Column<float> drift_cm_per_ns; ///< Negative on side C; 0 unless only the TPC has seen the track.
+  Column<std::uint64_t> label;   ///< A row of the particles; any number beyond them for none.
 
   static constexpr auto columns() {
+    using T = Tracks;
     return std::tuple_cat(TrackParameters::columns(),
-                          std::tuple{ColumnInfo{"collision", &Tracks::collision}.rows_of("collisions")});
+                          std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
+                                     ColumnInfo{"earliest_ns", &T::earliest_ns}.optional(),
+                                     ColumnInfo{"latest_ns", &T::latest_ns}.optional(),
+                                     ColumnInfo{"drift_cm_per_ns", &T::drift_cm_per_ns}.optional(),
+                                     ColumnInfo{"label", &T::label}.labels().optional()});
+  }
+};
+
+/// What decays need of the simulated particles that labels name.
+struct Ancestry {
+  static constexpr std::int32_t no_mother = -1;
+
+  Column<std::int32_t> pdg;
+  Column<std::int32_t> mother;
+
+  [[nodiscard]] std::size_t size() const { return pdg.size(); }
+  static constexpr std::string_view name = "particles";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"pdg", &Ancestry::pdg}, ColumnInfo{"mother", &Ancestry::mother}.rows_of("particles")};
   }
 };
 
@@ -104,6 +128,7 @@ struct Collisions {
   Column<float> chi2;             ///< Theirs, for two measurements each.
   Column<float> sigma_time;       ///< Time bins.
   Column<std::uint8_t> is_cut;    ///< 1 if some of its charge may have arrived outside the tracks' recording.
+  Column<std::uint64_t> time_ns;  ///< From any origin; needed with `Tracks` that have times.
 
   [[nodiscard]] std::size_t size() const { return x.size(); }
   static constexpr std::string_view name = "collisions";
@@ -119,7 +144,8 @@ struct Collisions {
                       ColumnInfo{"n_tracks", &T::n_tracks}.optional(),
                       ColumnInfo{"chi2", &T::chi2}.optional(),
                       ColumnInfo{"sigma_time", &T::sigma_time}.optional(),
-                      ColumnInfo{"is_cut", &T::is_cut}.optional()};
+                      ColumnInfo{"is_cut", &T::is_cut}.optional(),
+                      ColumnInfo{"time_ns", &T::time_ns}.optional()};
   }
 };
 

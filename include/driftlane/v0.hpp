@@ -29,6 +29,17 @@ struct V0s {
   Column<float> armenteros_qt;    ///< Either momentum across their sum.
   /// 1 if it misses its collision by more than `miss_max`, and is kept only as a Lambda that a cascade may have.
   Column<std::uint8_t> is_for_cascade;
+  Column<float> pt, radius; ///< The radius is from the z axis.
+  Column<float> rapidity_k0s, rapidity_lambda;
+  /// Where the line of flight passes the collision in xy: how far to its left, and how far above it.
+  Column<float> impact_xy, impact_z;
+  Column<float> neg_impact_xy, neg_impact_z, pos_impact_xy, pos_impact_z; ///< The same for the daughters' helices.
+  // After a refit:
+  Column<std::int32_t> fitted_as; ///< The PDG code for which the vertex and the momenta hold: 310, 3122, -3122 or 22.
+  Column<float> sigma_mass_k0s, sigma_mass_lambda, sigma_mass_antilambda;
+  // With labelled tracks and their particles:
+  Column<std::int32_t> true_mother; ///< The particle that decayed into them all, or -1.
+  Column<std::int32_t> true_pdg;    ///< Its code, or 0.
 
   [[nodiscard]] std::size_t size() const { return neg.size(); }
   static constexpr std::string_view name = "v0s";
@@ -58,29 +69,66 @@ struct V0s {
                       ColumnInfo{"mass_photon", &T::mass_photon}.optional(),
                       ColumnInfo{"armenteros_alpha", &T::armenteros_alpha}.optional(),
                       ColumnInfo{"armenteros_qt", &T::armenteros_qt}.optional(),
-                      ColumnInfo{"is_for_cascade", &T::is_for_cascade}.optional()};
+                      ColumnInfo{"is_for_cascade", &T::is_for_cascade}.optional(),
+                      ColumnInfo{"pt", &T::pt}.optional(),
+                      ColumnInfo{"radius", &T::radius}.optional(),
+                      ColumnInfo{"rapidity_k0s", &T::rapidity_k0s}.optional(),
+                      ColumnInfo{"rapidity_lambda", &T::rapidity_lambda}.optional(),
+                      ColumnInfo{"impact_xy", &T::impact_xy}.optional(),
+                      ColumnInfo{"impact_z", &T::impact_z}.optional(),
+                      ColumnInfo{"neg_impact_xy", &T::neg_impact_xy}.optional(),
+                      ColumnInfo{"neg_impact_z", &T::neg_impact_z}.optional(),
+                      ColumnInfo{"pos_impact_xy", &T::pos_impact_xy}.optional(),
+                      ColumnInfo{"pos_impact_z", &T::pos_impact_z}.optional(),
+                      ColumnInfo{"fitted_as", &T::fitted_as}.optional(),
+                      ColumnInfo{"sigma_mass_k0s", &T::sigma_mass_k0s}.optional(),
+                      ColumnInfo{"sigma_mass_lambda", &T::sigma_mass_lambda}.optional(),
+                      ColumnInfo{"sigma_mass_antilambda", &T::sigma_mass_antilambda}.optional(),
+                      ColumnInfo{"true_mother", &T::true_mother}.labels().optional(),
+                      ColumnInfo{"true_pdg", &T::true_pdg}.optional()};
   }
 };
 
-/// The members of a result that tell which tracks it left out.
-template <class T> constexpr auto left_out_tracks(std::string_view why_unassigned) {
+/// Pairs to fit in place of a search, as an AO2D stores them.
+struct V0Candidates {
+  Column<std::uint32_t> collision, neg, pos;
+
+  [[nodiscard]] std::size_t size() const { return neg.size(); }
+  static constexpr std::string_view name = "v0_candidates";
+  static constexpr auto columns() {
+    using T = V0Candidates;
+    return std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
+                      ColumnInfo{"neg", &T::neg}.rows_of("tracks"), ColumnInfo{"pos", &T::pos}.rows_of("tracks")};
+  }
+};
+
+/// The members of a result that tell what it left out.
+template <class T, class Candidates> constexpr auto left_out_members(std::string_view why_unassigned) {
   return std::tuple{
       MemberInfo{"skipped_tracks", &T::skipped_tracks}.left_out_of(Tracks::name, "with unusable values"),
-      MemberInfo{"n_unassigned_tracks", &T::n_unassigned_tracks}.left_out_of(Tracks::name, why_unassigned)};
+      MemberInfo{"n_unassigned_tracks", &T::n_unassigned_tracks}.left_out_of(Tracks::name, why_unassigned),
+      MemberInfo{"n_dropped_candidates", &T::n_dropped_candidates}.left_out_of(Candidates::name,
+                                                                               "for the fit, a cut, or a better twin")};
 }
 
-/// It has every column.
 struct FoundV0s : V0s {
   /// Rows of the tracks that could not be used: a value that is not finite or absurdly large, |snp| >= 1,
   /// q_pt = 0, a negative variance, or none in y or z.
   Column<std::uint32_t> skipped_tracks;
   /// The tracks that were left out because they have no collision.
   std::size_t n_unassigned_tracks = 0;
+  std::size_t n_dropped_candidates = 0; ///< Of those that were given.
 
-  static constexpr auto members() { return left_out_tracks<FoundV0s>("with no collision; see v0.try_unassigned"); }
+  static constexpr auto members() {
+    return left_out_members<FoundV0s, V0Candidates>("with no collision; see v0.try_unassigned");
+  }
 };
 
 enum class V0Method : std::uint8_t { aliroot, aliroot_legacy, dcafitter, dcafitter_weighted };
+
+/// Whether what a search finds is fitted anew, through the material. By default it is where the detector is known.
+enum class Refit : std::uint8_t { automatic, always, never };
+inline constexpr std::array<std::string_view, 3> refit_names{"auto", "always", "never"};
 
 /// AliRoot's sets of cuts: today's defaults, those until May 2010, and those for central heavy-ion collisions.
 enum class CutSet : std::uint8_t { standard, thesis, high_flux };
@@ -95,12 +143,12 @@ struct V0Settings {
   float d_min_sigmas = unstated;
   float dz_max = unstated;
   float dca_max = 1.5F;
-  float cos_pa_min = 0.9F;
-  float loosen_below = 1.5F;
+  float cos_pa_min = unstated;
+  float loosen_below = unstated;
   float loosen_qt = 0.211F;
   float loosen_angle = 0.03F;
   float miss_max = unstated;
-  float cascade_miss_max = 3;
+  float cascade_miss_max = unstated;
   float r_min = 0.2F;
   float r_max = 200;
   float overshoot_max = 5;
@@ -117,11 +165,13 @@ struct V0Settings {
   bool try_unassigned = false;
   bool best_collision_only = true;
   bool exhaustive = false;
+  float preset_cos_pa = 0.9F;
+  Refit refit = Refit::automatic;
 
   [[nodiscard]] static constexpr V0Settings preset(CutSet cuts) {
-    if (cuts == CutSet::thesis) return {.dca_max = 0.5F, .cos_pa_min = 0.99F, .r_max = 100};
+    if (cuts == CutSet::thesis) return {.dca_max = 0.5F, .r_max = 100, .preset_cos_pa = 0.99F};
     if (cuts == CutSet::high_flux)
-      return {.d_min = 0.1F, .dca_max = 1, .cos_pa_min = 0.998F, .r_min = 0.9F, .r_max = 100};
+      return {.d_min = 0.1F, .dca_max = 1, .r_min = 0.9F, .r_max = 100, .preset_cos_pa = 0.998F};
     return {};
   }
 
@@ -129,6 +179,10 @@ struct V0Settings {
   [[nodiscard]] V0Settings for_tracks(bool are_of_tpc) const {
     V0Settings cuts = *this;
     const bool has_window = is_stated(k0s_window) || is_stated(lambda_window) || is_stated(photon_window);
+    // A cut that is stated means what it says.
+    fall_back(cuts.loosen_below, is_stated(cos_pa_min) ? 0 : 1.5F);
+    fall_back(cuts.cascade_miss_max, is_stated(miss_max) ? 0 : 3);
+    fall_back(cuts.cos_pa_min, preset_cos_pa);
     fall_back(cuts.d_min_sigmas, are_of_tpc ? 1.5F : 0);
     fall_back(cuts.dz_max, are_of_tpc ? 25 : 0);
     fall_back(cuts.miss_max, are_of_tpc ? 1 : 0);
@@ -155,17 +209,21 @@ struct V0Settings {
         SettingInfo{"dz_max", &T::dz_max, 0, 1000, "Largest impact parameter of a daughter in z, cm; 0 is off"}
             .optional(),
         SettingInfo{"dca_max", &T::dca_max, 0, 1000, "Largest distance between the daughters, cm"},
-        SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"},
+        SettingInfo{"cos_pa_min", &T::cos_pa_min, -1, 1, "Smallest cosine of the pointing angle"}.optional(),
+        SettingInfo{"preset_cos_pa", &T::preset_cos_pa, -1, 1,
+                    "Without cos_pa_min: AliRoot's cut, which loosens below 1.5 GeV/c"},
         SettingInfo{"loosen_below", &T::loosen_below, 0, 1000,
                     "Below this momentum p, in GeV/c, the pointing cut follows cos(atan(loosen_qt / p) + "
-                    "loosen_angle); 0 keeps it flat"},
+                    "loosen_angle); 0 keeps it flat"}
+            .optional(),
         SettingInfo{"loosen_qt", &T::loosen_qt, 0, 10, "See loosen_below, GeV/c"},
         SettingInfo{"loosen_angle", &T::loosen_angle, 0, 0.5F, "See loosen_below, rad"},
         SettingInfo{"miss_max", &T::miss_max, 0, 1000,
                     "Largest distance of the line of flight from the collision, cm; 0 is off"}
             .optional(),
         SettingInfo{"cascade_miss_max", &T::cascade_miss_max, 0, 1000,
-                    "The same for a V0 near the Lambda's mass, which beyond miss_max gets is_for_cascade"},
+                    "The same for a V0 near the Lambda's mass, which beyond miss_max gets is_for_cascade"}
+            .optional(),
         SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
         SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex and impact parameter of a daughter, cm"},
         SettingInfo{"overshoot_max", &T::overshoot_max, 0, 1000,
@@ -175,8 +233,7 @@ struct V0Settings {
         SettingInfo{"seed_gap_xy", &T::seed_gap_xy, 0, 1e9F, "dcafitter: largest gap between separate circles, cm"},
         SettingInfo{"seed_gap_z", &T::seed_gap_z, 0, 1e9F, "dcafitter: largest gap in z at a seed, cm"},
         SettingInfo{"seed_x_min", &T::seed_x_min, -1e9F, 1000, "dcafitter: smallest local x of a seed, cm"},
-        SettingInfo{"collinear", &T::collinear, false, true,
-                    "dcafitter: start where the daughters are parallel, for photon conversions"},
+        SettingInfo{"collinear", &T::collinear, false, true, "dcafitter: search only where the daughters are parallel"},
         SettingInfo{"k0s_window", &T::k0s_window, 0, 10,
                     "Largest distance from the K0S mass, GeV; if any window is above 0, a V0 must lie in one"}
             .optional(),
@@ -188,21 +245,32 @@ struct V0Settings {
                     "Try tracks that have no collision under every one, rather than leave them out"},
         SettingInfo{"best_collision_only", &T::best_collision_only, false, true,
                     "Of a pair's V0s under several collisions, keep the one that points best"},
+        SettingInfo{"refit", &T::refit, refit_names,
+                    "Fit what is found anew, through the material; auto does where the detector is known"},
         SettingInfo{"exhaustive", &T::exhaustive, false, true, "Fit even the pairs that their tangents rule out"}};
   }
 };
 
-/// Tries every negative track with every positive one of the same collision.
+/// Tries every negative track with every positive one of the same collision, or fits only the `candidates`. With the
+/// `particles` that the tracks' labels name, each V0 gets its true mother.
 class V0Finder : public Stage<V0Finder, V0Settings> {
 public:
   using Stage::Stage;
 
-  /// The field is each collision's `bz_tesla`.
-  FoundV0s operator()(const Tracks& tracks, const Collisions& collisions) { return run<FoundV0s>(tracks, collisions); }
+  /// The field is each collision's `bz_tesla`. The detector is that of the `conditions`; without them it is ALICE's in
+  /// Run 3 for tracks with times, and else unknown.
+  FoundV0s operator()(const Tracks& tracks, const Collisions& collisions,
+                      const std::optional<tpc::Conditions>& conditions = {},
+                      const std::optional<Ancestry>& particles = {},
+                      const std::optional<V0Candidates>& candidates = {}) {
+    return run<FoundV0s>(tracks, collisions, conditions, particles, candidates);
+  }
 
   /// Each track is tried with the collisions that its time allows, shifted in z for each.
-  FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions) {
-    return run<FoundV0s>(tracks, collisions, conditions);
+  FoundV0s operator()(const tpc::Tracks& tracks, const Collisions& collisions, const tpc::Conditions& conditions,
+                      const std::optional<Ancestry>& particles = {},
+                      const std::optional<V0Candidates>& candidates = {}) {
+    return run<FoundV0s>(tracks, collisions, conditions, particles, candidates);
   }
 
   static constexpr std::string_view name = "V0Finder";
@@ -210,10 +278,14 @@ public:
       "Tries every negative track with every positive one of the same collision.";
   static constexpr auto calls() {
     return std::tuple{
-        CallInfo<FoundV0s(Tracks, Collisions)>{
-            "Without `conditions`, each track names its `collision`, and each collision has its `bz_tesla`."},
-        CallInfo<FoundV0s(tpc::Tracks, Collisions, tpc::Conditions)>{
-            "With them, the tracks are the TPC tracker's, and each collision has its `time` or `event`."}};
+        CallInfo<FoundV0s(Tracks, Collisions, std::optional<tpc::Conditions>, std::optional<Ancestry>,
+                          std::optional<V0Candidates>)>{
+            "Each track names its `collision`, and each collision has its `bz_tesla`; `conditions` may give the "
+            "material. With the `particles` that the tracks' labels name, V0s get their true mothers. With "
+            "`v0_candidates`, only those are fitted."},
+        CallInfo<FoundV0s(tpc::Tracks, Collisions, tpc::Conditions, std::optional<Ancestry>,
+                          std::optional<V0Candidates>)>{
+            "The TPC tracker's tracks need their `conditions`, and each collision its `time` or `event`."}};
   }
 };
 

@@ -244,6 +244,17 @@ template <class Struct> void scatter_record(View<Record<Struct>> to, Int index, 
   scatter(to, index, words, mask);
 }
 
+template <class Struct> Struct null_record() {
+  return from_words<Struct>([](int /*word*/) { return Int(0); });
+}
+
+/// For a struct that holds only `Float`.
+template <class Struct> Mask is_finite_record(const Struct& value) {
+  Float nothing = 0.0F;
+  unroll<n_words<Struct>>([&](auto i) { nothing = fma(float_of(word_of(value, i)), 0.0F, nothing); });
+  return nothing == 0.0F;
+}
+
 /// The same record in every lane.
 template <class Struct> Struct broadcast_record(const Record<Struct>& record) {
   return from_words<Struct>([&](int i) { return Int(record[i]); });

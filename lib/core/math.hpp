@@ -90,6 +90,15 @@ inline Float logarithm(Float x) {
   return fma(to_float(exponent), std::numbers::ln2_v<float>, t * polynomial(t * t, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7));
 }
 
+/// e to a power from -87 to 87, within 1e-5 of it.
+inline Float exponential(Float x) {
+  const Float octaves = clamp(x, -87.0F, 87.0F) * std::numbers::log2e_v<float>;
+  const Int whole = truncate(octaves + 128.5F) - 128;
+  const Float rest = (octaves - to_float(whole)) * std::numbers::ln2_v<float>;
+  return polynomial(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720) *
+         float_of((whole + 127) << 23);
+}
+
 /// sin(x) / x, given the sine.
 inline Float sinc(Float x, Float sin) { return select(abs(x) < 1e-4F, 1.0F, sin / x); }
 

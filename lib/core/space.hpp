@@ -69,6 +69,11 @@ public:
                  dot(third_, v) * scales_.z);
   }
 
+  /// Three vectors whose outer products add up to it.
+  [[nodiscard]] std::array<Vec3, 3> errors() const {
+    return {Vec3{sqrt(scales_.x), 0.0F, 0.0F}, second_ * sqrt(scales_.y), third_ * sqrt(scales_.z)};
+  }
+
   /// Null where it does not exist, or is not `wanted`.
   [[nodiscard]] Mat3 matrix(Mask wanted = true) const {
     const Mat3 m = Mat3::diagonal({scales_.x, 0.0F, 0.0F}).plus_outer(second_, scales_.y).plus_outer(third_, scales_.z);

@@ -26,9 +26,6 @@ struct AlignedTrack {
   }
 };
 
-/// The x of a helix in the frame along it.
-inline Float abscissa_of(const Helix& helix) { return dot(helix.direction, helix.position); }
-
 /// The variances of y and z that `AlignedTrack::stepped` gives, as polynomials in the step.
 struct Variances {
   std::array<Float, 5> y;

@@ -18,6 +18,11 @@ inline Float angle_per_sine(Float cosine) {
                     -0.049875286F, 0.026498814F);
 }
 
+/// How far a track passes to the left of a point in xy, and how far above it there.
+struct Impact {
+  Float xy, z;
+};
+
 /// A point on a helix, in global coordinates. Arcs are transverse path lengths. Every formula here
 /// survives a curvature of 0.
 struct Helix {
@@ -92,11 +97,16 @@ struct Helix {
     return select(abs(curvature) < 1e-10F, local.x, turn / curvature);
   }
 
-  /// The distance of the circle from a point in xy.
-  [[nodiscard]] Float distance_from(const Vec2& point) const {
+  /// How far the circle passes to the left of a point in xy.
+  [[nodiscard]] Float offset_from(const Vec2& point) const {
     const Vec2 local = in_frame(point - position, direction);
-    return abs(curvature * dot(local, local) - 2.0F * local.y) /
+    return (curvature * dot(local, local) - 2.0F * local.y) /
            (1.0F + length({1.0F - curvature * local.y, curvature * local.x}));
+  }
+  [[nodiscard]] Float distance_from(const Vec2& point) const { return abs(offset_from(point)); }
+
+  [[nodiscard]] Impact impact_on(const Vec3& point) const {
+    return {offset_from(point.xy()), fma(arc_towards(point.xy()), tgl, z) - point.z};
   }
 };
 

@@ -27,11 +27,16 @@ public:
             {gather(cov_, row)}};
   }
 
-  /// Whether it has a momentum too, which takes a field.
-  [[nodiscard]] Mask is_usable(Int row) const { return is_sound(row) && abs(gather(q_pt_, row)) > 1e-6F; }
+  [[nodiscard]] Float alpha(Int row) const { return gather(alpha_, row); }
 
-  [[nodiscard]] Mask is_sound(Int row) const {
-    const LocalTrack track = read(row, 0.0F);
+  /// Whether it has a momentum too, which takes a field. `track` is what was read of that row.
+  [[nodiscard]] Mask is_usable(Int row, const LocalTrack& track) const {
+    return is_sound(row, track) && abs(track.q_pt) > 1e-6F;
+  }
+  [[nodiscard]] Mask is_usable(Int row) const { return is_usable(row, read(row, 0.0F)); }
+
+  [[nodiscard]] Mask is_sound(Int row) const { return is_sound(row, read(row, 0.0F)); }
+  [[nodiscard]] Mask is_sound(Int row, const LocalTrack& track) const {
     // The limits are far beyond any detector, and keep products of these values finite.
     Mask is_in_range =
         abs(gather(alpha_, row)) < 1e4F && abs(track.snp) < 1.0F && track.cov(0, 0) > 0.0F && track.cov(1, 1) > 0.0F;

@@ -2,7 +2,8 @@
 
 // Transport through a magnetic field and matter.
 
-#include "track/trajectory.hpp"
+#include "track/cylinder.hpp"
+#include "track/matter.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::track {
 
@@ -14,50 +15,36 @@ inline Float arc_ahead(const Helix& helix, const Vec2& point) {
   return select(goes_round, arc + 2 * pi / abs(helix.curvature), arc);
 }
 
-/// A field along z, a gas, and thin cylinders round the axis. The particle is taken to be a pion.
+/// A field along z, a gas, and thin cylinders round the axis.
 struct Medium {
-  static constexpr float pion_mass = 0.1396F; ///< GeV
-  static constexpr float usual_pt = 0.6F;     ///< GeV/c; stands in where no field measures it.
+  static constexpr float usual_pt = 0.6F;        ///< GeV/c; stands in where no field measures it.
+  static constexpr float slowest_hadron = 0.08F; ///< GeV/c
 
-  float bending;          ///< `curvature_per_q_pt` of the field.
-  float field_trust;      ///< From 0 with no field to 1: how far a track's `q_pt` tells its momentum.
-  float radiation_length; ///< Of the gas, in cm.
-  float least_loss;       ///< In the gas, at minimum ionisation, in GeV/cm.
-  View<const std::array<float, 2>> cylinders; ///< The radius of each, and its thickness in radiation lengths.
+  float bending;                  ///< `curvature_per_q_pt` of the field.
+  float field_trust;              ///< From 0 with no field to 1: how far a track's `q_pt` tells its momentum.
+  float radiation_length;         ///< Of the gas, in cm.
+  float least_loss;               ///< In the gas, at minimum ionisation, in GeV/cm.
+  View<const Cylinder> cylinders; ///< From the inside out.
   int n_cylinders;
 
-  /// Adds the multiple scattering and the energy loss of an arc through the gas, both as noise. The angle is that of
-  /// Highland, Nucl. Instrum. Meth. 129 (1975) 497, without its logarithm, so that steps add up. 1 / beta^2 is capped
-  /// because the slowest tracks are mostly electrons.
-  template <Planes Kept = Planes::coupled> void add_noise(Trajectory& track, Float arc) const {
-    constexpr float highland_energy = 0.0136F, most_per_beta2 = 4; // GeV
-    constexpr float straggling_energy = 1.9e-4F;                   // GeV: the variance of the loss over its mean.
+  [[nodiscard]] Matter gas_per_cm() const { return {1 / radiation_length, least_loss}; }
+
+  /// Adds the scattering and the straggling of an arc through the gas. The slowest tracks are mostly electrons, so
+  /// 1 / beta^2 grows no further below some momentum.
+  template <Planes Kept = Planes::coupled> void add_noise(Trajectory& track, Float arc, Float mass = mass::pion) const {
     const Float secant2 = fma(track.tgl, track.tgl, 1.0F);
     const Float per_p2 = fma(square(track.q_pt), field_trust, (1 - field_trust) / (usual_pt * usual_pt)) / secant2;
-    const Float per_beta2 = min(fma(per_p2, pion_mass * pion_mass, 1.0F), most_per_beta2);
-    const Float weight = abs(arc) * sqrt(secant2) * per_p2 * per_beta2;
-    const Float angle2 = (highland_energy * highland_energy / radiation_length) * weight;
-    const Float straggling = (straggling_energy * least_loss) * weight * per_beta2 * square(track.q_pt);
-    const Float q_pt_by_angle = track.tgl * track.q_pt;
-
-    using P = Parameter;
-    Covariance& cov = track.cov;
-    cov(P::phi, P::phi) = fma(angle2, secant2, cov(P::phi, P::phi));
-    cov(P::tgl, P::tgl) = fma(angle2, square(secant2), cov(P::tgl, P::tgl));
-    if constexpr (Kept == Planes::coupled)
-      cov(P::q_pt, P::tgl) = fma(angle2, secant2 * q_pt_by_angle, cov(P::q_pt, P::tgl));
-    cov(P::q_pt, P::q_pt) = cov(P::q_pt, P::q_pt) + fma(angle2, square(q_pt_by_angle), straggling);
+    const Float per_beta2 = fma(min(per_p2, 1 / (slowest_hadron * slowest_hadron)), square(mass), 1.0F);
+    add_scattering<Kept>(track, gas_per_cm(), abs(arc) * sqrt(secant2), per_p2, per_beta2);
   }
 
-  /// Takes off the mean energy loss of an arc along the flight, or gives it back for one against it. It is the
-  /// 1 / beta^2 of Bethe's formula, but a very slow track is taken for an electron on its Fermi plateau.
-  void lose_energy(Trajectory& track, Float arc) const {
-    constexpr float slowest_pion = 0.07F, slowest = 0.005F, plateau = 1.5F; // GeV/c, GeV/c, times the minimum.
+  /// Takes off the mean energy loss of an arc along the flight, or gives it back for one against it.
+  void lose_energy(Trajectory& track, Float arc, Float mass) const {
+    constexpr float slowest = 0.005F; // GeV/c
     const Float secant = sqrt(fma(track.tgl, track.tgl, 1.0F));
-    const Float per_p = min(abs(track.q_pt) / secant, 1 / slowest);
-    const Float per_beta2 = fma(square(per_p), pion_mass * pion_mass, 1.0F);
-    const Float loss_per_beta = select(per_p > 1 / slowest_pion, plateau, per_beta2 * sqrt(per_beta2));
-    track.q_pt = track.q_pt * fma(least_loss * arc * secant, loss_per_beta * per_p, 1.0F);
+    const Float per_p = clamp(abs(track.q_pt) / secant, 1e-6F, 1 / slowest);
+    const Species species{select(per_p > 1 / slowest_hadron, mass::electron, mass)};
+    track.q_pt = track.q_pt * Slowing(per_p, species, least_loss * arc * secant).factor();
   }
 
   /// Advances over a long arc with no hits. The cylinders on its way act as two scatterers, one before and one after
@@ -69,8 +56,8 @@ struct Medium {
     const Float nearest2 = square(helix.distance_from({0.0F, 0.0F})), to_axis = arc_ahead(helix, {0.0F, 0.0F});
     Float thickness = 0.0F, moment = 0.0F;
     for (int i = 0; i < n_cylinders; ++i) {
-      const Float half_chord2 = cylinders[i][0] * cylinders[i][0] - nearest2;
-      const Float crossed = select(half_chord2 > 0.0F, Float(cylinders[i][1]), 0.0F);
+      const Float half_chord2 = cylinders[i].radius * cylinders[i].radius - nearest2;
+      const Float crossed = select(half_chord2 > 0.0F, Float(cylinders[i].thickness), 0.0F);
       thickness = thickness + crossed;
       moment = fma(crossed, half_chord2, moment);
     }

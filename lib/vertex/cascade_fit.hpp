@@ -2,27 +2,13 @@
 
 // AliCascadeVertexer's way from a V0 and a bachelor to a cascade, as a method for `TryPairs`.
 
+#include "vertex/cascade_cuts.hpp"
 #include "vertex/closest_approach.hpp"
 #include "vertex/daughters.hpp"
-#include "vertex/kinematics.hpp"
 #include "vertex/tangents.hpp"
 #include "vertex/weights.hpp"
 
-#include <driftlane/cascade.hpp>
-
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
-
-/// The caller's V0s, for kernels.
-struct V0Reader {
-  int size;
-  View<const std::uint32_t> collision, neg, pos;
-  Vec3Input vertex, neg_momentum, pos_momentum;
-  View<const PointCovariance> covariances;
-  bool has_covariances;
-
-  [[nodiscard]] Vec3 momentum(Int row) const { return neg_momentum[row] + pos_momentum[row]; }
-  [[nodiscard]] Mat3 cov(Int row) const { return has_covariances ? gather_matrix(covariances, row) : Mat3::null(); }
-};
 
 struct CascadeFit {
   /// A V0's flight, through its vertex.
@@ -82,7 +68,6 @@ struct CascadeFit {
   };
 
   CascadeSettings cuts;
-  V0Reader v0s;
   Daughters::Views bachelors;
   Outlines<Line>::Views firsts;
   Outlines<Bachelor>::Views seconds;
@@ -128,30 +113,19 @@ struct CascadeFit {
 
     team.for_lanes(scratch.met.size(team), [&](Lanes at) {
       const Found met = scratch.met.load(at);
-      const Decay its = decay(met);
-      const Float radius = length(its.vertex.xy());
-      Mask passes = radius >= cuts.r_min && radius <= cuts.r_max && dot(its.vertex, its.v0_momentum) >= 0.0F &&
-                    radius <= length(firsts[met.pair.first].helix.position) && its.pointing() >= cuts.cos_pa_min &&
-                    passes_within(its.v0_momentum + its.bachelor_momentum, its.flight, cuts.miss_max);
-      if (cuts.xi_window + cuts.omega_window > 0) {
-        passes = passes && (is_within(its.masses().xi(), mass::xi, cuts.xi_window) ||
-                            is_within(its.masses().omega(), mass::omega, cuts.omega_window));
-      }
-      scratch.found.append(met, at.active() && passes);
+      const CascadeDecay its = meeting(met).decay;
+      scratch.found.append(met, at.active() &&
+                                    its.passes(cuts, neutrals[met.pair.first].collision, [&] { return its.masses(); }));
     });
   }
 
-  struct Decay {
-    Vec3 vertex;
+  struct Meeting {
+    CascadeDecay decay;
     Mat3 cov;
-    Vec3 flight, v0_momentum, bachelor_momentum;
-
-    [[nodiscard]] Float pointing() const { return pointing_of(v0_momentum + bachelor_momentum, flight); }
-    [[nodiscard]] TwoBody masses() const { return {v0_momentum, bachelor_momentum}; }
   };
 
   /// The vertex is a mean of the bachelor's point and the nearest one on the V0's line, which has its vertex's weight.
-  [[nodiscard]] Decay decay(const Found& found) const {
+  [[nodiscard]] Meeting meeting(const Found& found) const {
     const Line line = firsts[found.pair.first];
     const Neutral v0 = neutrals[found.pair.first];
     const LocalTrack track = bachelors[found.pair.second].stepped(found.step).capped();
@@ -160,7 +134,7 @@ struct CascadeFit {
     const Inverse cov(v0.weight + bachelor.weight());
     const Mask is_weighted = Mask(!is_legacy()) && v0.has_weight != 0 && bachelor.is_positive() && cov.exists();
     const Vec3 vertex = on_line + select_record(is_weighted, cov * bachelor.pull(gap), gap * 0.5F);
-    return {vertex, cov.matrix(is_weighted), vertex - v0.collision, v0.momentum, track.momentum()};
+    return {{vertex, line.helix.point(), v0.momentum, track.momentum()}, cov.matrix(is_weighted)};
   }
 };
 

@@ -3,7 +3,7 @@
 // Vectors and matrices as the columns of a table.
 
 #include "core/executor.hpp"
-#include "core/space.hpp"
+#include "track/helix.hpp"
 
 #include <driftlane/tracks.hpp>
 
@@ -25,6 +25,15 @@ struct Vec3Output {
     at.store(x, v.x);
     at.store(y, v.y);
     at.store(z, v.z);
+  }
+};
+
+struct ImpactOutput {
+  View<float> xy, z;
+
+  void store(Lanes at, const track::Impact& impact) const {
+    at.store(xy, impact.xy);
+    at.store(z, impact.z);
   }
 };
 

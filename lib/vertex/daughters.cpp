@@ -1,31 +1,9 @@
 #include "vertex/daughters.hpp"
 
-#include "vertex/fields.hpp"
 #include "vertex/passage.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
-
-/// Throws unless the vertices, and the one other column that is needed, are finite.
-Vec3Input read_collisions(Executor& executor, const Collisions& collisions, View<const float> needed,
-                          const std::string& name) {
-  const Vec3Input vertices(executor, collisions.x, collisions.y, collisions.z);
-  const auto row = find_first(executor, static_cast<int>(collisions.size()), [=](Lanes at) {
-    return !(is_finite(at.load(vertices.x)) && is_finite(at.load(vertices.y)) && is_finite(at.load(vertices.z)) &&
-             is_finite(at.load(needed)));
-  });
-  if (row)
-    throw InputError("collisions row " + std::to_string(*row) + (name == "z" ? ": x, y and " : ": x, y, z and ") +
-                     name + " must be finite");
-  return vertices;
-}
-
-template <class T>
-void require_column(const Collisions& collisions, const Column<T>& column, std::string_view name,
-                    std::string_view use) {
-  if (column.size() != collisions.size())
-    throw InputError("collisions/" + std::string(name) + " is missing; " + std::string(use) + " need it");
-}
 
 /// A track under a collision.
 struct Candidate {
@@ -37,112 +15,121 @@ struct CollisionRange {
   Int begin, size;
 };
 
-/// Tracks whose errors hold where they are stored, and that do not tell where they were first seen.
-struct AsStored {
-  /// Of the impact parameters, at this arc from the track's place.
-  static Across weight(Int /*row*/, AlignedTrack track, Float arc) {
-    track.path.advance(arc, track.bending);
+/// The inverse variances of a track's impact parameters.
+struct ImpactWeights {
+  bool have_passages = false; ///< Those of the tracker's tracks include the scattering on their way out.
+  View<const Record<Passage>> passages;
+
+  /// They are 0 for a track that is too vague to tell from a primary.
+  [[nodiscard]] Across of(Int row, AlignedTrack track, const Vec3& vertex) const {
+    if (have_passages) return gather_record<Passage>(passages, row).weight;
+    track.path.advance(track.helix().arc_towards(vertex.xy()), track.bending);
     return {1.0F / track.path.cov(0, 0), 1.0F / track.path.cov(1, 1)};
   }
-  static Float first_radius(const AlignedTrack& /*track*/) { return 1e30F; }
 };
 
-/// Tracks at their first cluster, which have scattered on their way there.
-struct FromTpc {
-  View<const Record<Passage>> passages;
-  float first_row;
+/// For each track, its part of `listed`. The size is negative if it is unusable.
+struct Ranges {
+  Buffer<int> listed, begin, size;
 
-  FromTpc(const Buffer<Record<Passage>>& passages, const tpc::Conditions& conditions)
-      : passages(passages.view()),
-        first_row(conditions.detector ? conditions.detector->rows.radius[0] : tpc::pad_rows[0].x) {}
+  Ranges(Executor& executor, const TrackSource& source, Buffer<int> collisions)
+      : listed(std::move(collisions)), begin(executor.allocate<int>(source.n_tracks)),
+        size(executor.allocate<int>(source.n_tracks + 1)) {}
 
-  /// It is 0 for a track that is too vague to tell from a primary.
-  [[nodiscard]] Across weight(Int row, const AlignedTrack& /*track*/, Float /*arc*/) const {
-    return gather_record<Passage>(passages, row).weight;
-  }
-  [[nodiscard]] Float first_radius(const AlignedTrack& track) const {
-    return max(length(track.path.position), first_row);
+  template <class RangeOf> void fill(Executor& executor, const TrackSource& source, const RangeOf& range_of) const {
+    executor.for_lanes(
+        source.n_tracks,
+        [range_of, reader = source.reader, begins = begin.view(), sizes = size.view()](Lanes at) {
+          const CollisionRange range = range_of(at);
+          at.store(begins, range.begin);
+          at.store(sizes, select(reader.is_usable(at.safe_index()), range.size, -1));
+        },
+        Work::medium);
   }
 };
 
-/// Keeps the candidates whose impact parameter passes, and groups them. `range_of(Lanes)` gives each track's part
-/// of `listed`, with a negative size if it is unusable, and `read(Candidate)` gives the track.
-template <class Ranges, class Reader, class Kind>
-Daughters group(Executor& executor, int n_tracks, const Ranges& range_of, const Buffer<int>& listed, const Reader& read,
-                const Kind& kind, const Vec3Input& vertices, const DaughterCuts& cuts) {
-  const auto first_listed = executor.allocate<int>(n_tracks), first_candidate = executor.allocate<int>(n_tracks + 1);
-  executor.for_lanes(
-      n_tracks,
-      [=, begins = first_listed.view(), counts = first_candidate.view()](Lanes at) {
-        const CollisionRange range = range_of(at);
-        at.store(begins, select(range.size < 0, -1, range.begin));
-        at.store(counts, max(range.size, 0));
-      },
-      Work::medium);
-  auto skipped =
-      compact<true>(executor, n_tracks, [begins = first_listed.view()](Lanes at) { return at.load(begins) < 0; });
-  const int n = scan(executor, first_candidate.view(), n_tracks);
-  const int n_groups = checked_count(std::size_t{2} * listed.size(), "collisions");
-
-  const auto candidates = executor.allocate<Record<Candidate>>(n);
+/// Gives each of the `candidates` its track and collision, and its group; or `n_groups` if it fails a cut.
+Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const Ranges& ranges,
+                          const ImpactWeights& weights, DaughterCuts cuts, int n_groups,
+                          const Buffer<Record<Candidate>>& candidates) {
+  const bool has_tpc_only = source.is_of_tracker || source.times == TrackSource::Times::nanoseconds;
+  if (!has_tpc_only) cuts.of_tpc_only = cuts.of_others;
+  const bool cuts_on_errors = cuts.of_tpc_only.d_min_sigmas + cuts.of_others.d_min_sigmas > 0;
+  const bool cuts_in_z = cuts_on_errors || cuts.of_tpc_only.dz_max + cuts.of_others.dz_max > 0;
+  const int n = candidates.size();
   auto groups = executor.allocate<int>(n);
-  const auto primaries = executor.filled(cuts.d_min_sigmas > 0 ? n_tracks : 0, 0);
+  const auto primaries = executor.filled(cuts_on_errors ? source.n_tracks : 0, 0);
   executor.for_lanes(
       n,
-      [=, begins = first_listed.view(), offsets = first_candidate.view(), listed = listed.view(),
+      [=, begins = ranges.begin.view(), offsets = ranges.size.view(), listed = ranges.listed.view(),
        candidates = candidates.view(), groups = groups.view(), is_primary = primaries.view()](Lanes at) {
         // Mostly each track is one candidate, and there is nothing to search for.
-        const Int number = at.safe_index(), guess = min(number, n_tracks - 1);
+        const Int number = at.safe_index(), guess = min(number, source.n_tracks - 1);
         const auto [from, to] = gather_row<2>(offsets, guess);
-        const Int row = any(number < from || number >= to) ? owner_of(offsets, n_tracks, number) : guess;
+        const Int row = any(number < from || number >= to) ? owner_of(offsets, source.n_tracks, number) : guess;
         const Candidate own{row, gather(listed, gather(begins, row) + number - gather(offsets, row))};
-        const AlignedTrack track = read(own);
-        const Vec3 vertex = vertices[own.collision];
+        const AlignedTrack track = source.under(row, own.collision);
+        const Vec3 vertex = source.collisions[own.collision];
         const Float impact = track.helix().distance_from(vertex.xy());
         const Mask is_positive = track.path.q_pt > 0.0F;
         Mask is_kept = impact >= select(is_positive, Float(cuts.d_min_pos), cuts.d_min_neg) && impact <= cuts.d_max;
-        if (cuts.d_min_sigmas + cuts.dz_max > 0) {
-          const Float arc = track.helix().arc_towards(vertex.xy());
-          const Float dz = fma(arc, track.path.tgl, track.path.z) - vertex.z;
-          const Across weight = kind.weight(own.row, track, arc);
+        if (cuts_in_z) {
+          const auto its = [&, is_tpc_only = source.is_tpc_only(row)](float PrimaryCuts::* cut) {
+            return select(is_tpc_only, Float(cuts.of_tpc_only.*cut), cuts.of_others.*cut);
+          };
+          const Float dz = track.helix().impact_on(vertex).z, dz_max = its(&PrimaryCuts::dz_max);
+          const Across weight = weights.of(row, track, vertex);
           const Float chi2 = fma(square(impact), weight.y, square(dz) * weight.z);
-          scatter(is_primary, own.row, 1, at.active() && chi2 >= 0.0F && chi2 < cuts.d_min_sigmas * cuts.d_min_sigmas);
-          is_kept = is_kept && (Mask(cuts.dz_max == 0) || abs(dz) <= cuts.dz_max);
+          scatter(is_primary, row, 1, at.active() && chi2 >= 0.0F && chi2 < square(its(&PrimaryCuts::d_min_sigmas)));
+          is_kept = is_kept && (dz_max == 0.0F || abs(dz) <= dz_max);
         }
         scatter_record(candidates, at.index(), own, at.active());
         at.store(groups, select(is_kept, own.collision * 2 + ones_where(is_positive), n_groups));
       },
       Work::medium);
   // A primary of one collision would seem a secondary under its neighbours.
-  executor.for_lanes(cuts.d_min_sigmas > 0 ? n : 0, [=, candidates = candidates.view(), groups = groups.view(),
-                                                     is_primary = primaries.view()](Lanes at) {
+  executor.for_lanes(cuts_on_errors ? n : 0, [=, candidates = candidates.view(), groups = groups.view(),
+                                              is_primary = primaries.view()](Lanes at) {
     const Int row = gather_record<Candidate>(candidates, at.safe_index()).row;
     at.store(groups, select(gather(is_primary, row) != 0, n_groups, at.load(groups)));
   });
-  auto order = count_to(executor, n);
-  sort_by_key(executor, groups, order, bits_below(n_groups + 1));
-  auto group_begin = offsets_of(executor, groups, n_groups);
-  const int n_kept = executor.read(group_begin.view() + n_groups);
-  groups.shrink_to(n_kept);
+  return groups;
+}
 
-  auto tracks = executor.allocate<Record<AlignedTrack>>(n_kept);
-  auto rows = executor.allocate<int>(n_kept);
-  auto radii = executor.allocate<float>(n_kept);
+/// Keeps the candidates whose impact parameter passes, and groups them.
+Daughters group(Executor& executor, const TrackSource& source, const Ranges& ranges, const ImpactWeights& weights,
+                const DaughterCuts& cuts) {
+  const auto sizes = ranges.size.view();
+  Daughters daughters{.collisions = source.collisions};
+  daughters.skipped_rows = compact<true>(executor, source.n_tracks, [sizes](Lanes at) { return at.load(sizes) < 0; });
+  executor.for_lanes(source.n_tracks, [sizes](Lanes at) { at.store(sizes, max(at.load(sizes), 0)); });
+  const auto candidates = executor.allocate<Record<Candidate>>(scan(executor, sizes, source.n_tracks));
+  const int n_groups = checked_count(std::size_t{2} * source.n_collisions, "collisions");
+  daughters.group = assign_groups(executor, source, ranges, weights, cuts, n_groups, candidates);
+  auto order = count_to(executor, candidates.size());
+  sort_by_key(executor, daughters.group, order, bits_below(n_groups + 1));
+  daughters.group_begin = offsets_of(executor, daughters.group, n_groups);
+  const int n = executor.read(daughters.group_begin.view() + n_groups);
+  daughters.group.shrink_to(n);
+
+  const auto make = [&]<class T>(Buffer<T>& buffer) { return (buffer = executor.allocate<T>(n)).view(); };
   executor.for_lanes(
-      n_kept,
-      [=, candidates = candidates.view(), order = order.view(), tracks = tracks.view(), rows = rows.view(),
-       radii = radii.view()](Lanes at) {
+      n,
+      [source, moves = cuts.move_to_collision, candidates = candidates.view(), order = order.view(),
+       tracks = make(daughters.tracks), rows = make(daughters.row), radii = make(daughters.first_radius),
+       abscissas = make(daughters.abscissa), impacts = make(daughters.impact)](Lanes at) {
         const auto own = gather_record<Candidate>(candidates, at.load(order));
-        AlignedTrack track = read(own);
-        at.store(radii, kind.first_radius(track));
-        if (cuts.move_to_collision)
-          track.path.advance(track.helix().arc_towards(vertices[own.collision].xy()), track.bending);
+        const Vec3 vertex = source.collisions[own.collision];
+        AlignedTrack track = source.under(own.row, own.collision);
+        at.store(radii, source.first_radius(track));
+        scatter_record(impacts, at.index(), track.helix().impact_on(vertex), at.active());
+        if (moves) track.path.advance(track.helix().arc_towards(vertex.xy()), track.bending);
         scatter_record(tracks, at.index(), track.capped(), at.active());
+        at.store(abscissas, dot(track.path.direction, track.path.position - origin_for(vertex)));
         at.store(rows, own.row);
       },
       Work::medium);
-  return {vertices,          std::move(tracks),      std::move(rows),   std::move(radii),
-          std::move(groups), std::move(group_begin), std::move(skipped)};
+  return daughters;
 }
 
 /// An int that sorts as the float does.
@@ -194,101 +181,94 @@ struct Timing {
 };
 
 /// A track of a triggered event is tried with each collision of that event.
-Daughters select_by_event(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions, float bending,
-                          const FromTpc& kind, const DaughterCuts& cuts) {
-  const int n_collisions = static_cast<int>(collisions.size());
-  const Vec3Input vertices = read_collisions(executor, collisions, executor.input(collisions.z), "z");
+Ranges ranges_by_event(Executor& executor, const TrackSource& source, const tpc::Tracks& tracks,
+                       const Collisions& collisions) {
   const auto events = executor.input(collisions.event);
-  const RowsByNumber by_event = group_by_number(executor, events, n_collisions);
+  RowsByNumber by_event = group_by_number(executor, events, source.n_collisions);
   constexpr int sign = std::numeric_limits<int>::min(); // Flipped, so that unsigned numbers sort as ints.
   const auto keys = executor.allocate<int>(by_event.size());
   executor.for_lanes(
       keys.size(), [events, begin = by_event.begin.view(), rows = by_event.rows.view(), keys = keys.view()](Lanes at) {
         at.store(keys, gather(events, gather(rows, at.load(begin))) ^ sign);
       });
-  const TrackReader reader(executor, tracks);
-  const auto range_of = [=, own = executor.input(tracks.event), keys = keys.view(), n = keys.size(),
-                         begin = by_event.begin.view()](Lanes at) {
-    const Int key = at.load(own) ^ sign, place = lower_bound(keys, n, key);
-    const Mask has_any = place < n && gather(keys, place, place < n) == key;
-    const Int first = gather(begin, place);
-    return CollisionRange{
-        first, select(reader.is_usable(at.safe_index()), gather(begin, place + ones_where(has_any)) - first, -1)};
-  };
-  const auto read = [=](const Candidate& candidate) {
-    return AlignedTrack{reader.read(candidate.row, bending).trajectory(), bending};
-  };
-  return group(executor, static_cast<int>(tracks.size()), range_of, by_event.rows, read, kind, vertices, cuts);
+  Ranges ranges(executor, source, std::move(by_event.rows));
+  ranges.fill(executor, source,
+              [own = executor.input(tracks.event), keys = keys.view(), n = keys.size(),
+               begin = by_event.begin.view()](Lanes at) {
+                const Int key = at.load(own) ^ sign, place = lower_bound(keys, n, key);
+                const Mask has_any = place < n && gather(keys, place, place < n) == key;
+                const Int first = gather(begin, place);
+                return CollisionRange{first, gather(begin, place + ones_where(has_any)) - first};
+              });
+  return ranges;
+}
+
+Ranges ranges_by_time(Executor& executor, const TrackSource& source, const tpc::Tracks& tracks,
+                      const tpc::Conditions& conditions) {
+  TimeOrder by_time = order_by_time(executor, source.bins.of_collision, source.n_collisions);
+  const Timing timing{executor.input(tracks.z),
+                      source.bins.time0,
+                      executor.input(tracks.time_min),
+                      executor.input(tracks.time_max),
+                      source.bins.side,
+                      !tracks.time_min.empty() && !tracks.time_max.empty(),
+                      conditions.drift_cm_per_bin,
+                      conditions.drift_length_cm()};
+  Ranges ranges(executor, source, std::move(by_time.collision));
+  ranges.fill(executor, source, [timing, keys = by_time.key.view(), n = source.n_collisions](Lanes at) {
+    const auto range = timing.allowed(at);
+    const Int first = lower_bound(keys, n, time_key(range.from));
+    return CollisionRange{first,
+                          select(timing.is_usable(at), lower_bound(keys, n, time_key(range.to) + 1) - first, -1)};
+  });
+  return ranges;
+}
+
+/// Adds the neighbours of each track's own collision, as far as its times allow.
+void widen_by_times(Executor& executor, const TrackSource& source, const Tracks& tracks, const Collisions& collisions,
+                    const Ranges& ranges) {
+  executor.for_each(source.n_tracks, [own = source.nanoseconds.own_collision, drift = source.nanoseconds.drift,
+                                      n = source.n_collisions, earliest = executor.input(tracks.earliest_ns),
+                                      latest = executor.input(tracks.latest_ns),
+                                      times = executor.input(collisions.time_ns), begins = ranges.begin.view(),
+                                      sizes = ranges.size.view()](int row) {
+    constexpr float longest = 1e8F; // ns; far above a drift, and within what `TrackSource` can shift by.
+    if (!(abs(earliest[row]) <= longest && abs(latest[row]) <= longest && abs(drift[row]) <= 1)) sizes[row] = -1;
+    if (sizes[row] < 0 || own[row] < 0) return;
+    // A time that goes back, as between two runs, gives a huge difference.
+    const auto limit = [](float ns) { return static_cast<std::uint64_t>(truncate(max(ns, 0.0F))); };
+    int begin = own[row], end = begin + 1;
+    while (begin > 0 && times[own[row]] - times[begin - 1] < limit(-earliest[row])) --begin;
+    while (end < n && times[end] - times[own[row]] < limit(latest[row])) ++end;
+    begins[row] = begin;
+    sizes[row] = end - begin;
+  });
 }
 
 } // namespace
 
-Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
-                           const DaughterCuts& cuts) {
-  const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
-  require_column(collisions, collisions.bz_tesla, "bz_tesla", "tracks that belong to a collision");
-  const Vec3Input vertices = read_collisions(executor, collisions, executor.input(collisions.bz_tesla), "bz_tesla");
-  const auto field = read_fields(executor, collisions.bz_tesla, Collisions::name);
-  const auto collision_of = executor.input(tracks.collision);
-  const auto stray = find_first(executor, n_tracks, [=](Lanes at) {
-    return at.load(collision_of) < Tracks::no_collision || at.load(collision_of) >= n_collisions;
+Daughters select_daughters(Executor& executor, const TrackSource& source, const Tracks& tracks,
+                           const Collisions& collisions, const DaughterCuts& cuts) {
+  const auto own = source.nanoseconds.own_collision;
+  const Ranges ranges(executor, source, count_to(executor, source.n_collisions));
+  ranges.fill(executor, source, [own, n_if_unassigned = cuts.try_unassigned ? source.n_collisions : 0](Lanes at) {
+    return CollisionRange{max(at.load(own), 0), select(at.load(own) < 0, Int(n_if_unassigned), 1)};
   });
-  if (stray) {
-    throw InputError("tracks row " + std::to_string(*stray) + " names collision " +
-                     std::to_string(tracks.collision[*stray]) + ", but there are only " + std::to_string(n_collisions));
-  }
-
-  const TrackReader reader(executor, tracks);
-  const auto range_of = [=, n_if_unassigned = cuts.try_unassigned ? n_collisions : 0](Lanes at) {
-    const Int own = at.load(collision_of);
-    return CollisionRange{max(own, 0),
-                          select(reader.is_usable(at.safe_index()), select(own < 0, Int(n_if_unassigned), 1), -1)};
-  };
-  const auto read = [=](const Candidate& candidate) {
-    const LocalTrack track = reader.read(candidate.row, curvature_per_q_pt(gather(field, candidate.collision)));
-    return AlignedTrack{track.trajectory(), track.bending};
-  };
-  Daughters daughters =
-      group(executor, n_tracks, range_of, count_to(executor, n_collisions), read, AsStored{}, vertices, cuts);
+  if (source.times == TrackSource::Times::nanoseconds) widen_by_times(executor, source, tracks, collisions, ranges);
+  Daughters daughters = group(executor, source, ranges, {}, cuts);
   if (!cuts.try_unassigned)
     daughters.n_unassigned =
-        compact<true>(executor, n_tracks, [=](Lanes at) { return at.load(collision_of) < 0; }).size();
+        compact<true>(executor, source.n_tracks, [own](Lanes at) { return at.load(own) < 0; }).size();
   return daughters;
 }
 
-Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions, const DaughterCuts& cuts) {
-  check_made_with(tracks, conditions);
-  const float bending = curvature_per_q_pt(field_of(conditions));
+Daughters select_daughters(Executor& executor, const TrackSource& source, const tpc::Tracks& tracks,
+                           const Collisions& collisions, const tpc::Conditions& conditions, const DaughterCuts& cuts) {
   const auto passages = pass_beam(executor, tracks, conditions);
-  const FromTpc kind(passages, conditions);
-  if (!tracks.event.empty() || (tracks.size() == 0 && !collisions.event.empty())) {
-    require_column(collisions, collisions.event, "event", "tracks of triggered events");
-    return select_by_event(executor, tracks, collisions, bending, kind, cuts);
-  }
-  require_column(collisions, collisions.time, "time", "TPC tracks");
-  const int n_tracks = static_cast<int>(tracks.size()), n_collisions = static_cast<int>(collisions.size());
-  const auto times = executor.input(collisions.time);
-  const Vec3Input vertices = read_collisions(executor, collisions, times, "time");
-  const TimeOrder by_time = order_by_time(executor, times, n_collisions);
-  const TrackReader reader(executor, tracks);
-  const Timing timing{executor.input(tracks.z),        executor.input(tracks.time0),
-                      executor.input(tracks.time_min), executor.input(tracks.time_max),
-                      executor.input(tracks.side),     !tracks.time_min.empty() && !tracks.time_max.empty(),
-                      conditions.drift_cm_per_bin,     conditions.drift_length_cm()};
-  const auto range_of = [=, keys = by_time.key.view()](Lanes at) {
-    const auto range = timing.allowed(at);
-    const Int first = lower_bound(keys, n_collisions, time_key(range.from));
-    return CollisionRange{first, select(reader.is_usable(at.safe_index()) && timing.is_usable(at),
-                                        lower_bound(keys, n_collisions, time_key(range.to) + 1) - first, -1)};
-  };
-  const auto read = [=](const Candidate& candidate) {
-    Trajectory track = reader.read(candidate.row, bending).trajectory();
-    const Float delay = gather(times, candidate.collision) - gather(timing.time0, candidate.row);
-    track.z = track.z + to_float(gather(timing.side, candidate.row)) * delay * timing.drift;
-    return AlignedTrack{track, bending};
-  };
-  return group(executor, n_tracks, range_of, by_time.collision, read, kind, vertices, cuts);
+  const Ranges ranges = source.times == TrackSource::Times::bins
+                            ? ranges_by_time(executor, source, tracks, conditions)
+                            : ranges_by_event(executor, source, tracks, collisions);
+  return group(executor, source, ranges, {true, passages.view()}, cuts);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

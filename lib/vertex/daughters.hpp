@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/primitives.hpp"
-#include "track/aligned_track.hpp"
-#include "vertex/columns.hpp"
+#include "vertex/track_source.hpp"
 
 #include <driftlane/v0.hpp>
 
@@ -10,10 +9,23 @@ namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 using namespace track;
 
+/// Cuts that tell what lies behind a collision count from the z axis, as in AliRoot and O2. Only a collision that is
+/// too far from there to be in a collider's beam, as in a fixed target, takes its place.
+inline Vec2 origin_for(const Vec3& collision) {
+  constexpr float widest_beam = 1; // cm
+  return select_record(length(collision.xy()) > widest_beam, collision.xy(), Vec2{0.0F, 0.0F});
+}
+
+/// As in `V0Settings`; 0 is none.
+struct PrimaryCuts {
+  float d_min_sigmas, dz_max;
+
+  template <class Settings> static PrimaryCuts of(const Settings& all) { return {all.d_min_sigmas, all.dz_max}; }
+};
+
 struct DaughterCuts {
   float d_min_neg, d_min_pos, d_max; ///< On the impact parameter in xy, cm.
-  float d_min_sigmas;
-  float dz_max; ///< On that in z; 0 is none.
+  PrimaryCuts of_tpc_only, of_others;
   bool try_unassigned;
   bool move_to_collision; ///< AliRoot's cuts and starting points take tracks to be at their closest approach to it.
 };
@@ -25,8 +37,10 @@ struct Daughters {
   Buffer<Record<AlignedTrack>> tracks;
   Buffer<int> row;
   Buffer<float> first_radius; ///< Where it is known to have been, in cm; huge if that is unknown.
-  Buffer<int> group;          ///< 2 * collision, plus 1 for a positive track.
-  Buffer<int> group_begin;    ///< For each group, and then the end.
+  Buffer<float> abscissa;     ///< Along its flight, from the `origin_for` its collision.
+  Buffer<Record<Impact>> impact;
+  Buffer<int> group;       ///< 2 * collision, plus 1 for a positive track.
+  Buffer<int> group_begin; ///< For each group, and then the end.
   Buffer<int> skipped_rows;
   int n_unassigned = 0; ///< Of those left out.
 
@@ -34,11 +48,14 @@ struct Daughters {
     Vec3Input collisions;
     View<const Record<AlignedTrack>> tracks;
     View<const int> rows, groups, group_begin;
-    View<const float> first_radii;
+    View<const float> first_radii, abscissas;
+    View<const Record<Impact>> impacts;
 
     [[nodiscard]] AlignedTrack operator[](Int daughter) const { return gather_record<AlignedTrack>(tracks, daughter); }
     [[nodiscard]] Int row(Int daughter) const { return gather(rows, daughter); }
     [[nodiscard]] Float first_radius(Int daughter) const { return gather(first_radii, daughter); }
+    [[nodiscard]] Float abscissa(Int daughter) const { return gather(abscissas, daughter); }
+    [[nodiscard]] Impact impact(Int daughter) const { return gather_record<Impact>(impacts, daughter); }
     [[nodiscard]] Int collision(Int daughter) const { return gather(groups, daughter) >> 1; }
     [[nodiscard]] Int charge(Int daughter) const { return (gather(groups, daughter) & 1) * 2 - 1; }
     [[nodiscard]] std::array<Int, 2> members_of(Int group) const { return gather_row<2>(group_begin, group); }
@@ -52,15 +69,17 @@ struct Daughters {
 
   [[nodiscard]] int size() const { return row.size(); }
   [[nodiscard]] Views views() const {
-    return {collisions, tracks.view(), row.view(), group.view(), group_begin.view(), first_radius.view()};
+    return {collisions,         tracks.view(),       row.view(),      group.view(),
+            group_begin.view(), first_radius.view(), abscissa.view(), impact.view()};
   }
 };
 
-Daughters select_daughters(Executor& executor, const Tracks& tracks, const Collisions& collisions,
-                           const DaughterCuts& cuts);
+/// A track is a daughter under its own collision, and the others that its times allow.
+Daughters select_daughters(Executor& executor, const TrackSource& source, const Tracks& tracks,
+                           const Collisions& collisions, const DaughterCuts& cuts);
 
 /// A track is a daughter under each collision that its time allows, or of its event.
-Daughters select_daughters(Executor& executor, const tpc::Tracks& tracks, const Collisions& collisions,
-                           const tpc::Conditions& conditions, const DaughterCuts& cuts);
+Daughters select_daughters(Executor& executor, const TrackSource& source, const tpc::Tracks& tracks,
+                           const Collisions& collisions, const tpc::Conditions& conditions, const DaughterCuts& cuts);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

@@ -2,35 +2,25 @@
 
 // Masses and angles of a decay. Momenta and masses are in GeV.
 
-#include "core/space.hpp"
+#include "track/helix.hpp"
+
+#include <driftlane/masses.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
-
-namespace mass {
-
-inline constexpr float electron = 0.000510999F;
-inline constexpr float pion = 0.13957039F;
-inline constexpr float kaon = 0.493677F;
-inline constexpr float k0s = 0.497611F;
-inline constexpr float proton = 0.93827209F;
-inline constexpr float lambda = 1.11568F; ///< As AliCascadeVertexer has it.
-inline constexpr float xi = 1.32171F;
-inline constexpr float omega = 1.67245F;
-
-} // namespace mass
 
 /// The momenta of two daughters.
 class TwoBody {
 public:
   TwoBody(const Vec3& a, const Vec3& b) : aa_(norm2(a)), bb_(norm2(b)), ab_(dot(a, b)), across_(norm2(cross(a, b))) {}
 
+  /// Of their four-momenta, in a form that keeps its digits for fast daughters that fly together.
+  [[nodiscard]] Float product(Float of_a, Float of_b) const {
+    const Float a2 = square(of_a), b2 = square(of_b), energies = sqrt((aa_ + a2) * (bb_ + b2));
+    return select(ab_ > 0.0F, (across_ + fma(a2, bb_ + b2, b2 * aa_)) / (energies + ab_), energies - ab_);
+  }
+
   [[nodiscard]] Float mass(float of_a, float of_b) const {
-    const float a2 = of_a * of_a, b2 = of_b * of_b;
-    const Float energies = sqrt((aa_ + a2) * (bb_ + b2));
-    // `energies - ab_`, in a form that keeps its digits for fast daughters that fly together.
-    const Float product =
-        select(ab_ > 0.0F, (across_ + fma(a2, bb_ + b2, b2 * aa_)) / (energies + ab_), energies - ab_);
-    return sqrt(fma(2.0F, product, a2 + b2));
+    return sqrt(fma(2.0F, product(of_a, of_b), of_a * of_a + of_b * of_b));
   }
 
   // With the negative daughter first.
@@ -50,6 +40,18 @@ public:
 private:
   Float aa_, bb_, ab_, across_;
 };
+
+inline Float rapidity_of(const Vec3& momentum, float mass) {
+  const Float transverse2 = dot(momentum.xy(), momentum.xy()) + mass * mass, along = abs(momentum.z);
+  return with_sign_of(momentum.z, 0.5F * logarithm(square(sqrt(fma(along, along, transverse2)) + along) / transverse2));
+}
+
+/// Of a neutral mother, on where its `flight` began.
+inline track::Impact impact_of_line(const Vec3& momentum, const Vec3& flight) {
+  const Float per_pt = 1.0F / max(length(momentum.xy()), 1e-9F);
+  const Vec2 local = in_frame(flight.xy(), momentum.xy() * per_pt);
+  return {local.y, fma(-local.x, momentum.z * per_pt, flight.z)};
+}
 
 /// A window of 0 holds nothing.
 inline Mask is_within(Float mass, float nominal, float window) { return abs(mass - nominal) < window; }

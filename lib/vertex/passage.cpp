@@ -16,9 +16,7 @@ Buffer<Record<Passage>> pass_beam(Executor& executor, const tpc::Tracks& tracks,
         const Mask is_usable = reader.is_sound(at.safe_index()) && min(variance.y, variance.z) > 1e-12F &&
                                variance.y + variance.z < widest_error * widest_error;
         const Passage passage{path.helix(medium.bending), {1.0F / variance.y, 1.0F / variance.z}};
-        scatter_record(passages, at.index(),
-                       select_record(is_usable, passage, from_words<Passage>([](int /*word*/) { return Int(0); })),
-                       at.active());
+        scatter_record(passages, at.index(), select_record(is_usable, passage, null_record<Passage>()), at.active());
       },
       Work::medium);
   return passages;

@@ -2,6 +2,7 @@
 
 // DCAFitterN's fit of one vertex to N tracks. It stops early, and its answer depends on how, so that is kept.
 
+#include "vertex/prong_rows.hpp"
 #include "vertex/prong_seeds.hpp"
 #include "vertex/weights.hpp"
 
@@ -136,15 +137,14 @@ struct ProngFit {
   Vec3 vertex;
   Float chi2;
 
-  static Int code(FitStatus status) { return static_cast<int>(status); }
-  [[nodiscard]] Mask is_ok() const { return status == code(FitStatus::ok); }
+  [[nodiscard]] Mask is_ok() const { return status == code_of(FitStatus::ok); }
 };
 
 /// `Weights` are those of the distance that is minimised. `tracks(i)` gives an `AlignedTrack`.
 template <class Weights, std::size_t N, class Tracks>
 ProngFit fit_prongs(const std::array<ProngOutline, N>& outlines, const Tracks& tracks, const ProngSeeds& seeds,
                     const ProngSettings& settings) {
-  ProngFit best{ProngFit::code(FitStatus::no_seed), {0.0F, 0.0F, 0.0F}, 0.0F};
+  ProngFit best{code_of(FitStatus::no_seed), {0.0F, 0.0F, 0.0F}, 0.0F};
   Vec2 seed = seeds.first, other = seeds.second;
   Mask takes_part = seeds.first_passes, shuns_other = seeds.are_two;
   for (int turn = 0; turn < 2 && any(takes_part); ++turn) {
@@ -165,15 +165,13 @@ ProngFit fit_prongs(const std::array<ProngOutline, N>& outlines, const Tracks& t
       is_running = is_running && !has_drifted && has_moved && now.chi2 <= last_chi2 * settings.chi2_ratio;
     }
 
-    ProngFit fit{ProngFit::code(FitStatus::ok), now.vertex, abs(now.chi2) * (1.0F / N)};
+    ProngFit fit{code_of(FitStatus::ok), now.vertex, abs(now.chi2) * (1.0F / N)};
     if (settings.distance == ProngDistance::mixed) {
       const TrackWeights<N> final_weights(tracks, seed);
       fit.vertex = points.balance(final_weights).vertex;
       has_weights = final_weights.exist();
     }
-    const auto fails_if = [&](Mask mask, FitStatus status) {
-      fit.status = select(mask, ProngFit::code(status), fit.status);
-    };
+    const auto fails_if = [&](Mask mask, FitStatus status) { fit.status = select(mask, code_of(status), fit.status); };
     for (const ProngOutline& track : outlines)
       fails_if(!track.helix.can_step(track.helix.step_to(fit.vertex.xy())), FitStatus::unreachable);
     fails_if(!(fit.chi2 < settings.chi2_max), FitStatus::large_chi2);

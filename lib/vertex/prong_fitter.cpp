@@ -1,7 +1,5 @@
 #include "core/engine.hpp"
 #include "core/primitives.hpp"
-#include "track/track_reader.hpp"
-#include "vertex/columns.hpp"
 #include "vertex/fields.hpp"
 #include "vertex/prong_fit.hpp"
 
@@ -10,19 +8,21 @@
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 namespace {
 
-constexpr int most_prongs = 4;
-
 /// The tracks of each candidate.
 template <std::size_t N> struct ProngReader {
   View<const Record<LocalTrack>> stored; ///< Without a field.
   View<const int> is_usable;
-  std::array<View<const std::uint32_t>, N> rows;
+  ProngRows<N> rows;
   View<const float> fields;
   int field_stride; ///< 0 if all candidates share one.
+  bool has_times;
+  TrackSource::Bins times;
 
   [[nodiscard]] auto tracks(Int candidate) const {
     return [this, candidate, bending = curvature_per_q_pt(gather(fields, candidate * field_stride))](auto i) {
-      auto track = gather_record<LocalTrack>(stored, gather(std::get<i>(rows), candidate));
+      const Int row = gather(std::get<i>(rows.tracks), candidate);
+      auto track = gather_record<LocalTrack>(stored, row);
+      if (has_times) track.z = track.z + times.z_shift(row, gather(rows.collision, candidate));
       track.bending = bending;
       return AlignedTrack{track.trajectory(), bending};
     };
@@ -35,13 +35,8 @@ template <std::size_t N> struct ProngReader {
   }
 
   [[nodiscard]] Mask are_usable(Int candidate) const {
-    std::array<Int, N> row;
-    Mask all = true;
-    unroll<N>([&](auto i) {
-      row[i] = gather(rows[i], candidate);
-      all = all && gather(is_usable, row[i]) != 0;
-      unroll<i>([&](auto j) { all = all && row[i] != row[j]; });
-    });
+    Mask all = rows.are_different(candidate);
+    for (const auto& column : rows.tracks) all = all && gather(is_usable, gather(column, candidate)) != 0;
     return all;
   }
 };
@@ -51,7 +46,7 @@ struct ProngOutput {
   View<std::uint8_t> status;
   View<float> x, y, z, chi2;
   View<PointCovariance> cov;
-  View<std::array<float, most_prongs>> px, py, pz;
+  ProngMomenta momenta;
 
   static ProngOutput of(Executor& executor, ProngVertices& table, int n) {
     const auto out = [&](auto& column) { return executor.output(column, n); };
@@ -61,9 +56,7 @@ struct ProngOutput {
             out(table.z),
             out(table.chi2),
             out(table.cov),
-            out(table.px),
-            out(table.py),
-            out(table.pz)};
+            {out(table.px), out(table.py), out(table.pz)}};
   }
 
   void write(Int row, const Vertex& vertex, const std::array<Vec3, most_prongs>& p, Mask mask) const {
@@ -72,15 +65,13 @@ struct ProngOutput {
     scatter(z, row, vertex.position.z, mask);
     scatter(chi2, row, vertex.chi2, mask);
     scatter_matrix(cov, row, vertex.cov, mask);
-    scatter(px, row, {p[0].x, p[1].x, p[2].x, p[3].x}, mask);
-    scatter(py, row, {p[0].y, p[1].y, p[2].y, p[3].y}, mask);
-    scatter(pz, row, {p[0].z, p[1].z, p[2].z, p[3].z}, mask);
+    momenta.write(row, p, mask);
   }
 
   void clear(int row) const {
     x[row] = y[row] = z[row] = chi2[row] = 0;
     cov[row] = {};
-    px[row] = py[row] = pz[row] = {};
+    momenta.x[row] = momenta.y[row] = momenta.z[row] = {};
   }
 };
 
@@ -116,43 +107,50 @@ public:
   ProngFitter(const DeviceContext& device, const ProngSettings& settings) : executor_(device), settings_(settings) {}
 
   ProngVertices run(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla) override {
-    if (prongs.third.empty() && !prongs.fourth.empty())
-      throw InputError("prongs/fourth is given, but not prongs/third");
     if (bz_tesla.size() != 1 && bz_tesla.size() != prongs.size()) {
       throw InputError("there are " + std::to_string(bz_tesla.size()) + " fields for " + std::to_string(prongs.size()) +
                        " rows of prongs; give one for all, or one for each");
     }
     const Executor::Call call(executor_);
-    if (prongs.third.empty()) return fit<2>(tracks, {&prongs.first, &prongs.second}, bz_tesla);
-    if (prongs.fourth.empty()) return fit<3>(tracks, {&prongs.first, &prongs.second, &prongs.third}, bz_tesla);
-    return fit<4>(tracks, {&prongs.first, &prongs.second, &prongs.third, &prongs.fourth}, bz_tesla);
+    return fit(tracks, prongs, bz_tesla, std::nullopt);
+  }
+
+  ProngVertices run(const tpc::Tracks& tracks, const Prongs& prongs, const Column<float>& bz_tesla) override {
+    if (std::ranges::any_of(tracks.side, [](int side) { return side != 0; })) {
+      throw InputError("each of these tracks' z holds for a time of its own. Give the collisions and the conditions in "
+                       "place of the field, and each row of prongs its collision");
+    }
+    return run(static_cast<const TrackParameters&>(tracks), prongs, bz_tesla);
+  }
+
+  ProngVertices run(const tpc::Tracks& tracks, const Prongs& prongs, const Collisions& collisions,
+                    const tpc::Conditions& conditions) override {
+    const Executor::Call call(executor_);
+    return fit(tracks, prongs, {field_of(conditions)}, source_of(executor_, tracks, collisions, conditions));
   }
 
 private:
-  View<const std::uint32_t> read_rows(const Column<std::uint32_t>& column, int n_tracks) {
-    const auto rows = executor_.input(column);
-    const auto stray = find_first(executor_, static_cast<int>(column.size()),
-                                  [=](Lanes at) { return !is_below(at.load(rows), n_tracks); });
-    if (stray) {
-      throw InputError("prongs row " + std::to_string(*stray) + " names track " + std::to_string(column[*stray]) +
-                       ", but there are only " + std::to_string(n_tracks));
-    }
-    return rows;
+  ProngVertices fit(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla,
+                    const std::optional<TrackSource>& source) {
+    ProngVertices vertices;
+    with_prong_count(prongs, [&]<int N>() { vertices = fit<N>(tracks, prongs, bz_tesla, source); });
+    return vertices;
   }
 
   template <std::size_t N>
-  ProngVertices fit(const TrackParameters& tracks, const std::array<const Column<std::uint32_t>*, N>& rows,
-                    const Column<float>& bz_tesla) {
-    const int n = static_cast<int>(rows[0]->size()), n_tracks = static_cast<int>(tracks.size());
+  ProngVertices fit(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla,
+                    const std::optional<TrackSource>& source) {
+    const int n = static_cast<int>(prongs.size()), n_tracks = static_cast<int>(tracks.size());
     const auto stored = executor_.allocate<Record<LocalTrack>>(n_tracks);
     const auto is_usable = executor_.allocate<int>(n_tracks);
     read_tracks(tracks, stored.view(), is_usable.view());
-    ProngReader<N> reader{stored.view(),
-                          is_usable.view(),
-                          {},
-                          read_fields(executor_, bz_tesla, Prongs::name),
-                          bz_tesla.size() > 1 ? 1 : 0};
-    for (std::size_t i = 0; i < N; ++i) reader.rows[i] = read_rows(*rows[i], n_tracks);
+    ProngReader<N> reader{stored.view(), is_usable.view(), ProngRows<N>::of(executor_, prongs, n_tracks),
+                          read_fields(executor_, bz_tesla, Prongs::name), bz_tesla.size() > 1 ? 1 : 0};
+    if (source && source->times == TrackSource::Times::bins) {
+      reader.rows.read_collisions(executor_, prongs, source->n_collisions);
+      reader.has_times = true;
+      reader.times = source->bins;
+    }
 
     ProngVertices vertices;
     const auto out = ProngOutput::of(executor_, vertices, n);
@@ -161,14 +159,13 @@ private:
         n,
         [reader, out, settings = settings_](Lanes at) {
           const Mask has_seed = seeds_of(reader.outlines(at.safe_index()), settings).first_passes;
-          at.store(out.status,
-                   select(reader.are_usable(at.safe_index()),
-                          select(has_seed, ProngFit::code(FitStatus::ok), ProngFit::code(FitStatus::no_seed)),
-                          ProngFit::code(FitStatus::bad_track)));
+          at.store(out.status, select(reader.are_usable(at.safe_index()),
+                                      select(has_seed, code_of(FitStatus::ok), code_of(FitStatus::no_seed)),
+                                      code_of(FitStatus::bad_track)));
         },
         Work::medium);
-    const auto seeded = compact(
-        executor_, n, [status = out.status](Lanes at) { return at.load(status) == ProngFit::code(FitStatus::ok); });
+    const auto seeded =
+        compact(executor_, n, [status = out.status](Lanes at) { return at.load(status) == code_of(FitStatus::ok); });
     executor_.for_lanes(seeded.size(), FitCandidates<N>{reader, settings_, seeded.view(), out}, Work::medium);
     return vertices;
   }

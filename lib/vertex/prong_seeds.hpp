@@ -27,7 +27,10 @@ struct ProngSeeds {
   Mask are_two, first_passes, second_passes;
 };
 
-template <std::size_t N> ProngSeeds seeds_of(const std::array<ProngOutline, N>& tracks, const ProngSettings& settings) {
+/// `seed_x_min` counts from the `origin`.
+template <std::size_t N>
+ProngSeeds seeds_of(const std::array<ProngOutline, N>& tracks, const ProngSettings& settings,
+                    const Vec2& origin = {0.0F, 0.0F}) {
   const CirclePair circles(tracks[0].circle, tracks[1].circle);
   Mask are_two = circles.half_chord() >= ProngSeeds::least_apart / 2 && Mask(!settings.collinear);
   Mask exists = circles.gap() <= settings.seed_gap_xy;
@@ -52,7 +55,7 @@ template <std::size_t N> ProngSeeds seeds_of(const std::array<ProngOutline, N>& 
       const Helix& helix = tracks[i].helix;
       const Float step = helix.step_to(seed);
       z[i] = helix.stepped(step).z;
-      all = all && dot(helix.direction, seed) >= settings.seed_x_min && helix.can_step(step);
+      all = all && dot(helix.direction, seed - origin) >= settings.seed_x_min && helix.can_step(step);
       unroll<i>([&](auto j) { all = all && abs(z[i] - z[j]) <= settings.seed_gap_z; });
     });
     return all;

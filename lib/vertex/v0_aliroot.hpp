@@ -13,15 +13,16 @@ struct AliRootV0s {
   static constexpr float lowest_x = -3, highest_x = 300; ///< Of a seed.
 
   struct Outline {
-    Circle circle;
+    Circle circle; ///< About the `origin_for` its collision.
     Variances variances;
     Float xy_limit, z_limit2; ///< The largest gap in xy, and the square of that in z, at which a V0 could pass.
 
     static Outline of(const V0Cuts& cuts, Int daughter) {
       const AlignedTrack track = cuts.daughters[daughter];
       const Helix helix = track.helix();
-      const Circle circle = Circle::of(helix);
-      const Float x = abscissa_of(helix);
+      Circle circle = Circle::of(helix);
+      circle.centre = circle.centre - origin_for(cuts.collision(daughter));
+      const Float x = cuts.daughters.abscissa(daughter);
       // A pair's ratio of variances lies between those of its tracks, wherever the seed puts them.
       const auto variances = Variances::of(track);
       Float least = variances.y[0] / variances.z[0], most = least;
@@ -173,7 +174,8 @@ struct AliRootV0s {
       const Vec2 steps{a.step_to(approach.first), b.step_to(approach.second)};
       const Float dca = sqrt(approach.distance2 / stretch);
       // Its cut removes crossings behind the collision.
-      const Float mean_x = 0.5F * (abscissa_of(a) + steps.x + (abscissa_of(b) + steps.y));
+      const Float mean_x =
+          0.5F * (cuts.daughters.abscissa(pair.first) + steps.x + (cuts.daughters.abscissa(pair.second) + steps.y));
       const auto is_on_first_winding = [](const Helix& track, Float seed_step, Float arc) {
         const Float sine = track.curvature * seed_step;
         return abs(fma(sine, angle_per_sine(cosine_of(sine)), track.curvature * arc)) < pi;
@@ -187,7 +189,7 @@ struct AliRootV0s {
     team.for_lanes(scratch.met.size(team), [&](Lanes at) {
       const Found met = scratch.met.load(at);
       const Decay its = decay(met);
-      scratch.found.append(met, at.active() && its.vertex.chi2 <= settings.chi2_max && cuts.pass(met.pair, its));
+      scratch.found.append(met, at.active() && its.vertex.chi2 <= settings.chi2_max && cuts.pass_pair(met.pair, its));
     });
   }
 

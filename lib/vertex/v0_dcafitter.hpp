@@ -17,8 +17,7 @@ struct DcaFitterV0s {
     static Outline of(const V0Cuts& cuts, Int daughter) {
       const AlignedTrack track = cuts.daughters[daughter];
       const Circle circle = Circle::of(track.helix());
-      return {circle, cuts.daughters.collisions[cuts.daughters.collision(daughter)], track.pt(),
-              circle.blur() + circle.z_blur()};
+      return {circle, cuts.collision(daughter), track.pt(), circle.blur() + circle.z_blur()};
     }
   };
 
@@ -118,7 +117,7 @@ struct DcaFitterV0s {
         const auto tracks = [&](int i) { return cuts.daughters[i == 0 ? pair.second : pair.first]; };
         const std::array outlines{ProngOutline{tracks(0).helix(), seconds[pair.second].circle},
                                   ProngOutline{tracks(1).helix(), firsts[pair.first].circle}};
-        const ProngSeeds seeds = seeds_of(outlines, fitter);
+        const ProngSeeds seeds = seeds_of(outlines, fitter, origin_for(cuts.collision(pair.first)));
         const ProngFit fit = is_weighted() ? fit_prongs<TrackWeights<2>>(outlines, tracks, seeds, fitter)
                                            : fit_prongs<EqualWeights<2>>(outlines, tracks, seeds, fitter);
         scratch.fitted.append({pair, fit.vertex, fit.chi2}, at.active() && fit.is_ok());
@@ -127,7 +126,7 @@ struct DcaFitterV0s {
     team.for_lanes(scratch.fitted.size(team), [&](Lanes at) {
       const Found fitted = scratch.fitted.load(at);
       const Decay its = decay(fitted);
-      scratch.found.append(fitted, at.active() && its.dca <= cuts.settings.dca_max && cuts.pass(fitted.pair, its));
+      scratch.found.append(fitted, at.active() && its.dca <= cuts.settings.dca_max && cuts.pass_pair(fitted.pair, its));
     });
   }
 

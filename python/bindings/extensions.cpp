@@ -106,8 +106,9 @@ public:
   [[nodiscard]] Chunks open_alice(const Path& path, const app::AliceOptions& options) const override {
     return in_python([&]() -> Chunks {
       const auto field = options.bz_tesla ? std::optional(as_written(*options.bz_tesla)) : std::nullopt;
-      const nb::object chunks =
-          extension("open_alice")(as_text(path), options.keep, options.directory, field, options.with_unassigned);
+      const nb::object chunks = extension("open_alice")(
+          as_text(path), options.keep, options.directory, field, "unassigned"_a = options.with_unassigned,
+          "stored"_a = options.with_stored, "drift_cm_per_bin"_a = as_written(options.drift_cm_per_bin));
       if (chunks.is_none()) return {};
       return [held = std::make_shared<Closing>(chunks)] {
         return in_python([&]() -> std::shared_ptr<io::Source> {
@@ -115,6 +116,13 @@ public:
           return chunk.is_none() ? nullptr : std::make_shared<PythonSource>(chunk);
         });
       };
+    });
+  }
+
+  void write_lists(const app::ListOptions& options) const override {
+    in_python([&] {
+      imported("driftlane.alice", "write_lists")(options.output, options.ao2d,
+                                                 imported("driftlane", "read")(options.result));
     });
   }
 

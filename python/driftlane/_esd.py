@@ -3,23 +3,25 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _esd_objects
+from ._alice_source import TPC_REFIT, Request
 from ._columns import Array
 from ._extras import require
 from ._keywords import suggestion
 
 TREE = "esdTree"
-TPC_REFIT = 0x40
-"""The bit of a track's flags that AliV0vertexer asks for."""
 TRACK_VERSION_OF_SIGN_CHANGE, HEADER_VERSION_AFTER_IT = 51, 4
 """Until 8 June 2009 AliRoot stored the field with the opposite sign. Its classes tell that; a file's date does not."""
 VERTICES = ("PrimaryVertex", "SPDVertex", "TPCVertex")
 """The first that has contributors counts."""
+EVENT_OBJECTS = ("AliESDRun", "AliESDHeader")
+"""Their members can be kept without the object's name."""
 DOUBLE32_TYPES = (9, 29)
 """ROOT's codes for a Double32_t and an array of them."""
 FIRST_POINTER_TYPE = 40
@@ -62,15 +64,12 @@ def _read(branch: Any, first: int | None = None, stop: int | None = None) -> Arr
 
 
 class Esd:
-    def __init__(self, file: Any, bz_tesla: float | None, keep: Mapping[str, str]) -> None:
+    def __init__(self, file: Any, request: Request) -> None:
+        if request.stored:
+            raise _core.InputError("stored lists are read from an AO2D, and this is an ESD")
         self.tree = file[TREE]
+        self.left_out: Counter[str] = Counter()
         self.branches = {_member(b): b for b in self.tree["Tracks"].branches if b.name.count(".") == 1}
-        self.keep = {name: member.removeprefix("Tracks.") for name, member in keep.items()}
-        for member in self.keep.values():
-            if member not in self.branches:
-                raise _core.InputError(f"its tracks have no {member}{suggestion(member, self.branches)}")
-            if self.branches[member].member("fStreamerType") >= FIRST_POINTER_TYPE:
-                raise _core.InputError(f"its tracks' {member} is neither a number nor an array of a fixed length")
 
         n_events = self.tree.num_entries
         position = np.zeros((n_events, 3), np.float32)
@@ -80,13 +79,33 @@ class Esd:
                 counts = (_read(members["fNContributors"]) > 0) & ~self.has_vertex
                 position[counts] = _read(members["fPosition"])[counts]
                 self.has_vertex |= counts
-        field = self._field(bz_tesla)
-        self.collisions = dict(zip("xyz", position.T, strict=True)) | {"bz_tesla": field}
+        self.collisions = dict(zip("xyz", position.T, strict=True)) | {"bz_tesla": self._field(request.bz_tesla)}
+        self.collisions["source_entry"] = np.arange(n_events, dtype=np.uint32)
+        self.cuts = np.arange(n_events + 1)
+        self._keep(request.keep)
 
         self.n_tracks = np.zeros(n_events, np.int64)
         flags = self.branches["fFlags"]
         for first, stop in itertools.pairwise(flags.entry_offsets):  # One basket at a time.
             self.n_tracks[first:stop] = require("awkward").num(flags.array(entry_start=first, entry_stop=stop))
+
+    def _keep(self, keep: Mapping[str, str]) -> None:
+        self.keep = {}
+        for name, wanted in keep.items():
+            owner, _, member = wanted.rpartition(".")
+            of_tracks = self.branches if owner in ("", "Tracks") else {}
+            owners = [owner] if owner else EVENT_OBJECTS
+            known = {key: branch for top in owners for key, branch in self._members_of(top).items()} | of_tracks
+            if wanted in ("crossed_rows", "inner_momentum"):
+                self.keep[name] = wanted
+            elif member not in known:
+                raise _core.InputError(f"its tracks and events have no {wanted}{suggestion(member, known)}")
+            elif known[member].member("fStreamerType") not in range(FIRST_POINTER_TYPE) or known[member].branches:
+                raise _core.InputError(f"its {wanted} is neither a number nor an array of a fixed length")
+            elif member in of_tracks:
+                self.keep[name] = member
+            else:
+                self.collisions[name] = _read(known[member])
 
     def _sign_of_field(self) -> int | None:
         """None for the two weeks in which the versions do not tell."""
@@ -118,6 +137,11 @@ class Esd:
         ends = np.cumsum(counts)
 
         def flat(member: str) -> Array:
+            if member == "crossed_rows":
+                bits, n_bytes = (self.tree[f"Tracks.fTPCClusterMap.{part}"] for part in ("fAllBits", "fNbytes"))
+                return _esd_objects.crossed_rows(bits, _read(n_bytes, first, stop), first, stop)
+            if member == "inner_momentum":
+                return _esd_objects.inner_momentum(self.branches["fIp"], int(counts.sum()), first, stop)
             return _read(self.branches[member], first, stop)
 
         columns = {"x": flat("fX"), "alpha": flat("fAlpha")}
@@ -127,4 +151,5 @@ class Esd:
         columns["source_index"] = np.arange(counts.sum()) - np.repeat(ends - counts, counts)
         columns |= {name: flat(member) for name, member in self.keep.items()}
         is_refitted = flat("fFlags") & TPC_REFIT != 0
+        self.left_out["with no TPC refit"] += int((~is_refitted).sum())
         yield {name: values[is_refitted] for name, values in columns.items()}

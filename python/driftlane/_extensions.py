@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from . import _ccdb, alice, batch
 from ._columns import Array
@@ -50,14 +51,33 @@ class Chunk:
         self.values = {}
 
 
+class AliceChunks:
+    """In the end it tells which tracks it left out."""
+
+    def __init__(self, path: str, chunks: Iterator[dict[str, Table]]) -> None:
+        self.path, self.chunks, self.is_finished = path, chunks, False
+        self.left_out: Counter[str] = Counter()
+
+    def __next__(self) -> Chunk:
+        tables = next(self.chunks, None)
+        if tables is None:
+            self.is_finished = True
+            raise StopIteration
+        self.left_out += tables["tracks"].left_out
+        return Chunk(self.path, tables)
+
+    def close(self) -> None:
+        for why, count in self.left_out.items() if self.is_finished else []:
+            warn(f"{self.path}: left out {count} track{'s' * (count > 1)} {why}")
+
+
 def open_alice(
-    path: str, keep: list[str], directory: str | None, bz_tesla: float | None, unassigned: bool
-) -> Iterator[Chunk] | None:
+    path: str, keep: list[str], directory: str | None, bz_tesla: float | None, **keywords: Any
+) -> AliceChunks | None:
     if not alice._is_ao2d_or_esd(path):
         return None
     branches = {name.rpartition(".")[2]: branch or name for name, _, branch in (word.partition("=") for word in keep)}
-    chunks = alice.iterate(path, bz_tesla=bz_tesla, keep=branches, directory=directory, unassigned=unassigned)
-    return (Chunk(path, tables) for tables in chunks)
+    return AliceChunks(path, alice.iterate(path, bz_tesla=bz_tesla, keep=branches, directory=directory, **keywords))
 
 
 def why_no_pictures() -> str:

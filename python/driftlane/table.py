@@ -14,7 +14,7 @@ __all__ = ["Table", "TableLike"]
 
 FIT_CONDITIONS = ("bz_tesla", "drift_cm_per_bin", "time_offset")
 """Those that tracks and decays hold for, and no others."""
-_WIDE_COLUMNS = ("cov", "entries")
+_WIDE_COLUMNS = ("cov", "entries", "vertex_cov")
 """Those in files that have several numbers in a row."""
 
 

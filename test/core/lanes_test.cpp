@@ -113,17 +113,22 @@ TEST_CASE("the lane polynomials are accurate, and the same on every back end") {
       in[column].push_back(word(static_cast<float>(bits) * 0x1P-31F * range));
   }
   const auto out = probe(device, "polynomials", in);
-  double worst_wave = 0, worst_angle = 0, worst_sinc = 0;
+  double worst_wave = 0, worst_angle = 0, worst_sinc = 0, worst_power = 0, worst_log = 0;
   for (std::size_t row = 0; row < in[0].size(); ++row) {
     const double a = real(in[0][row]), angle = std::atan2(double{real(in[1][row])}, a);
     worst_wave =
         std::max({worst_wave, std::abs(real(out[0][row]) - std::cos(a)), std::abs(real(out[1][row]) - std::sin(a))});
     worst_angle = std::max(worst_angle, std::abs(real(out[2][row]) - angle) / std::clamp(std::abs(angle), 1e-30, 1.0));
     worst_sinc = std::max(worst_sinc, std::abs(real(out[3][row]) - (a == 0 ? 1 : std::sin(a) / a)));
+    worst_power = std::max(worst_power, std::abs(real(out[4][row]) / std::exp(std::clamp(a, -87.0, 87.0)) - 1));
+    const double log = std::log(std::abs(a) + 1e-30);
+    worst_log = std::max(worst_log, std::abs(real(out[5][row]) - log) / std::max(std::abs(log), 1.0));
   }
   CHECK(worst_wave < 2e-7);
   CHECK(worst_angle < 4e-7);
   CHECK(worst_sinc < 2e-7);
+  CHECK(worst_power < 1e-5);
+  CHECK(worst_log < 2e-6);
   CHECK(out == probe(Device::named("scalar"), "polynomials", in));
 }
 

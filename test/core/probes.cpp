@@ -102,7 +102,8 @@ void polynomials(Bench& bench) {
   bench.map<2>([](const std::array<Int, 2>& in) {
     const Float a = float_of(in[0]), b = float_of(in[1]);
     const Vec2 direction = direction_of(a);
-    return words(direction.x, direction.y, angle_of({a, b}), sinc(a, direction.y));
+    return words(direction.x, direction.y, angle_of({a, b}), sinc(a, direction.y), exponential(a),
+                 logarithm(abs(a) + 1e-30F));
   });
 }
 

@@ -115,6 +115,49 @@ void run_tracks(std::string_view input) {
   });
 }
 
+void run_decays(std::string_view input) {
+  static const auto valid = sim::simulate_tracks({.collisions = 2, .multiplicity = 2, .strangeness = 30});
+  const std::size_t n = valid.tracks.size();
+  Tracks tracks = valid.tracks;
+  tracks.earliest_ns = std::vector(n, -900.0F);
+  tracks.latest_ns = std::vector(n, 900.0F);
+  tracks.drift_cm_per_ns = std::vector(n, 0.0026F);
+  tracks.label = std::vector<std::uint64_t>(n, 1);
+  Collisions collisions = valid.collisions;
+  collisions.time_ns = {1000, 1500};
+  tpc::Conditions conditions{.bz_tesla = 0.5F};
+  tpc::Detector detector{.material = {{3, 20}, {0.01F, 0.02F}, {1e-3F, 1e-3F}}};
+  Ancestry particles{{310, 211}, {-1, 0}};
+  V0Candidates pairs{{0, 0, 1}, {0, 1, 2}, {3, 4, 5}};
+  CascadeCandidates triples{{0, 1}, {3, 4}, {6, 7}};
+  Prongs prongs{{0, 1, 2, 3}, {4, 5, 6, 7}, {1, 2, 3, 4}, {}, {0, 0, 1, 1}};
+  Targets targets{{1.0F}, {2.0F}};
+  Ionisations ionisations{tracks.q_pt, tracks.tgl, std::vector(n, 50.0F)};
+  DecaySettings fitting{.mother_mass = 1, .from_collision = true};
+  TransportSettings moving;
+  DedxSettings curve{40, 1, 1, 0.06F};
+  Editor{input}(tracks, collisions, conditions, detector, detector.material, particles, pairs, triples, prongs, targets,
+                ionisations, fitting, moving, curve);
+  conditions.detector = detector;
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    out.attempt([&] { out.add(DedxFitter(device, curve)(ionisations)); });
+    out.attempt([&] {
+      Transporter move(device, moving);
+      out.add(move.momenta(tracks), move(tracks, targets, conditions), move.to_radius(tracks, targets.y, conditions));
+    });
+    out.attempt([&] {
+      DecayFitter fit(device, fitting);
+      out.add(fit(tracks, prongs, collisions, conditions, fit(tracks, prongs, collisions)));
+    });
+    V0Finder find(device, {.dca_max = 100, .cos_pa_min = -1});
+    const V0s v0s = find(tracks, collisions, conditions, particles);
+    out.add(v0s, find(tracks, collisions, conditions, particles, pairs));
+    CascadeFinder cascade(device, {.lambda_window = 1});
+    out.add(cascade(v0s, tracks, collisions, conditions, particles),
+            cascade(v0s, tracks, collisions, conditions, particles, triples));
+  });
+}
+
 void run_digis(std::string_view input) {
   pixel::Conditions c = with_error_tables(two_modules());
   pixel::Digis digis{{0, 0, 0, 0, 1, 1},     {0, 0, 1, 1, 0, 0},           {79, 80, 0, 159, 5, 5},
@@ -143,11 +186,9 @@ void run_digis(std::string_view input) {
 
 std::vector<Target> stage_targets() {
   constexpr std::size_t most = 6 * sizeof(Edit); // With more, nearly every input would be refused.
-  return {{"digits", run_digits, edit_seeds, most},
-          {"clusters", run_clusters, edit_seeds, most},
-          {"points", run_points, edit_seeds, most},
-          {"tracks", run_tracks, edit_seeds, most},
-          {"digis", run_digis, edit_seeds, most}};
+  return {{"digits", run_digits, edit_seeds, most}, {"clusters", run_clusters, edit_seeds, most},
+          {"points", run_points, edit_seeds, most}, {"tracks", run_tracks, edit_seeds, most},
+          {"decays", run_decays, edit_seeds, most}, {"digis", run_digis, edit_seeds, most}};
 }
 
 } // namespace driftlane::fuzz

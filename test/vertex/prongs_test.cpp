@@ -75,7 +75,7 @@ TEST_CASE("each candidate says why it failed, and a failure holds no vertex") {
   const Tracks curled = tracks_of(flights, 0.5, 75);
   CHECK(fit(curled, {{0}, {6}}, 0.5F).status[0] != ok);
 
-  CHECK(fit({}, {}, 0.5F).size() == 0);
+  CHECK(fit(TrackParameters{}, {}, 0.5F).size() == 0);
   CHECK_THROWS_WITH(fit(tracks, {{0}, {7}}, 0.5F), ContainsSubstring("prongs row 0 names track 7"));
   CHECK_THROWS_WITH(fit(tracks, {{0}, {1}, {}, {2}}, 0.5F), ContainsSubstring("prongs/third"));
   CHECK_THROWS_WITH(fit(tracks, {{0}, {1}}, std::nanf("")), ContainsSubstring("must be finite"));

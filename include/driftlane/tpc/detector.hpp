@@ -29,17 +29,19 @@ struct DetectorRows {
   DRIFTLANE_API static DetectorRows alice_run3();
 };
 
-/// What lies between the beam and the first row, as thin cylinders. With no rows it is ALICE's 7% of a radiation
-/// length, at radii that are scaled with the first pad row's.
+/// What lies between the beam and the first row, as thin cylinders with the drift gas between them. With no rows it is
+/// ALICE's in Run 3, at radii that are scaled with the first pad row's.
 struct DetectorMaterial {
-  Column<float> radius;    ///< cm
-  Column<float> thickness; ///< In radiation lengths.
+  Column<float> radius;      ///< cm
+  Column<float> thickness;   ///< In radiation lengths.
+  Column<float> energy_loss; ///< At minimum ionisation, GeV; by default 0.045 for each radiation length.
 
   [[nodiscard]] std::size_t size() const { return radius.size(); }
   static constexpr std::string_view name = "detector_material";
   static constexpr auto columns() {
     using T = DetectorMaterial;
-    return std::tuple{ColumnInfo{"radius", &T::radius}, ColumnInfo{"thickness", &T::thickness}};
+    return std::tuple{ColumnInfo{"radius", &T::radius}, ColumnInfo{"thickness", &T::thickness},
+                      ColumnInfo{"energy_loss", &T::energy_loss}.optional()};
   }
 };
 
@@ -66,6 +68,7 @@ struct Detector {
   float angle_error_y = 0.184F, angle_error_z = 0.165F;
   float faint_charge = 30;
   float split_variance = 3, edge_variance = 2;
+  float minimum_dedx = unstated;
 
   static Detector alice_run3() { return {}; }
   /// With the wire chambers of Runs 1 and 2. It has no pads, and so takes points.
@@ -98,9 +101,16 @@ struct Detector {
         SettingInfo{"faint_charge", &T::faint_charge, 0, 1000,
                     "A cluster's variances scale with 0.6 + this / q_tot, ADC counts"},
         SettingInfo{"split_variance", &T::split_variance, 1, 10, "Factor on the variances of a split cluster"},
-        SettingInfo{"edge_variance", &T::edge_variance, 1, 10, "Factor on the variances of a cluster at a row's end"}};
+        SettingInfo{"edge_variance", &T::edge_variance, 1, 10, "Factor on the variances of a cluster at a row's end"},
+        SettingInfo{"minimum_dedx", &T::minimum_dedx, 0, 1e20F,
+                    "A track's dedx at minimum ionisation, by which the fit tells its mass; 0 takes all for pions. "
+                    "Clusters have 40 by default, and points 0"}
+            .optional()};
   }
 };
+
+/// Its material with every column, from the inside out.
+[[nodiscard]] DRIFTLANE_API DetectorMaterial material_of(const Detector& detector);
 
 /// Throws `SettingError` or `InputError`, with the cause, for a detector that cannot be.
 DRIFTLANE_API void check_detector(const Detector& detector);

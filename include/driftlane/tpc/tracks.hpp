@@ -34,6 +34,7 @@ struct Tracks : TrackParameters {
   /// 1 if it may have flown the other way, with the opposite charge. The variance of `q_pt` then allows for that.
   Column<std::uint8_t> is_reversible;
   Column<std::uint8_t> is_cut; ///< 1 if it may go on beyond the `recording`.
+  Column<float> mass;          ///< That of the fit, in GeV: a pion's, unless `dedx` shows a heavier particle.
 
   std::optional<FitConditions> made_with; ///< The tracker fills it in.
   Recording recording;                    ///< That of their clusters.
@@ -53,7 +54,7 @@ struct Tracks : TrackParameters {
                    ColumnInfo{"dedx", &T::dedx}.optional(), ColumnInfo{"label", &T::label}.labels().optional(),
                    ColumnInfo{"purity", &T::purity}.optional(), ColumnInfo{"event", &T::event}.optional(),
                    ColumnInfo{"is_reversible", &T::is_reversible}.optional(),
-                   ColumnInfo{"is_cut", &T::is_cut}.optional()});
+                   ColumnInfo{"is_cut", &T::is_cut}.optional(), ColumnInfo{"mass", &T::mass}.optional()});
   }
 };
 

@@ -1,6 +1,8 @@
 #include <driftlane/tpc/detector.hpp>
 #include <driftlane/tpc/geometry.hpp>
 
+#include <algorithm>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -23,7 +25,33 @@ template <class T> void check_range(const Column<T>& column, const std::string& 
   }
 }
 
+/// The beam pipe, the inner tracker's seven layers, and the TPC's inner vessel and field cage: B. Abelev et al., J.
+/// Phys. G 41 (2014) 087002.
+DetectorMaterial alice_material(float first_radius) {
+  std::vector radii{1.9F, 2.3F, 3.1F, 3.9F, 19.6F, 24.5F, 34.4F, 39.3F, 61.0F, 78.8F};
+  for (float& radius : radii) radius *= first_radius / pad_rows[0].x;
+  return {std::move(radii), {0.0022F, 0.0035F, 0.0035F, 0.0035F, 0.01F, 0.01F, 0.01F, 0.01F, 0.007F, 0.007F}};
+}
+
 } // namespace
+
+DetectorMaterial material_of(const Detector& detector) {
+  constexpr float loss_per_radiation_length = 0.045F; // GeV: between silicon's 0.036 and carbon's 0.075.
+  check_detector(detector);
+  const DetectorMaterial given =
+      detector.material.size() > 0 ? detector.material : alice_material(detector.rows.radius[0]);
+  std::vector<std::size_t> order(given.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t row) { return given.radius[row]; });
+  std::vector<float> radii, thicknesses, losses;
+  for (const std::size_t row : order) {
+    radii.push_back(given.radius[row]);
+    thicknesses.push_back(given.thickness[row]);
+    losses.push_back(given.energy_loss.empty() ? loss_per_radiation_length * given.thickness[row]
+                                               : given.energy_loss[row]);
+  }
+  return {std::move(radii), std::move(thicknesses), std::move(losses)};
+}
 
 DetectorRows DetectorRows::alice_run3() {
   return {of_run3_rows<float>(&PadRow::x), of_run3_rows<float>(&PadRow::pad_length),
@@ -67,6 +95,7 @@ void check_detector(const Detector& detector) {
     throw InputError("detector_rows needs both pad_width and n_pads, or neither");
   check_range(detector.material.radius, "detector_material/radius", 0, rows.radius[0]);
   check_range(detector.material.thickness, "detector_material/thickness", 0, 1);
+  check_range(detector.material.energy_loss, "detector_material/energy_loss in GeV", 0, 0.1);
 }
 
 } // namespace driftlane::tpc

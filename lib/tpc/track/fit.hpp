@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tpc/track/chains.hpp"
 #include "tpc/track/follower.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
@@ -7,7 +8,7 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 /// A fit under way. Its z is the true one if `z_shift` is; see `Chains`.
 struct Fit {
   Trajectory path;
-  Float z_shift;
+  Float z_shift, mass;
   Int volume, sector;
   Int n_hits;
   Float chi2;
@@ -16,7 +17,7 @@ struct Fit {
 
   /// Before the first hit. `end` is near that and heads away from the others; it only says where to linearise, so its
   /// variances are far wider than those of any segment's end.
-  static Fit at(const Model& model, const TrackState& end, Float z_shift) {
+  static Fit at(const Model& model, const TrackState& end, Float z_shift, Float mass) {
     constexpr float position = 4, angle = 0.02F, q_pt = 4, share_of_q_pt = 0.1F;
     Trajectory path = end.path.reversed();
     path.z = path.z + fma(model.shift_sign(end.volume), z_shift, end.z_origin);
@@ -24,6 +25,7 @@ struct Fit {
                                      fma(square(path.q_pt), share_of_q_pt, q_pt)});
     return {.path = path,
             .z_shift = z_shift,
+            .mass = mass,
             .volume = end.volume,
             .sector = end.sector,
             .n_hits = 0,
@@ -68,10 +70,10 @@ struct Fitter {
     at.short_arc = select(mask && !is_far, arc, 0.0F);
     if (!any(is_far)) return;
     at.arc = select(is_far, arc_ahead(helix, at.place.xy), arc);
-    fit.path = select_record(is_far, far_ahead(fit.path, at.arc, is_far), fit.path);
+    fit.path = select_record(is_far, far_ahead(fit.path, fit.mass, at.arc, is_far), fit.path);
   }
 
-  void arrive(Fit& fit, const Encounter& at) const { advance<true>(fit.path, at.short_arc); }
+  void arrive(Fit& fit, const Encounter& at) const { advance<true>(fit.path, fit.mass, at.short_arc); }
 
   void compare(Fit& fit, Encounter& at) const {
     const Model& model = context.model;
@@ -105,76 +107,72 @@ struct Fitter {
 private:
   static Float side_of(const Hit& hit) { return select(hit.side() == 0, 1.0F, -1.0F); }
 
-  [[nodiscard]] Trajectory far_ahead(Trajectory path, Float arc, Mask mask) const {
+  [[nodiscard]] Trajectory far_ahead(Trajectory path, Float mass, Float arc, Mask mask) const {
     const Mask is_gap = mask && arc > context.settings.gap_cm;
     if (any(is_gap)) {
       Trajectory beyond = path;
       context.model.medium.extrapolate(beyond, arc);
       path = select_record(is_gap, beyond, path);
     }
-    advance<false>(path, select(is_gap, 0.0F, arc));
+    advance<false>(path, mass, select(is_gap, 0.0F, arc));
     return path;
   }
 
-  template <bool IsShort> void advance(Trajectory& path, Float arc) const {
+  template <bool IsShort> void advance(Trajectory& path, Float mass, Float arc) const {
     if (context.maps.field.exists()) {
-      const Spatial tesla = context.maps.field_at(path.helix(context.bending()), 0.5F * arc);
+      const Spatial tesla = context.maps.field.along(path.helix(context.bending()), 0.5F * arc);
       advance_in_field(path, arc, tesla.xy, tesla.z);
     } else {
       const Helix helix = path.helix(context.bending());
       path.advance(IsShort ? helix.short_arc(arc) : helix.arc(arc), context.bending());
     }
-    context.model.medium.add_noise(path, arc);
-    context.model.medium.lose_energy(path, flight * arc);
+    context.model.medium.add_noise(path, arc, mass);
+    context.model.medium.lose_energy(path, flight * arc, mass);
   }
 };
 
-enum class FitOrder : std::int8_t { forwards = 1, backwards = -1 };
-
-struct HitLists {
-  View<const int> begin, hits;
-  FitOrder order;
-};
-
-/// A place in those lists.
+/// A place in the chains' hits.
 struct Entry {
   Mask exists;
-  Int list, index;
-  Int n_before; ///< The list's hits that the fit has met.
+  Int chain, index;
+  Int n_before; ///< The chain's hits that the fit has met.
 };
 
-/// Fits the `chosen` lists, of which none is empty: from `start(list)`, through the hits for which
-/// `takes(Entry, Fit, Encounter)` holds, to `finish(list, fit, mask)`.
-template <class Start, class Takes, class Finish>
-void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, const Buffer<int>& chosen,
-               const Start& start, const Takes& takes, const Finish& finish) {
+/// Fits the `chosen` chains, of which none is empty: from `start(chain)`, through the hits for which
+/// `takes(Entry, Fit, Encounter)` holds, into their rows of `fits`.
+template <class Start, class Takes>
+void fit_chains(Executor& executor, const Fitter& fitter, const Chains& chains, const Buffer<int>& chosen,
+                const Start& start, const Takes& takes, View<Record<Fit>> fits) {
   struct Job {
     Fit fit;
-    Int list, entry, next_hit, n_before, size;
+    Int chain, entry, next_hit, n_before, size;
   };
   using Batch = JobBatch<Job, Encounter>;
-  const int step = static_cast<int>(lists.order);
-  const auto jobs = make_jobs(executor, chosen.size(), [lists, step, start, chosen = chosen.view()](Int i) {
-    const Int list = gather(chosen, i);
-    const auto [begin, end] = gather_row<2>(lists.begin, list);
-    const Int entry = step > 0 ? begin : end - 1;
-    return Job{start(list), list, entry, gather(lists.hits, entry), 0, end - begin};
-  });
+  const int step = truncate(fitter.flight);
+  const auto hits = chains.hits.view();
+  const auto jobs = make_jobs(executor, chosen.size(),
+                              [hits, step, start, begins = chains.begin.view(), chosen = chosen.view()](Int i) {
+                                const Int chain = gather(chosen, i);
+                                const auto [begin, end] = gather_row<2>(begins, chain);
+                                const Int entry = step > 0 ? begin : end - 1;
+                                return Job{start(chain), chain, entry, gather(hits, entry), 0, end - begin};
+                              });
   run_jobs<Job, Encounter>(
       executor, jobs, fitter,
-      [lists, step](const Fitter& its, Batch& batch) {
+      [hits, step](const Fitter& its, Batch& batch) {
         Job& job = batch.state;
         batch.passing.hit = its.context.index.hit(job.next_hit);
-        job.next_hit = gather(lists.hits, job.entry + step, job.n_before + 1 < job.size);
+        job.next_hit = gather(hits, job.entry + step, job.n_before + 1 < job.size);
         prefetch(its.context.index.hits, job.next_hit, true);
-        prefetch(lists.hits, job.entry + 8 * step, true);
+        prefetch(hits, job.entry + 8 * step, true);
       },
       [](const Fitter& its, Batch& batch) { its.approach(batch.state.fit, batch.passing, batch.is_busy); },
       [](const Fitter& its, Batch& batch) { its.arrive(batch.state.fit, batch.passing); },
       [](const Fitter& its, Batch& batch) { its.compare(batch.state.fit, batch.passing); },
       [takes](const Fitter& /*fitter*/, Batch& batch) {
         const Job& job = batch.state;
-        batch.passing.is_taken = takes(Entry{batch.is_busy, job.list, job.entry, job.n_before}, job.fit, batch.passing);
+        batch.passing.is_taken =
+            takes(Entry{batch.is_busy, job.chain, job.entry, job.n_before}, job.fit, batch.passing);
       },
       [step](const Fitter& its, Batch& batch) {
         Job& job = batch.state;
@@ -183,7 +181,8 @@ void fit_lists(Executor& executor, const Fitter& fitter, const HitLists& lists, 
         job.n_before = job.n_before + 1;
         batch.is_busy = batch.is_busy && job.n_before < job.size;
       });
-  for_jobs<Job>(executor, jobs, [finish](Lanes at, const Job& job) { finish(job.list, job.fit, at.active()); });
+  for_jobs<Job>(executor, jobs,
+                [fits](Lanes at, const Job& job) { scatter_record(fits, job.chain, job.fit, at.active()); });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

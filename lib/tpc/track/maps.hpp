@@ -43,6 +43,12 @@ struct CylinderMap {
     return {turned({sum[0], sum[1]}, point * (1.0F / max(radius, 1e-3F))), sum[2]};
   }
 
+  /// This far along a helix.
+  [[nodiscard]] Spatial along(const Helix& helix, Float arc) const {
+    const Helix there = helix.after(helix.arc(arc));
+    return at(there.position, there.z);
+  }
+
 private:
   struct Between {
     Int low, high;
@@ -92,12 +98,6 @@ public:
       if (!distortions.exists()) return measured;
       const Spatial shift = correction(measured, side, drift_length);
       return {measured.xy + shift.xy, measured.z + shift.z};
-    }
-
-    /// In tesla, this far along a helix.
-    [[nodiscard]] Spatial field_at(const Helix& helix, Float arc) const {
-      const Helix there = helix.after(helix.arc(arc));
-      return field.at(there.position, there.z);
     }
   };
   [[nodiscard]] const Views& views() const { return views_; }

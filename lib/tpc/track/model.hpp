@@ -202,6 +202,14 @@ public:
 
   [[nodiscard]] const tpc::Detector& detector() const { return tables_.detector; }
 
+  /// 0 if it is unknown, or there is no field to measure momenta.
+  [[nodiscard]] float minimum_dedx() const {
+    constexpr float of_clusters = 40, weakest_field = 0.05F; // ADC counts, tesla
+    float value = detector().minimum_dedx;
+    fall_back(value, input_ == Input::clusters ? of_clusters : 0);
+    return abs(tables_.bz_tesla) < weakest_field ? 0 : value;
+  }
+
   [[nodiscard]] Model model() const {
     constexpr float half_trusted_field = 0.01F; // Tesla. There a track of 0.6 GeV/c sags by its scattering.
     const tpc::Detector& given = detector();
@@ -243,7 +251,8 @@ private:
   Input input_;
   Buffer<std::array<float, 6>> rows_;
   Buffer<std::array<float, 3>> pad_rows_;
-  Buffer<std::array<float, 2>> frames_, cylinders_;
+  Buffer<std::array<float, 2>> frames_;
+  Buffer<Cylinder> cylinders_;
   Buffer<std::uint16_t> row_at_mark_;
   Buffer<int> dead_parts_;
 };

@@ -11,12 +11,15 @@ namespace {
 constexpr float weakest_field = 1e-3F; // Tesla. It bends a track of 0.3 GeV/c by 0.3 mm over 1.5 m.
 constexpr float longest_usual_pad = 2; // cm
 
-/// ALICE's beam pipe and inner barrel, the two halves of its outer barrel, the TPC's inner vessel and its field cage.
-constexpr std::array<std::array<float, 2>, 5> alice_cylinders{
-    {{3, 0.013F}, {22, 0.02F}, {37, 0.02F}, {61, 0.007F}, {79, 0.012F}}};
-constexpr float alice_first_radius = 85.225F;
-
 } // namespace
+
+std::vector<Cylinder> cylinders_of(const tpc::Detector& detector) {
+  const tpc::DetectorMaterial material = material_of(detector);
+  std::vector<Cylinder> cylinders(material.size());
+  for (std::size_t i = 0; i < material.size(); ++i)
+    cylinders[i] = {material.radius[i], material.thickness[i], material.energy_loss[i]};
+  return cylinders;
+}
 
 ModelTables::ModelTables(const tpc::Conditions& conditions)
     : detector(conditions.detector ? *conditions.detector : tpc::Detector{}), bz_tesla(field_of(conditions)) {
@@ -29,7 +32,7 @@ ModelTables::ModelTables(const tpc::Conditions& conditions)
     frames.push_back({static_cast<float>(std::cos(phi)), static_cast<float>(std::sin(phi))});
   }
   lay_out_rows();
-  list_cylinders();
+  cylinders = cylinders_of(detector);
   map_dead_pads(conditions.dead_pads);
 }
 
@@ -58,14 +61,6 @@ void ModelTables::lay_out_rows() {
     while (row + 1 < n && 2 * radius > given.radius[row] + given.radius[row + 1]) ++row;
     row_at_mark[mark] = static_cast<std::uint16_t>(row);
   }
-}
-
-void ModelTables::list_cylinders() {
-  const tpc::DetectorMaterial& given = detector.material;
-  for (std::size_t i = 0; i < given.size(); ++i) cylinders.push_back({given.radius[i], given.thickness[i]});
-  if (given.size() > 0) return;
-  for (const auto [radius, thickness] : alice_cylinders)
-    cylinders.push_back({radius * detector.rows.radius[0] / alice_first_radius, thickness});
 }
 
 // A part is dead if the pad at its middle is.

@@ -1,37 +1,17 @@
 #include "tpc/track/output.hpp"
 
 #include "tpc/track/direction.hpp"
-#include "tpc/track/ionisation.hpp"
-#include "track/local_track.hpp"
+#include "track/track_writer.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 namespace {
 
-/// The columns of `TrackParameters`.
-struct ParameterViews {
-  View<float> x, alpha, y, z, snp, tgl, q_pt;
-  View<TrackCovariance> cov;
-
-  static ParameterViews of(Executor& executor, TrackParameters& table, int n) {
-    const auto out = [&](auto& column) { return executor.output(column, n); };
-    return {out(table.x),   out(table.alpha), out(table.y),    out(table.z),
-            out(table.snp), out(table.tgl),   out(table.q_pt), out(table.cov)};
-  }
-
-  void store(Lanes at, Trajectory path, Float z_shift, Mask is_reversible) const {
-    Float& variance = path.cov(Parameter::q_pt, Parameter::q_pt);
-    variance = variance + select(is_reversible, square(reversible_error * path.q_pt), 0.0F);
-    const LocalTrack track = LocalTrack::of(path, 0.0F);
-    at.store(x, track.x);
-    at.store(alpha, angle_of(track.frame));
-    at.store(y, track.y);
-    at.store(z, track.z + z_shift);
-    at.store(snp, track.snp);
-    at.store(tgl, track.tgl);
-    at.store(q_pt, track.q_pt);
-    scatter(cov, at.index(), track.cov.lower, at.active());
-  }
-};
+Trajectory as_reported(Trajectory path, Float z_shift, Mask is_reversible) {
+  Float& variance = path.cov(Parameter::q_pt, Parameter::q_pt);
+  variance = variance + select(is_reversible, square(reversible_error * path.q_pt), 0.0F);
+  path.z = path.z + z_shift;
+  return path;
+}
 
 struct WriteTrack {
   Context context;
@@ -42,8 +22,8 @@ struct WriteTrack {
   float drift, time_offset;
   tpc::Recording recording;
 
-  ParameterViews inner, outer;
-  View<float> time0, time_min, time_max, chi2;
+  TrackWriter inner, outer;
+  View<float> time0, time_min, time_max, chi2, mass;
   View<std::int8_t> side;
   View<std::uint32_t> n_clusters, n_fitted;
   View<std::uint8_t> is_looper, is_reversible, is_cut;
@@ -69,12 +49,13 @@ struct WriteTrack {
     const Float odds = odds_of_direction(context, first, last, at.load(first_entry + 1) - at.load(first_entry));
     const Mask may_be_reversed = abs(odds) < sure_odds;
 
-    inner.store(at, fit.path.reversed(), sign * deeper, may_be_reversed);
-    outer.store(at, gather_record<Fit>(outward, at.safe_index()).path, sign * deeper, may_be_reversed);
+    inner.store(at, as_reported(fit.path.reversed(), sign * deeper, may_be_reversed));
+    outer.store(at, as_reported(gather_record<Fit>(outward, at.safe_index()).path, sign * deeper, may_be_reversed));
     at.store(time0, time_for(deeper));
     at.store(time_min, time_for(least));
     at.store(time_max, time_for(most));
     at.store(chi2, fit.chi2);
+    at.store(mass, fit.mass);
     at.store(side, truncate(sign));
     at.store(n_clusters, at.load(first_member + 1) - at.load(first_member));
     at.store(n_fitted, fit.n_hits);
@@ -130,28 +111,6 @@ tpc::Residuals output_residuals(Executor& executor, const Hits& hits, const Chai
   return table;
 }
 
-template <class T> void copy_rows(Executor& executor, const Column<T>& from, View<T> to, std::size_t shift) {
-  executor.for_each(static_cast<int>(from.size()), [=, values = executor.input(from)](int i) {
-    to[i] = values[i];
-    if constexpr (std::same_as<T, std::uint32_t>) to[i] += static_cast<T>(shift);
-  });
-}
-
-/// Moves one column of all the parts into `all`. If it `names_tracks`, those are counted through the parts.
-template <class ColumnOf>
-void join_column(Executor& executor, std::vector<tpc::FoundTracks>& parts, tpc::FoundTracks& all, bool names_tracks,
-                 const ColumnOf& column_of) {
-  std::size_t size = 0, first_track = 0;
-  for (auto& part : parts) size += column_of(part).size();
-  auto to = executor.output(column_of(all), checked_count(size, "rows"));
-  for (auto& part : parts) {
-    copy_rows(executor, column_of(part), to, first_track);
-    to = to + column_of(part).size();
-    if (names_tracks) first_track += part.size();
-    column_of(part) = {};
-  }
-}
-
 } // namespace
 
 tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const tpc::Conditions& conditions,
@@ -171,12 +130,13 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                          .drift = conditions.drift_cm_per_bin,
                          .time_offset = conditions.time_offset,
                          .recording = recording,
-                         .inner = ParameterViews::of(executor, tracks, n),
-                         .outer = ParameterViews::of(executor, tracks.outer, n),
+                         .inner = {executor, tracks, n},
+                         .outer = {executor, tracks.outer, n},
                          .time0 = out(tracks.time0),
                          .time_min = out(tracks.time_min),
                          .time_max = out(tracks.time_max),
                          .chi2 = out(tracks.chi2),
+                         .mass = out(tracks.mass),
                          .side = out(tracks.side),
                          .n_clusters = out(tracks.n_clusters),
                          .n_fitted = out(tracks.n_fitted),
@@ -184,7 +144,7 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                          .is_reversible = out(tracks.is_reversible),
                          .is_cut = out(tracks.is_cut)};
   executor.for_lanes(n, write, Work::medium);
-  measure_ionisation(executor, hits, chains, fits.inward, out(tracks.dedx));
+  executor.for_each(n, [from = fits.dedx.view(), to = out(tracks.dedx)](int i) { to[i] = from[i]; });
   if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);
   if (context.settings.residuals) tracks.residuals = output_residuals(executor, hits, chains, fits.inward);
   count_uses(executor, members, uses, tracks);
@@ -202,31 +162,6 @@ tpc::ClusterClasses classify_clusters(Executor& executor, const Buffer<int>& use
     kinds[i] = uses[i] == 0 ? Kind::unassigned : if_used;
   });
   return classes;
-}
-
-tpc::FoundTracks joined(Executor& executor, std::vector<tpc::FoundTracks> parts) {
-  using Found = tpc::FoundTracks;
-  std::erase_if(parts, [](const Found& part) { return part.size() + part.skipped_clusters.size() == 0; });
-  if (parts.size() <= 1) return parts.empty() ? Found{} : std::move(parts[0]);
-  Found all;
-  const auto join_table = [&](const auto& table_of) {
-    for_each_column(table_of(all), [&](const auto& info, auto& /*column*/) {
-      join_column(executor, parts, all, info.name == "track",
-                  [&](Found& part) -> auto& { return table_of(part).*info.member; });
-    });
-  };
-  join_table([](Found& part) -> auto& { return part.clusters; });
-  join_table([](Found& part) -> auto& { return part.residuals; });
-  join_table([](Found& part) -> auto& { return part.outer; });
-  join_table([](Found& part) -> tpc::Tracks& { return part; }); // Last, since the others need the parts' sizes.
-  join_column(executor, parts, all, false, [](Found& part) -> auto& { return part.skipped_clusters; });
-
-  const int n_skipped = static_cast<int>(all.skipped_clusters.size());
-  auto order = count_to(executor, n_skipped);
-  output_rows(
-      executor, all.skipped_clusters,
-      sort_by(executor, order, 31, [rows = executor.input(all.skipped_clusters)](Int i) { return gather(rows, i); }));
-  return all;
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -9,6 +9,7 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 struct Fits {
   OutwardFits outward;
   InwardFits inward;
+  Buffer<float> dedx;
 };
 
 /// All but the labels and the classes. It adds to `uses`, which is 0 for each row of the input that is on no track.
@@ -17,8 +18,5 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                                const Members& members, View<int> uses);
 
 tpc::ClusterClasses classify_clusters(Executor& executor, const Buffer<int>& uses);
-
-/// The parts' tracks, one part after the other.
-tpc::FoundTracks joined(Executor& executor, std::vector<tpc::FoundTracks> parts);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -36,57 +36,38 @@ Interval interval_to(const Entry& entry, const Fit& fit, const Encounter& at, fl
           entry.index};
 }
 
-auto starting_at(const Context& context, const Buffer<Record<TrackState>>& ends, const Chains& chains) {
-  return [context, ends = ends.view(), shifts = chains.z_shifts.view()](Int chain) {
+/// `next_interval` is negative for a chain that has none.
+void run_outwards(Executor& executor, const Context& context, const Chains& chains, const Buffer<int>& chosen,
+                  const Buffer<float>& masses, const Buffer<int>& next_interval, const OutwardFits& result) {
+  const auto start = [context, ends = chains.first_ends.view(), shifts = chains.z_shifts.view(),
+                      masses = masses.view()](Int chain) {
     const Float z_shift = gather(shifts, chain);
-    return Fit::at(context.model, context.corrected(gather_record<TrackState>(ends, chain), z_shift), z_shift);
+    return Fit::at(context.model, context.corrected(gather_record<TrackState>(ends, chain), z_shift), z_shift,
+                   gather(masses, chain));
   };
-}
-
-auto keeping_in(const Buffer<Record<Fit>>& fits) {
-  return [fits = fits.view()](Int chain, const Fit& fit, Mask mask) { scatter_record(fits, chain, fit, mask); };
-}
-
-} // namespace
-
-OutwardFits fit_outwards(Executor& executor, const Context& context, const Chains& chains) {
-  const auto first_interval = count_intervals(executor, context, chains);
-  const int n_intervals = scan(executor, first_interval.view(), chains.size());
-  const auto next_interval = executor.allocate<int>(chains.size()); // Negative for a chain that has none.
-  executor.for_lanes(chains.size(), [first = first_interval.view(), next = next_interval.view()](Lanes at) {
-    at.store(next, select(at.load(first) < at.load(first + 1), at.load(first), -1));
-  });
-  OutwardFits result{executor.allocate<Record<Fit>>(chains.size()),
-                     executor.allocate<std::uint8_t>(chains.hits.size()),
-                     {executor.allocate<Record<Interval>>(n_intervals), executor.filled(n_intervals + 1, 0)}};
   const auto note = [gate = context.settings.chi2_gate, bending = context.bending(), next = next_interval.view(),
                      is_suspect = result.is_suspect.view(), intervals = result.intervals.records.view(),
                      n_pieces = result.intervals.n_pieces.view()](const Entry& entry, const Fit& fit,
                                                                   const Encounter& at) {
     const Mask is_vouched_for = entry.n_before >= hits_to_vouch && at.chi2 < gate;
     scatter(is_suspect, entry.index, ones_where(!is_vouched_for), entry.exists);
-    const Int interval = gather(next, entry.list);
+    const Int interval = gather(next, entry.chain);
     if (const Mask is_kept = entry.exists && interval >= 0 && has_room_before(entry, fit, at); any(is_kept)) {
       scatter_record(intervals, interval, interval_to(entry, fit, at, bending), is_kept);
       Lane::each_lane(
-          is_kept, [&](int list, int own, int n) { next[list] = own + 1, n_pieces[own] = n; }, entry.list, interval,
+          is_kept, [&](int chain, int own, int n) { next[chain] = own + 1, n_pieces[own] = n; }, entry.chain, interval,
           Intervals::pieces_of(at.arc));
     }
     return Mask(true);
   };
-  const auto with_hits = compact(
-      executor, chains.size(), [begin = chains.begin.view()](Lanes at) { return at.load(begin) < at.load(begin + 1); });
-  fit_lists(executor, {context, 1}, {chains.begin.view(), chains.hits.view(), FitOrder::forwards}, with_hits,
-            starting_at(context, chains.first_ends, chains), note, keeping_in(result.fits));
-  return result;
+  fit_chains(executor, {context, 1}, chains, chosen, start, note, result.fits.view());
 }
 
-InwardFits fit_inwards(Executor& executor, const Context& context, const Chains& chains, const OutwardFits& outward) {
-  InwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<int>(chains.hits.size()),
-                    executor.allocate<Record<Residual>>(context.settings.residuals ? chains.hits.size() : 0)};
+void run_inwards(Executor& executor, const Context& context, const Chains& chains, const Buffer<int>& chosen,
+                 const OutwardFits& outward, const InwardFits& result) {
   const auto start = [model = context.model, fits = outward.fits.view()](Int chain) {
     const auto fit = gather_record<Fit>(fits, chain);
-    return Fit::at(model, fit.state(model), fit.z_shift);
+    return Fit::at(model, fit.state(model), fit.z_shift, fit.mass);
   };
   const auto judge = [gate = context.settings.chi2_gate, is_suspect = outward.is_suspect.view(),
                       paths = result.paths.view(), keeps_residuals = context.settings.residuals,
@@ -106,9 +87,43 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Chains&
     }
     return !is_outlier;
   };
-  fit_lists(executor, {context, -1}, {chains.begin.view(), chains.hits.view(), FitOrder::backwards},
-            count_to(executor, chains.size()), start, judge, keeping_in(result.fits));
+  fit_chains(executor, {context, -1}, chains, chosen, start, judge, result.fits.view());
+}
+
+} // namespace
+
+OutwardFits fit_outwards(Executor& executor, const Context& context, const Chains& chains) {
+  const auto first_interval = count_intervals(executor, context, chains);
+  const int n_intervals = scan(executor, first_interval.view(), chains.size());
+  const auto next_interval = executor.allocate<int>(chains.size());
+  const auto masses = executor.allocate<float>(chains.size());
+  executor.for_lanes(chains.size(),
+                     [first = first_interval.view(), next = next_interval.view(), masses = masses.view()](Lanes at) {
+                       at.store(next, select(at.load(first) < at.load(first + 1), at.load(first), -1));
+                       at.store(masses, mass::pion);
+                     });
+  OutwardFits result{executor.allocate<Record<Fit>>(chains.size()),
+                     executor.allocate<std::uint8_t>(chains.hits.size()),
+                     {executor.allocate<Record<Interval>>(n_intervals), executor.filled(n_intervals + 1, 0)}};
+  const auto with_hits = compact(
+      executor, chains.size(), [begin = chains.begin.view()](Lanes at) { return at.load(begin) < at.load(begin + 1); });
+  run_outwards(executor, context, chains, with_hits, masses, next_interval, result);
   return result;
+}
+
+InwardFits fit_inwards(Executor& executor, const Context& context, const Chains& chains, const OutwardFits& outward) {
+  InwardFits result{executor.allocate<Record<Fit>>(chains.size()), executor.allocate<int>(chains.hits.size()),
+                    executor.allocate<Record<Residual>>(context.settings.residuals ? chains.hits.size() : 0)};
+  run_inwards(executor, context, chains, count_to(executor, chains.size()), outward, result);
+  return result;
+}
+
+void refit_heavy(Executor& executor, const Context& context, const Chains& chains, const Buffer<float>& masses,
+                 const OutwardFits& outward, const InwardFits& inward) {
+  const auto heavy =
+      compact(executor, chains.size(), [masses = masses.view()](Lanes at) { return at.load(masses) > mass::pion; });
+  run_outwards(executor, context, chains, heavy, masses, executor.filled(chains.size(), -1), outward);
+  run_inwards(executor, context, chains, heavy, outward, inward);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

@@ -1,5 +1,7 @@
 #include "core/engine.hpp"
 #include "tpc/track/find.hpp"
+#include "tpc/track/ionisation.hpp"
+#include "tpc/track/join.hpp"
 #include "tpc/track/merge.hpp"
 #include "tpc/track/output.hpp"
 #include "tpc/track/portions.hpp"
@@ -45,6 +47,9 @@ struct Call {
     Fits fits{fit_outwards(executor, context, chains)};
     const Attachments attached = attach_hits(executor, context, hits, std::move(fits.outward.intervals));
     fits.inward = fit_inwards(executor, context, chains, fits.outward);
+    fits.dedx = measure_ionisation(executor, hits, chains, fits.inward);
+    refit_heavy(executor, context, chains, estimate_masses(executor, fits.inward, fits.dedx, storage.minimum_dedx()),
+                fits.outward, fits.inward);
     const Members members = list_members(executor, hits, chains, fits.inward.paths.view(), attached);
     return output_tracks(executor, context, conditions, recording, hits, chains, fits, members, uses.view());
   }
