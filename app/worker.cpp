@@ -8,16 +8,14 @@ namespace {
 
 /// Tracks from an AO2D or ESD say where they came from, and have the columns that the user keeps. Decays repeat those
 /// for each daughter, as `neg_source_index` and so on.
-void repeat_track_columns(const Part& part, io::AnyTable& decays) {
-  const io::AnyTable& tracks = part.tables.find(Tracks::name)->second;
+void repeat_track_columns(const io::AnyTable& tracks, io::AnyTable& decays) {
   if (tracks.find("source_index") == nullptr) return;
   const io::DeclaredTable plain = io::declared<Tracks>();
   for (const auto& [daughter, rows] : std::vector(decays.columns)) {
     const io::DeclaredColumn* const index = io::find_declared(decays.name, daughter);
     if (index == nullptr || index->indexed_table != Tracks::name) continue;
     for (const auto& [name, values] : tracks.columns) {
-      const bool is_users_label = name == "label" && !part.tables.contains(Ancestry::name);
-      if (plain.find(name) != nullptr && !is_users_label) continue;
+      if (plain.find(name) != nullptr) continue;
       const std::string repeated = fmt::format("{}_{}", daughter, name);
       if (decays.find(repeated) != nullptr)
         throw SettingError(
@@ -77,7 +75,8 @@ void Worker::compute(Part& part) const {
       if (part.where.empty()) throw;
       throw InputError(fmt::format("in {}, counting from its first row: {}", part.where, error.what()));
     }
-    if (plan_.steps[number]->takes(Tracks::name)) repeat_track_columns(part, part.outputs[result]);
+    if (plan_.steps[number]->takes(Tracks::name))
+      repeat_track_columns(part.tables.find(Tracks::name)->second, part.outputs[result]);
 
     const auto later = std::span(plan_.steps).subspan(number + 1);
     if (!later.empty() && is_bulky(part.outputs[result].name)) part.outputs.erase(part.outputs.begin() + result);

@@ -137,7 +137,7 @@ tpc::Conditions with_field(tpc::Conditions conditions) {
 
 tpc::Conditions with_material(tpc::Conditions conditions, float factor) {
   if (factor == 1) return conditions;
-  constexpr float thinnest_gas = 1e7F; // cm
+  constexpr float thinnest_gas = 1e18F; // cm
   tpc::Detector& detector = conditions.detector ? *conditions.detector : conditions.detector.emplace();
   const tpc::DetectorMaterial usual = material_of(detector);
   const auto scaled = [&](const Column<float>& values) {

@@ -80,8 +80,8 @@ struct Tracks : TrackParameters {
   // In continuous readout a track may fit several collisions: those next to its own in their table, as far as their
   // `time_ns` lie in this range about its own one's. Its z holds for its own, and moves with the time for the others.
   Column<float> earliest_ns, latest_ns;
-  Column<float> drift_cm_per_ns; ///< Negative on side C; 0 unless only the TPC has seen the track.
-  Column<std::uint64_t> label;   ///< A row of the particles; any number beyond them for none.
+  Column<float> drift_cm_per_ns;    ///< Negative on side C; 0 unless only the TPC has seen the track.
+  Column<std::int32_t> mc_particle; ///< A row of the particles, or -1.
 
   static constexpr auto columns() {
     using T = Tracks;
@@ -90,7 +90,7 @@ struct Tracks : TrackParameters {
                                      ColumnInfo{"earliest_ns", &T::earliest_ns}.optional(),
                                      ColumnInfo{"latest_ns", &T::latest_ns}.optional(),
                                      ColumnInfo{"drift_cm_per_ns", &T::drift_cm_per_ns}.optional(),
-                                     ColumnInfo{"label", &T::label}.labels().optional()});
+                                     ColumnInfo{"mc_particle", &T::mc_particle}.labels().optional()});
   }
 };
 

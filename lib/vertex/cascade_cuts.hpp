@@ -43,13 +43,14 @@ struct CascadeDecay {
     return {daughters.xi(), daughters.omega()};
   }
 
-  /// Seen from the collision, the V0 flies on outwards, and decays further out. NaN fails.
+  /// Seen from the collision, it flies outwards, and the V0 decays further out. NaN fails.
   template <class Masses>
   [[nodiscard]] Mask passes(const CascadeSettings& cuts, const Vec3& collision, const Masses& masses_of) const {
     const Vec3 flight = vertex - collision;
+    const Vec2 origin = origin_for(collision);
     const Float radius = length(vertex.xy());
-    const Mask is_in_place = radius >= cuts.r_min && radius <= cuts.r_max && dot(flight, v0_momentum) >= 0.0F &&
-                             length(flight.xy()) <= length((v0_vertex - collision).xy()) &&
+    const Mask is_in_place = radius >= cuts.r_min && radius <= cuts.r_max && dot(flight, momentum()) >= 0.0F &&
+                             length(vertex.xy() - origin) <= length(v0_vertex.xy() - origin) &&
                              pointing_of(momentum(), flight) >= cuts.cos_pa_min &&
                              passes_within(momentum(), flight, cuts.miss_max);
     if (cuts.xi_window + cuts.omega_window == 0) return is_in_place;

@@ -27,7 +27,7 @@ public:
     FoundCascades cascades =
         candidates ? fit_listed(call, *candidates)
                    : search(call, select_daughters(executor_, call.source, tracks, collisions, bachelor_cuts()));
-    add_true_mothers(executor_, tracks.label, particles, cascades);
+    add_true_mothers(executor_, Labels(tracks), particles, cascades);
     return cascades;
   }
 
@@ -40,7 +40,7 @@ public:
         candidates
             ? fit_listed(call, *candidates)
             : search(call, select_daughters(executor_, call.source, tracks, collisions, conditions, bachelor_cuts()));
-    add_true_mothers(executor_, tracks.label, particles, cascades);
+    add_true_mothers(executor_, Labels(tracks), particles, cascades);
     return cascades;
   }
 

@@ -80,7 +80,9 @@ Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const R
           const Float dz = track.helix().impact_on(vertex).z, dz_max = its(&PrimaryCuts::dz_max);
           const Across weight = weights.of(row, track, vertex);
           const Float chi2 = fma(square(impact), weight.y, square(dz) * weight.z);
-          scatter(is_primary, row, 1, at.active() && chi2 >= 0.0F && chi2 < square(its(&PrimaryCuts::d_min_sigmas)));
+          const Mask points_to_it = chi2 >= 0.0F && chi2 < square(its(&PrimaryCuts::d_min_sigmas));
+          // A conversion's electrons begin along a line from the collision, and so point to it too.
+          scatter(is_primary, row, 1, at.active() && points_to_it && !source.is_electron(row));
           is_kept = is_kept && (dz_max == 0.0F || abs(dz) <= dz_max);
         }
         scatter_record(candidates, at.index(), own, at.active());

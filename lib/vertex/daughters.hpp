@@ -9,13 +9,6 @@ namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 using namespace track;
 
-/// Cuts that tell what lies behind a collision count from the z axis, as in AliRoot and O2. Only a collision that is
-/// too far from there to be in a collider's beam, as in a fixed target, takes its place.
-inline Vec2 origin_for(const Vec3& collision) {
-  constexpr float widest_beam = 1; // cm
-  return select_record(length(collision.xy()) > widest_beam, collision.xy(), Vec2{0.0F, 0.0F});
-}
-
 /// As in `V0Settings`; 0 is none.
 struct PrimaryCuts {
   float d_min_sigmas, dz_max;

@@ -78,6 +78,8 @@ TrackSource source_of(Executor& executor, const tpc::Tracks& tracks, const Colli
   source.is_of_tracker = true;
   source.bending = curvature_per_q_pt(field_of(conditions));
   source.first_row = conditions.detector ? conditions.detector->rows.radius[0] : tpc::pad_rows[0].x;
+  source.masses = executor.input(tracks.mass);
+  source.has_masses = !tracks.mass.empty();
   if (is_triggered) return source;
   source.times = TrackSource::Times::bins;
   source.bins = {needed, executor.input(tracks.time0), executor.input(tracks.side), conditions.drift_cm_per_bin};

@@ -4,11 +4,19 @@
 #include "track/track_reader.hpp"
 #include "vertex/columns.hpp"
 
+#include <driftlane/masses.hpp>
 #include <driftlane/tpc/tracks.hpp>
 
 namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 using namespace track;
+
+/// Cuts that tell what lies behind a collision in xy count from the z axis, as in AliRoot and O2. Only a collision that
+/// is too far from there to be in a collider's beam, as in a fixed target, takes its place.
+inline Vec2 origin_for(const Vec3& collision) {
+  constexpr float widest_beam = 1; // cm
+  return select_record(length(collision.xy()) > widest_beam, collision.xy(), Vec2{0.0F, 0.0F});
+}
 
 /// The caller's tracks as they are under one of the caller's collisions: in its field, and moved in z to its time.
 struct TrackSource {
@@ -36,6 +44,8 @@ struct TrackSource {
   bool is_of_tracker;
   View<const float> fields; ///< Of the collisions, in tesla. The tracker's tracks have the next two instead.
   float bending, first_row;
+  View<const float> masses; ///< Of the tracks' fits.
+  bool has_masses;
   Times times;
   Bins bins;
   Nanoseconds nanoseconds;
@@ -57,6 +67,8 @@ struct TrackSource {
   [[nodiscard]] Mask is_tpc_only(Int row) const {
     return times == Times::nanoseconds ? gather(nanoseconds.drift, row) != 0.0F : Mask(is_of_tracker);
   }
+
+  [[nodiscard]] Mask is_electron(Int row) const { return has_masses ? gather(masses, row) < mass::muon : Mask(false); }
 
   /// Where it is known to have been, in cm; huge if that is unknown.
   [[nodiscard]] Float first_radius(const AlignedTrack& stored) const {

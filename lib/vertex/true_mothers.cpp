@@ -7,11 +7,12 @@ namespace {
 class FamilyTree {
 public:
   FamilyTree(Executor& executor, const Labels& labels, const Ancestry& particles)
-      : labels_(executor.input(labels)), mothers_(executor.input(particles.mother)),
-        size_(static_cast<int>(particles.size())) {}
+      : wide_(executor.input(labels.wide)), narrow_(executor.input(labels.narrow)), are_wide_(!labels.wide.empty()),
+        mothers_(executor.input(particles.mother)), size_(static_cast<int>(particles.size())) {}
 
   [[nodiscard]] int particle_of(std::uint32_t track) const {
-    return labels_[track] < static_cast<std::uint64_t>(size_) ? static_cast<int>(labels_[track]) : nobody;
+    const std::uint64_t label = are_wide_ ? wide_[track] : static_cast<std::uint32_t>(narrow_[track]);
+    return label < static_cast<std::uint64_t>(size_) ? static_cast<int>(label) : nobody;
   }
 
   [[nodiscard]] int common_mother(int a, int b) const {
@@ -22,7 +23,9 @@ public:
   static constexpr int nobody = Ancestry::no_mother;
 
 private:
-  View<const std::uint64_t> labels_;
+  View<const std::uint64_t> wide_;
+  View<const std::int32_t> narrow_;
+  bool are_wide_;
   View<const std::int32_t> mothers_;
   int size_;
 };

@@ -44,7 +44,7 @@ public:
     FoundV0s v0s = candidates
                        ? fit_listed(call, *candidates)
                        : search(call, select_daughters(executor_, call.source, tracks, collisions, daughter_cuts()));
-    add_true_mothers(executor_, tracks.label, particles, v0s);
+    add_true_mothers(executor_, Labels(tracks), particles, v0s);
     return v0s;
   }
 
@@ -56,7 +56,7 @@ public:
         candidates
             ? fit_listed(call, *candidates)
             : search(call, select_daughters(executor_, call.source, tracks, collisions, conditions, daughter_cuts()));
-    add_true_mothers(executor_, tracks.label, particles, v0s);
+    add_true_mothers(executor_, Labels(tracks), particles, v0s);
     return v0s;
   }
 

@@ -75,6 +75,7 @@ class Ao2d:
         self._keep(request, _event_branches(directory, events), events)
 
         particles = find_tree(directory, "O2mcparticle")
+        # In a file, a kept column named `label` would be taken for rows of the particles.
         has_labels = particles is not None and "fIndexMcParticles" in self.branches and "label" not in self.keep
         self.particles = Particles(particles) if has_labels else None
         self.lists = None
@@ -177,7 +178,7 @@ class Ao2d:
         columns |= {"cov": self._covariance(rows), "collision": placed.collision} | placed.columns
         columns["source_index"] = np.arange(rows.start, rows.stop)
         if self.particles:
-            columns["label"] = self._read(rows, "fIndexMcParticles")
+            columns["mc_particle"] = self._read(rows, "fIndexMcParticles")
         columns |= {name: self._read(rows, branch) for name, branch in self.keep.items()}
         is_wanted = self._has_tpc_part(rows) & (self.with_unassigned | (placed.collision != NO_COLLISION))
         is_wanted = (is_wanted | self._is_listed(rows)) & (placed.collision >= first) & (placed.collision < stop)

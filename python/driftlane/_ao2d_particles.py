@@ -9,8 +9,6 @@ from ._ao2d_trees import whole
 from ._columns import Array
 from ._extras import require
 
-NO_LABEL = np.iinfo(np.uint64).max
-
 
 class Particles:
     def __init__(self, tree: Any) -> None:
@@ -31,5 +29,5 @@ class Particles:
             added = np.setdiff1d(self.mother[added], np.append(rows, -1))
             rows = np.union1d(rows, added)
         mothers = np.where(self.mother[rows] < 0, -1, np.searchsorted(rows, self.mother[rows]))
-        labels = np.where(named < 0, NO_LABEL, np.searchsorted(rows, named).astype(np.uint64))
+        labels = np.where(named < 0, -1, np.searchsorted(rows, named)).astype("i4")
         return labels, {"pdg": self.pdg[rows], "mother": mothers.astype("i4"), "source_index": rows.astype("u4")}

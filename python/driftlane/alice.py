@@ -31,7 +31,7 @@ Keep: TypeAlias = str | Iterable[str] | Mapping[str, str]
 
 _TIMES = ("earliest_ns", "latest_ns", "drift_cm_per_ns")
 _TRACK_TYPES = dict.fromkeys([*_ao2d.PARAMETERS, "cov", *_TIMES], "f4") | {"collision": "i4", "source_index": "u4"}
-_OWN_COLUMNS = {*_TRACK_TYPES, "bz_tesla", "time_ns", "source_entry", "source_directory"}
+_OWN_COLUMNS = {*_TRACK_TYPES, "bz_tesla", "time_ns", "mc_particle", "source_entry", "source_directory"}
 _NOMINAL_DRIFT = round(_core.tpc.Conditions().drift_cm_per_bin, 6)
 
 
@@ -111,7 +111,7 @@ def _chunk(source: Source, first: int, stop: int) -> dict[str, Table]:
     source.left_out.clear()
     tables = {"tracks": tracks, "collisions": collisions}
     if isinstance(source, _ao2d.Ao2d) and source.particles:
-        tracks["label"], particles = source.particles.of(tracks.label)
+        tracks["mc_particle"], particles = source.particles.of(tracks.mc_particle)
         tables["particles"] = Table(particles, "particles")
     if isinstance(source, _ao2d.Ao2d) and source.lists:
         tables |= source.lists.candidates(tracks, collisions)
@@ -131,7 +131,7 @@ def iterate(
 ) -> Iterator[dict[str, Table]]:
     """Yields the tables `tracks` and `collisions`, a chunk at a time. `tracks.collision` counts within the chunk.
 
-    A simulated AO2D also gives the `particles` that `tracks.label` names, with their ancestors.
+    A simulated AO2D also gives the `particles` that `tracks.mc_particle` names, with their ancestors.
 
     Args:
         path: An AO2D or ESD file, or its URL.

@@ -71,7 +71,7 @@ TEST_CASE_METHOD(ThreeFrames, "Each frame gives what it gives alone, with indice
     for (const std::string table : {"clusters", "cluster_labels", "tracks", "track_clusters", "v0s"}) {
       REQUIRE(alone.table_rows(table) > 0);
       for (const std::string& column : alone.columns(table)) {
-        if (column == "cov") continue;
+        if (column == "cov" || column.starts_with("true_")) continue; // The joined file has no particles.
         const double shift = shift_of(column);
         for (const double value : column_of(alone, table, column)) expected[{table, column}].push_back(value + shift);
       }
@@ -105,10 +105,12 @@ TEST_CASE_METHOD(ThreeFrames, "A run of several frames in steps equals one run")
 TEST_CASE_METHOD(ThreeFrames, "The frames can be listed, and one of them reconstructed") {
   make("encode frames.h5 -o frames.raw");
   make("reco 3.h5 -o alone.h5");
+  V0s alone = open("alone.h5").read<V0s>();
+  alone.true_mother = alone.true_pdg = {}; // The joined file has no particles.
   for (const std::string input : {"frames.h5", "frames.raw"}) {
     CHECK(output_of("reco --list-frames " + input) == "0\n1\n3\n");
     make("reco " + input + " --collisions frames.h5 --frame 3 -o picked.h5");
-    CHECK_SAME_TABLE(open("picked.h5").read<V0s>(), open("alone.h5").read<V0s>());
+    CHECK_SAME_TABLE(open("picked.h5").read<V0s>(), alone);
     CHECK(column_of(open("picked.h5"), "collisions", "frame") == std::vector<double>{3});
     CHECK_THAT(refusal("reco " + input + " --frame 2 -o none.h5"), ContainsSubstring("no data in frame 2"));
   }

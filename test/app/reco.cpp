@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Tool, "Cascades come in one run, or from the V0s of an earlier 
     const std::string cascades = " --until cascades --set cascade.lambda_window=0.1 --set cascade.d_min_sigmas=0 "
                                  "--set cascade.miss_max=0 --set cascade.xi_window=0";
     make(("reco --preset thesis -o whole.h5 " + input).append(cascades));
-    make("reco " + input + " --set v0.dca_max=0.5 --set v0.cos_pa_min=0.99 --set v0.r_max=100 -o v0s.h5");
+    make("reco " + input + " --set v0.dca_max=0.5 --set v0.preset_cos_pa=0.99 --set v0.r_max=100 -o v0s.h5");
     make("reco v0s.h5 -o steps.h5" + cascades);
     REQUIRE(open("whole.h5").table_rows("cascades") > 0);
     CHECK_SAME_TABLE(open("steps.h5").read<V0s>(), open("whole.h5").read<V0s>());

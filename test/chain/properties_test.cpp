@@ -97,11 +97,17 @@ TEST_CASE("turning an event by one sector turns its V0s") {
   std::size_t n_v0s = 0, n_turned = 0, n_matched = 0;
   for (int seed = 1; seed <= 6; ++seed) {
     tpc::Digits digits = strange_collision(seed);
-    const V0s v0s = Chain()(tpc::encode(digits)).v0s;
+    const Results first = Chain()(tpc::encode(digits));
+    const V0s& v0s = first.v0s;
     digits.sector = each_changed(digits.sector, [](int sector) {
       return sector - sector % tpc::sectors_per_side + (sector + 1) % tpc::sectors_per_side;
     });
-    const V0s turned = Chain()(tpc::encode(digits)).v0s;
+    // The collision is turned, not found anew: a shift within its errors would move every V0.
+    Collisions collisions = first.collisions;
+    REQUIRE(collisions.size() == 1);
+    const std::complex<float> place = turn * std::complex(collisions.x[0], collisions.y[0]);
+    collisions.x = {place.real()}, collisions.y = {place.imag()};
+    const V0s turned = V0Finder(Device::cpu())(Chain()(tpc::encode(digits)).tracks, collisions, in_alice);
     n_v0s += v0s.size();
     n_turned += turned.size();
     for (std::size_t i = 0; i < v0s.size(); ++i) {

@@ -122,7 +122,7 @@ void run_decays(std::string_view input) {
   tracks.earliest_ns = std::vector(n, -900.0F);
   tracks.latest_ns = std::vector(n, 900.0F);
   tracks.drift_cm_per_ns = std::vector(n, 0.0026F);
-  tracks.label = std::vector<std::uint64_t>(n, 1);
+  tracks.mc_particle = std::vector<std::int32_t>(n, 1);
   Collisions collisions = valid.collisions;
   collisions.time_ns = {1000, 1500};
   tpc::Conditions conditions{.bz_tesla = 0.5F};

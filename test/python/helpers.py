@@ -38,8 +38,11 @@ def assert_has_columns_of(table, expected, but=("frame",)):
             np.testing.assert_array_equal(table[name], expected[name], name)
 
 
-def write_ao2d(path, directories, at_innermost=True):
-    """In today's layout, from {name: (tracks, collisions)}. Tracks may have `kind` and `findable`."""
+def write_ao2d(path, directories, at_innermost=True, **more):
+    """In today's layout, from {name: (tracks, collisions)}. Tracks may have `kind` and `findable`.
+
+    The other keywords add trees, or branches to them.
+    """
     suffix = "_iu" if at_innermost else ""
     with uproot.recreate(path) as file:
         for name, (tracks, collisions) in directories.items():
@@ -64,8 +67,15 @@ def write_ao2d(path, directories, at_innermost=True):
                 },
                 "O2mctracklabel": {"fIndexMcParticles": np.arange(n, dtype="i4") * 7},
             }
+            trees |= {tree: trees.get(tree, {}) | branches for tree, branches in more.items()}
             directory = file.mkdir(name)
             for tree, columns in trees.items():
-                made = directory.mktree(tree, {branch: values.dtype for branch, values in columns.items()})
+                made = directory.mktree(
+                    tree, {branch: np.dtype((values.dtype, values.shape[1:])) for branch, values in columns.items()}
+                )
                 for first in range(0, len(next(iter(columns.values()))), 100_000):
                     made.extend({branch: values[first : first + 100_000] for branch, values in columns.items()})
+
+
+def without_truth(decays):
+    return dl.Table({name: decays[name] for name in decays if not name.startswith("true_")})

@@ -33,6 +33,19 @@ def test_the_ao2d_of_2020_gives_what_its_esd_gives(reference):
     assert ao2d["collisions"] == esd["collisions"]
 
 
+def test_an_esd_gives_crossed_rows_inner_momenta_and_event_columns(reference):
+    keep = ["crossed_rows", "inner_momentum", "fTPCncls", "fRunNumber", "AliESDHeader.fEventNumberInFile"]
+    esd = dl.alice.read(reference / "v0/root/run2sim_AliESDs.root", keep=keep, chunk_tracks=50)
+    tracks, collisions = esd["tracks"], esd["collisions"]
+    lost_on_the_way = np.hypot(1, tracks.tgl) / abs(tracks.q_pt) - tracks.inner_momentum
+    assert 0.003 < np.median(lost_on_the_way) < 0.015
+    assert np.median(abs(lost_on_the_way)) < 0.03
+    assert 0 <= np.median(tracks.crossed_rows.astype(int) - tracks.fTPCncls) < 30
+    assert tracks.crossed_rows.max() <= 159
+    np.testing.assert_array_equal(collisions.fEventNumberInFile, collisions.source_entry)
+    assert len(set(collisions.fRunNumber)) == 1
+
+
 def test_packed_members_of_an_esd_are_kept(reference):
     path = reference / "v0/root/run2sim_AliESDs.root"
     tracks = dl.alice.read(path, keep=["fTPCPoints", "fHMPIDtrkPhi", "fTPCnclsF"])["tracks"]
@@ -50,7 +63,8 @@ def test_one_command_finds_the_v0s_in_an_esd(reference):
     assert "field -0.5 T" in said
     found, expected = dl.read("out.root"), dl.read(reference / "v0/pp2007.aliroot.h5")
     assert found["v0s"].neg.tolist() == expected["v0s"].neg.tolist()
-    assert found["cascades"].bachelor.tolist() == expected["cascades"].bachelor.tolist()
+    # AliRoot loses the first, which flies back towards z = 0.
+    assert found["cascades"].bachelor.tolist() == [90, *expected["cascades"].bachelor]
     np.testing.assert_array_equal(found["v0s"].pos_dedx, found["tracks"].dedx[found["v0s"].pos])
     np.testing.assert_array_equal(found["cascades"].bachelor_fLabel, found["tracks"].fLabel[found["cascades"].bachelor])
 

@@ -9,7 +9,7 @@ import pytest
 import uproot
 
 import driftlane as dl
-from helpers import assert_has_columns_of, command, refusal, tool
+from helpers import assert_has_columns_of, command, refusal, tool, without_truth
 
 
 def as_frame(table):
@@ -128,7 +128,7 @@ def test_the_field_follows_a_table_through_pandas(samples):
     result = dl.read(samples / "reco.h5")
     dl.write("in.h5", {name: result[name].to_pandas() for name in ("tracks", "collisions")})
     tool("reco", "in.h5", "-o", "out.h5")
-    assert dl.read("out.h5")["v0s"] == result["v0s"]
+    assert dl.read("out.h5")["v0s"] == without_truth(result["v0s"])
     other = dl.tpc.Conditions(bz_tesla=-0.5)
     with pytest.raises(dl.SettingError, match=r"made with bz_tesla = 0\.5"):
         dl.V0Finder()(result["tracks"].to_pandas(), result["collisions"], other)

@@ -5,6 +5,7 @@ import sys
 import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,9 @@ STAGES = [
     dl.V0Finder(method="dcafitter"),
     dl.CascadeFinder(dl.CascadeSettings.preset("high_flux")),
     dl.ProngFitter(distance="absolute"),
+    dl.DecayFitter(first_charge=2, mother_mass=3),
+    dl.Transporter(mass=0.5),
+    dl.DedxFitter(minimum=50),
     dl.pixel.HitFinder(rules="cmssw"),
 ]
 
@@ -33,11 +37,33 @@ def test_the_tpc_chain_gives_what_the_tool_gives(samples, device):
     conditions, collisions = dl.tpc.read_conditions(samples / "tpc.h5"), given["collisions"]
     clusters = dl.tpc.ClusterFinder(device=device)(given["digits"], conditions, given["digit_labels"])
     tracks = dl.tpc.Tracker(device=device)(clusters, conditions, clusters.labels)
-    v0s = dl.V0Finder(device=device)(tracks, collisions, conditions)
-    cascades = dl.CascadeFinder(device=device)(v0s, tracks, collisions, conditions)
+    v0s = dl.V0Finder(device=device)(tracks, collisions, conditions, given["particles"])
+    cascades = dl.CascadeFinder(device=device)(v0s, tracks, collisions, conditions, given["particles"])
     made = {"clusters": clusters, "cluster_labels": clusters.labels, "tracks": tracks, "outer_tracks": tracks.outer}
     for name, table in (made | {"track_clusters": tracks.clusters, "v0s": v0s, "cascades": cascades}).items():
         assert_has_columns_of(table, expected[name])
+
+
+def test_true_mothers_are_rows_of_a_streams_particles():
+    settings = {"frames": 3, "time_bins": 1782, "collisions": 4, "multiplicity": 3, "strangeness": 40}
+    tool("simulate", "tpc", "-o", "stream.h5", *(f"--set=sim_tpc.{name}={value}" for name, value in settings.items()))
+    tool("reco", "stream.h5", "-o", "out.h5")
+    file = dl.read("out.h5")
+    v0s, particles = file["v0s"][file["v0s"].true_pdg == 310], file["particles"]
+    assert set(v0s.frame) >= {1, 2}
+    np.testing.assert_array_equal(particles.mother[file["tracks"].label[v0s.neg]], v0s.true_mother)
+    assert (particles.pdg[v0s.true_mother] == 310).all()
+
+
+def test_the_manuals_page_on_decays_runs():
+    page = (Path(__file__).parents[2] / "docs/decays.md").read_text()
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert abs(np.median(names["mothers"].mass) - 1.3217) < 0.01
+    arrived = names["further_out"][names["further_out"].has_arrived == 1]
+    np.testing.assert_allclose(np.hypot(arrived.x, arrived.y), 150, atol=0.5)
+    is_proton = abs(names["truth"].particles.pdg) == 2212
+    assert 0.3 * is_proton.sum() < len(names["protons"]) < 0.7 * len(names["tracks"])
 
 
 def test_pages_come_as_bytes_lists_maps_or_frames_of_files(samples):
@@ -140,7 +166,7 @@ def test_arguments_may_be_named(samples):
 
 def test_settings_show_what_was_changed():
     settings = dl.V0Settings.preset("thesis").replace(like_sign=np.True_)
-    assert repr(settings) == "V0Settings(dca_max=0.5, cos_pa_min=0.99, r_max=100.0, like_sign=True)"
+    assert repr(settings) == "V0Settings(dca_max=0.5, preset_cos_pa=0.99, r_max=100.0, like_sign=True)"
     assert dl.V0Finder(settings, r_max=50).settings == settings.replace(r_max=50) != settings
 
 

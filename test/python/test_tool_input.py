@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import driftlane as dl
-from helpers import PROGRAM, assert_has_columns_of, refusal, tool
+from helpers import PROGRAM, assert_has_columns_of, refusal, tool, without_truth
 
 
 def write_plainly(path, tables, store=lambda values: {"data": values}):
@@ -43,7 +43,7 @@ def test_any_storage_gives_the_same_v0s(samples, start, way):
         file[f"{start}/note"] = ["text"] * 3
         file["unrelated"] = np.eye(2)
     tool("reco", "in.h5", "-o", "out.h5")
-    assert dl.read("out.h5")["v0s"] == tables["v0s"]
+    assert dl.read("out.h5")["v0s"] == without_truth(tables["v0s"])
 
 
 def test_unsorted_rows_give_the_same_result(samples, event):
@@ -54,7 +54,7 @@ def test_unsorted_rows_give_the_same_result(samples, event):
     for name, table in (("digits", dl.read(samples / "tpc.h5")["digits"]), ("clusters", expected["clusters"])):
         write_plainly("in.h5", {name: shuffled(table), "collisions": expected["collisions"]})
         tool("reco", "in.h5", "-o", "out.h5")
-        assert dl.read("out.h5")["v0s"] == expected["v0s"]
+        assert dl.read("out.h5")["v0s"] == without_truth(expected["v0s"])
 
     write_plainly("in.h5", {"tracks": shuffled(event[0]), "collisions": event[1]})
     tool("reco", "in.h5", "-o", "out.h5")

@@ -166,8 +166,16 @@ TEST_CASE("ALICE's tracks give AliRoot's cascades") {
   const auto places = [](const Cascades& table) {
     return places_of(table, [&](std::size_t i) { return Key{table.neg[i], table.pos[i], table.bachelor[i]}; });
   };
-  check_agreement(places(CascadeFinder(Device::cpu())(v0s, tracks, collisions)),
-                  places(read<Cascades>("v0/hijing.thesis.aliroot.h5")), like_aliroot);
+  const Cascades ours = CascadeFinder(Device::cpu())(v0s, tracks, collisions);
+  // AliRoot takes its causality cut from the origin, and so loses those that fly back towards z = 0.
+  std::vector<std::size_t> ahead_of_origin;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const float along = ours.x[i] * (ours.px[i] - ours.bachelor_px[i]) +
+                        ours.y[i] * (ours.py[i] - ours.bachelor_py[i]) + ours.z[i] * (ours.pz[i] - ours.bachelor_pz[i]);
+    if (along >= 0) ahead_of_origin.push_back(i);
+  }
+  check_agreement(places(rows_of(ours, ahead_of_origin)), places(read<Cascades>("v0/hijing.thesis.aliroot.h5")),
+                  like_aliroot);
 }
 
 TEST_CASE("triplets give DCAFitterN's vertices") {

@@ -1,5 +1,5 @@
 #include "sim/particle.hpp"
-#include "sim/tpc_transport.hpp"
+#include "sim/tpc_events.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -91,10 +91,11 @@ TEST_CASE("A collision has the multiplicity and the mean pT of the LHC") {
 TEST_CASE("A muon loses a few MeV and scatters by a few mrad before the TPC") {
   const Particle muon{pdg::muon, {{}, {1, 0, 0}}};
   Random random(5);
-  const auto entry = [&](double material) {
-    return fly(muon, {}, {0, 0}, material, random).entry.value_or(State{}).momentum;
+  const auto entry = [&](float material) {
+    const Vessel vessel(with_material({}, material).detector.value_or(driftlane::tpc::Detector{}));
+    return fly(muon, vessel, {0, 0}, random).entry.value_or(State{}).momentum;
   };
-  CHECK(norm(entry(0) - muon.state.momentum) < 1e-12);
+  CHECK(norm(entry(0) - muon.state.momentum) < 1e-8);
   CHECK_THAT(1 - norm(entry(1)), WithinAbs(0.0034, 0.0005));
 
   constexpr int n = 1000;

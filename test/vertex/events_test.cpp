@@ -58,8 +58,8 @@ TEST_CASE("one primary gives a vertex if the beam is stated") {
 TEST_CASE("V0s pair the tracks of one event, and show the K0S") {
   const auto& [truth, tracks, without_beam] = sample();
   const Collisions collisions = tpc::CollisionFinder(Device::cpu())(tracks, truth.conditions);
-  const auto v0s =
-      V0Finder(Device::cpu(), {.d_min_sigmas = 0, .cos_pa_min = 0.999F})(tracks, collisions, truth.conditions);
+  const auto v0s = V0Finder(Device::cpu(), {.d_min_sigmas = 0, .cos_pa_min = 0.999F, .loosen_below = 1.5F})(
+      tracks, collisions, truth.conditions);
   for (std::size_t i = 0; i < v0s.size(); ++i) {
     REQUIRE(tracks.event[v0s.neg[i]] == collisions.event[v0s.collision[i]]);
     REQUIRE(tracks.event[v0s.pos[i]] == collisions.event[v0s.collision[i]]);

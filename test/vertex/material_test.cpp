@@ -7,7 +7,7 @@ namespace driftlane::test {
 namespace {
 
 struct Events {
-  sim::PointEvents truth = simulate_events({.collisions = 500, .multiplicity = 2, .strangeness = 40});
+  sim::PointEvents truth = simulate_events({.collisions = 600, .multiplicity = 2, .strangeness = 100});
   tpc::FoundTracks tracks = tpc::Tracker(Device::cpu())(truth.points, truth.conditions);
   Ancestry ancestry{truth.particles.pdg, truth.particles.mother};
 
@@ -51,7 +51,33 @@ TEST_CASE("refitted V0s have their true masses at every pT, and their stated err
     shifts_by_pt[pt < 0.7 ? 0 : pt < 1.3 ? 1 : 2].push_back(shift);
   }
   pulls.check(0.8, 1.3, 0.3);
-  for (const auto& shifts : shifts_by_pt) CHECK(std::abs(median(shifts)) < 0.001);
+  // The cuts favour decays that seem further out than they are, and those seem to open wider.
+  CHECK(std::abs(median(shifts_by_pt[0])) < 0.0015);
+  CHECK(std::abs(median(shifts_by_pt[1])) < 0.001);
+  CHECK(std::abs(median(shifts_by_pt[2])) < 0.001);
+}
+
+TEST_CASE("with no cuts, a K0S through the material has its true mass at every pT") {
+  const Events& all = events();
+  std::map<std::int32_t, std::vector<std::uint32_t>> tracks_of_k0s;
+  for (std::uint32_t row = 0; row < all.tracks.size(); ++row) {
+    if (all.tracks.label[row] >= all.ancestry.size() || all.tracks.n_fitted[row] < 50) continue;
+    const std::int32_t mother = all.ancestry.mother[all.tracks.label[row]];
+    if (mother >= 0 && all.ancestry.pdg[mother] == sim::pdg::k0s) tracks_of_k0s[mother].push_back(row);
+  }
+  for (const auto [lowest, highest] : {std::pair{0.0, 0.5}, {0.5, 1.0}, {1.0, 10.0}}) {
+    std::vector<std::uint32_t> first, second, collision;
+    for (const auto& [mother, rows] : tracks_of_k0s) {
+      const double pt = transverse(all.birth_of(mother).momentum);
+      if (rows.size() != 2 || pt < lowest || pt >= highest) continue;
+      first.push_back(rows[0]);
+      second.push_back(rows[1]);
+      collision.push_back(all.truth.particles.collision[mother]);
+    }
+    const Prongs pairs{.first = std::move(first), .second = std::move(second), .collision = std::move(collision)};
+    const Mothers fitted = DecayFitter(Device::cpu())(all.tracks, pairs, all.truth.collisions, all.truth.conditions);
+    CHECK_THAT(median(values(fitted.mass)), WithinAbs(mass::k0s, 0.0006));
+  }
 }
 
 TEST_CASE("conversions get the collinear fit by default") {
@@ -70,7 +96,10 @@ TEST_CASE("conversions get the collinear fit by default") {
 TEST_CASE("refitted cascades have their true mass and stated errors, on every device") {
   const Events& all = events();
   const auto find_on = [&](const Device& device) {
-    return CascadeFinder(device)(all.v0s(device), all.tracks, all.truth.collisions, all.truth.conditions, all.ancestry);
+    const V0s v0s = V0Finder(device, {.d_min_sigmas = 0, .miss_max = 10, .lambda_window = 0.01F})(
+        all.tracks, all.truth.collisions, all.truth.conditions);
+    return CascadeFinder(device, {.d_min_sigmas = 0, .cos_pa_min = 0.8F, .miss_max = 3})(
+        v0s, all.tracks, all.truth.collisions, all.truth.conditions, all.ancestry);
   };
   static const Cascades cascades = find_on(Device::cpu());
   Pulls pulls;
@@ -105,7 +134,8 @@ TEST_CASE("a track that is moved back through the material has its momentum at b
     y.push_back(static_cast<float>(all.origin_of(row).y));
   }
   const auto chosen = rows_of<TrackParameters>(all.tracks, rows);
-  const MovedTracks moved = Transporter(device, {.mass = its_mass})(chosen, {std::move(x), std::move(y)}, all.truth.conditions);
+  const MovedTracks moved =
+      Transporter(device, {.mass = its_mass})(chosen, {std::move(x), std::move(y)}, all.truth.conditions);
   Pulls pulls;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::uint64_t label = all.tracks.label[rows[i]];

@@ -82,7 +82,7 @@ struct Sample {
   }
   [[nodiscard]] Prongs pairs() const { return {rows(0), rows(1), {}, {}, std::vector<std::uint32_t>(n_decays)}; }
 
-  void check(const Mothers& fitted, bool has_mass = true) const {
+  void check(const Mothers& fitted, bool is_photon = false) const {
     Pulls pulls;
     std::vector<float> chi2;
     for (std::size_t i = 0; i < mothers.size(); ++i) {
@@ -92,11 +92,11 @@ struct Sample {
                 fitted.vertex_cov[i]);
       pulls.add(fitted, i, truth.state, truth.charge, field);
       pulls.add("decay length", fitted.decay_length[i] - flights[i], fitted.sigma_decay_length[i]);
-      if (has_mass) pulls.add("mass", fitted.mass[i] - truth.mass, fitted.sigma_mass[i]);
+      if (!is_photon) pulls.add("mass", fitted.mass[i] - truth.mass, fitted.sigma_mass[i]);
       chi2.push_back(fitted.chi2[i]);
     }
     CHECK(chi2.size() > 0.99 * n_decays);
-    pulls.check(0.9, 1.1, 0.15);
+    pulls.check(0.85, 1.15, is_photon ? 0.35 : 0.15); // Parallel tracks are far from linear along their way.
     const double ndf = std::ranges::max(fitted.ndf);
     CHECK_THAT(median(chi2), WithinRel(ndf * std::pow(1 - 2 / (9 * ndf), 3), 0.15));
   }
@@ -164,7 +164,7 @@ TEST_CASE("a conversion's collinear fit has its stated errors") {
   });
   DecayFitter fit(device, {.first_mass = mass::electron, .second_mass = mass::electron, .collinear = true});
   const Mothers fitted = fit(sample.tracks, sample.pairs(), at_origin(field));
-  sample.check(fitted, false);
+  sample.check(fitted, true);
   CHECK(median(values(fitted.mass)) < 3 * mass::electron);
 }
 

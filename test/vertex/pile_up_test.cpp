@@ -104,7 +104,8 @@ TEST_CASE("by default, the V0s of TPC tracks are few, unique, and within their d
   const sim::V0Score score = sim::score_v0s(frame.truth, frame.score, v0s);
   CHECK(score.k0s.efficiency > 0.3);
   CHECK(score.lambda.efficiency > 0.3);
-  CHECK(v0s.size() < 6 * (score.k0s.found + score.lambda.found));
+  const auto n_conversions = static_cast<std::size_t>(std::ranges::count(v0s.fitted_as, 22));
+  CHECK(v0s.size() - n_conversions < 6 * (score.k0s.found + score.lambda.found));
   CHECK(find({.d_min_sigmas = 0}).size() > 4 * v0s.size());
 
   std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;

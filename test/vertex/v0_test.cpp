@@ -118,14 +118,14 @@ TEST_CASE("a TPC track is tried with the collisions that its time allows, shifte
   tpc::Tracks tracks{tracks_of(k0s, 0.5), {100, 104}, {-50, 60}, {130, 200}, {1, 1}};
   set(tracks.z, 1, tracks.z[1] + 2); // The same z at time 100.
   const Collisions collisions{{0, 0, 0, 0}, {0, 0, 0, 0}, {0, 0, 0, 0}, {140, 100, -20, 90}};
-  V0Finder find_all(device, {.dz_max = 0, .miss_max = 0, .best_collision_only = false});
+  V0Finder find_all(device, {.dz_max = 0, .miss_max = 0, .best_collision_only = false, .refit = Refit::never});
   const auto v0s = find_all(tracks, collisions, conditions);
   REQUIRE(values(v0s.collision) == std::vector<std::uint32_t>{1, 3});
   CHECK_THAT(v0s.z[0], WithinAbs(15, 1e-3));
   CHECK_THAT(v0s.z[1], WithinAbs(10, 1e-3));
   CHECK_THAT(v0s.mass_k0s[0], WithinAbs(0.49761, 2e-5));
 
-  const auto best = V0Finder(device, {.miss_max = 0})(tracks, collisions, conditions);
+  const auto best = V0Finder(device, {.miss_max = 0, .refit = Refit::never})(tracks, collisions, conditions);
   CHECK(differences<V0s>(best, rows_of<V0s>(v0s, {0})).empty());
 
   tracks.time_min = tracks.time_max = {}; // Then only z must stay on its side.

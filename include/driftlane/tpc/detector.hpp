@@ -84,7 +84,7 @@ struct Detector {
         SettingInfo{"blind_edge_cm", &T::blind_edge_cm, 0, 20,
                     "From a flat row's end to its sector's edge, if the rows state no pads, cm"},
         SettingInfo{"drift_length_cm", &T::drift_length_cm, 1, 1000, "From the central electrode to the pads, cm"},
-        SettingInfo{"gas_radiation_length_cm", &T::gas_radiation_length_cm, 100, 1e7F, "Of the drift gas, cm"},
+        SettingInfo{"gas_radiation_length_cm", &T::gas_radiation_length_cm, 100, 1e18F, "Of the drift gas, cm"},
         SettingInfo{"gas_energy_loss", &T::gas_energy_loss, 0, 1e-3F, "In the gas, at minimum ionisation, GeV per cm"},
         SettingInfo{"cluster_error_y", &T::cluster_error_y, 0, 2,
                     "Added in quadrature to each cluster's error across the track, cm"},

@@ -34,7 +34,7 @@ struct Tracks : TrackParameters {
   /// 1 if it may have flown the other way, with the opposite charge. The variance of `q_pt` then allows for that.
   Column<std::uint8_t> is_reversible;
   Column<std::uint8_t> is_cut; ///< 1 if it may go on beyond the `recording`.
-  Column<float> mass;          ///< That of the fit, in GeV: a pion's, unless `dedx` shows a heavier particle.
+  Column<float> mass;          ///< That of the fit, in GeV: a pion's, unless `dedx` shows another particle.
 
   std::optional<FitConditions> made_with; ///< The tracker fills it in.
   Recording recording;                    ///< That of their clusters.

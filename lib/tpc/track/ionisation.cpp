@@ -10,6 +10,43 @@ constexpr int sample_bits = 16, dropped_bits = 31 - sample_bits, left_out = (1 <
 Int sample_of(Float value) { return (bits_of(value) + (1 << (dropped_bits - 1))) >> dropped_bits; }
 float value_of(int sample) { return float_of(sample << dropped_bits); }
 
+/// What a track's dE/dx says of its species.
+struct Reading {
+  Float measured; ///< Over that of minimum ionisation.
+  Float per_p2;
+
+  [[nodiscard]] Float expected_for(float mass) const { return relative_ionisation(per_p2 * (mass * mass)); }
+
+  /// A pion's mass, unless a heavier one stands out.
+  [[nodiscard]] Float hadron() const {
+    constexpr float least_excess = 1.3F; // Over the next lighter one's: some four errors.
+    constexpr float slowest = 0.15F;     // GeV/c. Below it, a heavy particle hardly gets through the walls.
+    Float best = mass::pion, lighter = expected_for(mass::pion);
+    const Mask stands_out = measured > least_excess * lighter && per_p2 < 1 / (slowest * slowest);
+    for (const float heavier : {mass::kaon, mass::proton, mass::deuteron}) {
+      const Float expected = expected_for(heavier);
+      const Mask is_nearer = expected > least_excess * lighter && square(measured) > expected * lighter;
+      best = select(stands_out && is_nearer, heavier, best);
+      lighter = max(lighter, expected);
+    }
+    return best;
+  }
+
+  /// Where another curve crosses the electron's, that particle is the more common.
+  [[nodiscard]] Mask is_electron() const {
+    constexpr float widest = 1.25F, head_start = 1.15F;
+    const auto factor_off = [&](float mass) {
+      const Float ratio = measured / expected_for(mass);
+      return max(ratio, 1.0F / ratio);
+    };
+    const Float own = factor_off(mass::electron);
+    Mask is_best = own < widest;
+    for (const float other : {mass::muon, mass::pion, mass::kaon, mass::proton})
+      is_best = is_best && own * head_start < factor_off(other);
+    return is_best;
+  }
+};
+
 } // namespace
 
 Buffer<float> measure_ionisation(Executor& executor, const Hits& hits, const Chains& chains, const InwardFits& fits) {
@@ -52,25 +89,14 @@ Buffer<float> measure_ionisation(Executor& executor, const Hits& hits, const Cha
 
 Buffer<float> estimate_masses(Executor& executor, const InwardFits& fits, const Buffer<float>& dedx, float minimum) {
   auto masses = executor.allocate<float>(dedx.size());
-  executor.for_lanes(
-      dedx.size(), [minimum, fits = fits.fits.view(), dedx = dedx.view(), masses = masses.view()](Lanes at) {
-        constexpr float least_excess = 1.3F; // Over the next lighter one's: some four errors.
-        constexpr float slowest = 0.15F;     // GeV/c. Below it, a heavy particle hardly gets through the walls.
-        constexpr int fewest_samples = 20;
-        const auto fit = gather_record<Fit>(fits, at.safe_index());
-        const Float per_p2 = square(fit.path.q_pt) / fma(fit.path.tgl, fit.path.tgl, 1.0F);
-        const Float measured = at.load(dedx) / minimum;
-        Float best = mass::pion, lighter = relative_ionisation(per_p2 * (mass::pion * mass::pion));
-        const Mask stands_out = Mask(minimum > 0) && measured > least_excess * lighter &&
-                                per_p2 < 1 / (slowest * slowest) && fit.n_hits >= fewest_samples && abs(fit.turn) < pi;
-        for (const float heavier : {mass::kaon, mass::proton, mass::deuteron}) {
-          const Float expected = relative_ionisation(per_p2 * (heavier * heavier));
-          const Mask is_nearer = expected > least_excess * lighter && square(measured) > expected * lighter;
-          best = select(stands_out && is_nearer, heavier, best);
-          lighter = max(lighter, expected);
-        }
-        at.store(masses, best);
-      });
+  executor.for_lanes(dedx.size(), [minimum, fits = fits.fits.view(), dedx = dedx.view(),
+                                   masses = masses.view()](Lanes at) {
+    constexpr int fewest_samples = 20;
+    const auto fit = gather_record<Fit>(fits, at.safe_index());
+    const Reading reading{at.load(dedx) / minimum, square(fit.path.q_pt) / fma(fit.path.tgl, fit.path.tgl, 1.0F)};
+    const Mask is_measured = Mask(minimum > 0) && fit.n_hits >= fewest_samples && abs(fit.turn) < pi;
+    at.store(masses, select(is_measured, select(reading.is_electron(), mass::electron, reading.hadron()), mass::pion));
+  });
   return masses;
 }
 

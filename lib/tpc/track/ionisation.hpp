@@ -8,8 +8,8 @@ namespace driftlane::DRIFTLANE_BACK_END::tracking {
 /// cluster that is whole, and whose path is known.
 Buffer<float> measure_ionisation(Executor& executor, const Hits& hits, const Chains& chains, const InwardFits& fits);
 
-/// For each chain, in GeV: a pion's, unless a kaon, proton or deuteron explains its dE/dx better. `minimum` is that of
-/// minimum ionisation, or 0.
+/// For each chain, in GeV: a pion's, unless an electron, kaon, proton or deuteron explains its dE/dx better. `minimum`
+/// is that of minimum ionisation, or 0.
 Buffer<float> estimate_masses(Executor& executor, const InwardFits& fits, const Buffer<float>& dedx, float minimum);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

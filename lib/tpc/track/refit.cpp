@@ -118,12 +118,12 @@ InwardFits fit_inwards(Executor& executor, const Context& context, const Chains&
   return result;
 }
 
-void refit_heavy(Executor& executor, const Context& context, const Chains& chains, const Buffer<float>& masses,
-                 const OutwardFits& outward, const InwardFits& inward) {
-  const auto heavy =
-      compact(executor, chains.size(), [masses = masses.view()](Lanes at) { return at.load(masses) > mass::pion; });
-  run_outwards(executor, context, chains, heavy, masses, executor.filled(chains.size(), -1), outward);
-  run_inwards(executor, context, chains, heavy, outward, inward);
+void refit_with_masses(Executor& executor, const Context& context, const Chains& chains, const Buffer<float>& masses,
+                       const OutwardFits& outward, const InwardFits& inward) {
+  const auto others =
+      compact(executor, chains.size(), [masses = masses.view()](Lanes at) { return at.load(masses) != mass::pion; });
+  run_outwards(executor, context, chains, others, masses, executor.filled(chains.size(), -1), outward);
+  run_inwards(executor, context, chains, others, outward, inward);
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

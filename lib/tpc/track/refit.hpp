@@ -33,8 +33,8 @@ struct InwardFits {
 /// An outlier is a suspect that the hits after it do not vouch for either.
 InwardFits fit_inwards(Executor& executor, const Context& context, const Chains& chains, const OutwardFits& outward);
 
-/// Those two take every track for a pion. This does both again for the chains whose mass is higher.
-void refit_heavy(Executor& executor, const Context& context, const Chains& chains, const Buffer<float>& masses,
-                 const OutwardFits& outward, const InwardFits& inward);
+/// Those two take every track for a pion. This does both again for the chains that have another mass.
+void refit_with_masses(Executor& executor, const Context& context, const Chains& chains, const Buffer<float>& masses,
+                       const OutwardFits& outward, const InwardFits& inward);
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking

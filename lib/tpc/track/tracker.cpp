@@ -48,8 +48,9 @@ struct Call {
     const Attachments attached = attach_hits(executor, context, hits, std::move(fits.outward.intervals));
     fits.inward = fit_inwards(executor, context, chains, fits.outward);
     fits.dedx = measure_ionisation(executor, hits, chains, fits.inward);
-    refit_heavy(executor, context, chains, estimate_masses(executor, fits.inward, fits.dedx, storage.minimum_dedx()),
-                fits.outward, fits.inward);
+    refit_with_masses(executor, context, chains,
+                      estimate_masses(executor, fits.inward, fits.dedx, storage.minimum_dedx()), fits.outward,
+                      fits.inward);
     const Members members = list_members(executor, hits, chains, fits.inward.paths.view(), attached);
     return output_tracks(executor, context, conditions, recording, hits, chains, fits, members, uses.view());
   }
