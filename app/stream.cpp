@@ -22,8 +22,11 @@ Stream::Stream(const Input& input, const Plan& plan, const Parts& parts, const D
     : input_(input), plan_(plan), parts_(parts) {
   std::optional<Moment> next;
   for (const auto& [frame, link] : parts.links) {
-    starts_[frame] = next.value_or(Moment{frame, 0});
-    next = link.is_followed ? std::optional(moment(frame, link.orbits * double{tpc::bins_per_orbit})) : std::nullopt;
+    // Bins run on over an edge, so a frame's first is the next whole one after its first orbit begins.
+    const auto [first_frame, begin] = next.value_or(Moment{frame, 0});
+    const double end = begin + link.orbits * double{tpc::bins_per_orbit};
+    spans_[frame] = {{first_frame, std::ceil(begin)}, static_cast<float>(std::ceil(end) - std::ceil(begin))};
+    next = link.is_followed ? std::optional(Moment{first_frame, end}) : std::nullopt;
   }
   if (parts.need_splicing) splicer_.emplace(device);
   const bool was_spliced = input.home_of(io::FrameSpans::name) != nullptr && !parts.frames.empty();
@@ -31,8 +34,9 @@ Stream::Stream(const Input& input, const Plan& plan, const Parts& parts, const D
 }
 
 Stream::Moment Stream::moment(std::uint32_t frame, double time) const {
-  const auto start = starts_.find(frame);
-  return start == starts_.end() ? Moment{frame, time} : Moment{start->second.first, start->second.second + time};
+  const auto span = spans_.find(frame);
+  if (span == spans_.end()) return {frame, time};
+  return {span->second.start.first, span->second.start.second + time};
 }
 
 void Stream::read_collisions() {
@@ -72,8 +76,7 @@ void Stream::admit(Part& part) {
   part.turn = std::exchange(last_turn_, part.has_passed.get_future().share());
   if (!part.place.number) return;
   const std::uint32_t frame = *part.place.number;
-  if (const auto link = parts_.links.find(frame); link != parts_.links.end())
-    part.recording.until = static_cast<float>(link->second.orbits) * tpc::bins_per_orbit;
+  if (const auto span = spans_.find(frame); span != spans_.end()) part.recording.until = span->second.n_bins;
 
   const io::TableReader* const file = input_.tables ? &*input_.tables : nullptr;
   if (!splicer_ && file != nullptr && file->has<io::FrameSpans>()) {
@@ -110,10 +113,9 @@ void Stream::splice(tpc::Splicer& splicer, Part& part, const tpc::Conditions& co
   replace_output(part, table);
   if (has_labels) replace_output(part, labels->second = io::erased(spliced.labels));
 
-  const float length = static_cast<float>(orbits_to_next) * tpc::bins_per_orbit;
+  const float next_since = orbits_to_next > 0 ? spliced.cut - spans_.at(link->first).n_bins : -endless;
   part.recording = spliced.recording;
-  part.collision_times = {std::exchange(next_since_, orbits_to_next > 0 ? spliced.cut - length : -endless),
-                          spliced.cut};
+  part.collision_times = {std::exchange(next_since_, next_since), spliced.cut};
   part.outputs.push_back(io::erased(io::FrameSpans{{part.collision_times.since},
                                                    {part.collision_times.until},
                                                    {part.recording.since},

@@ -23,6 +23,10 @@ public:
 private:
   /// A time in the stream: the first of some frames that follow each other, and the time bins since its start.
   using Moment = std::pair<std::uint32_t, double>;
+  struct Span {
+    Moment start; ///< Of its first bin.
+    float n_bins;
+  };
 
   [[nodiscard]] Moment moment(std::uint32_t frame, double time) const;
   void read_collisions();
@@ -32,7 +36,7 @@ private:
   const Input& input_;
   const Plan& plan_;
   const Parts& parts_;
-  std::map<std::uint32_t, Moment> starts_; // Of the frames.
+  std::map<std::uint32_t, Span> spans_; // Of the frames.
   std::shared_future<void> last_turn_;
 
   std::optional<tpc::Splicer> splicer_;

@@ -95,7 +95,8 @@ def fit_peaks(sample: Sample) -> dict[str, Peak]:
 
 def choose_k0s(v0s: dl.Table) -> dl.Table:
     """Armenteros's cut leaves out the Lambdas."""
-    return v0s[(v0s.armenteros_qt > 0.2 * abs(v0s.armenteros_alpha)) & (abs(v0s.rapidity_k0s) < RAPIDITY_MAX)]
+    is_kaon = v0s.armenteros_qt > 0.2 * abs(v0s.armenteros_alpha)
+    return v0s[np.flatnonzero(is_kaon & (abs(v0s.rapidity_k0s) < RAPIDITY_MAX))]
 
 
 def count_k0s(v0s: dl.Table) -> tuple[Values, Values]:

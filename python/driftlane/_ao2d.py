@@ -43,7 +43,7 @@ def _track_trees(directory: Any) -> list[Any]:
 
 def _event_branches(directory: Any, events: Any) -> dict[str, Any]:
     """Each by its own name, and with its tree's before it, as in `O2collision.fFlags`."""
-    found = {}
+    found: dict[str, Any] = {}
     for source in (find_tree(directory, "O2bc"), find_tree(directory, "O2mccollisionlabel"), events):
         for branch in [] if source is None else source.branches:
             names = (branch.name, f"{source.name}.{branch.name}", f"{source.name.partition('_')[0]}.{branch.name}")

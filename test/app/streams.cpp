@@ -56,6 +56,13 @@ TEST_CASE_METHOD(WithStream, "A stream gives the collisions of one long frame, w
   for (std::size_t row = 0; const double frame : column_of(open("cut.h5"), "collisions", "frame"))
     times[row++] += std::ceil(frame * std::stoi(orbits) * tpc::bins_per_orbit);
   CHECK(are_near(times, times_in("long.h5"), 0.4));
+  const auto since = column_of(open("cut.h5"), "frame_spans", "since"),
+             until = column_of(open("cut.h5"), "frame_spans", "until");
+  const auto start_of = [&](std::size_t frame) {
+    return std::ceil(static_cast<double>(frame) * std::stoi(orbits) * tpc::bins_per_orbit);
+  };
+  for (std::size_t frame = 1; frame < since.size(); ++frame)
+    CHECK(start_of(frame) + since[frame] == start_of(frame - 1) + until[frame - 1]);
   const auto n_tracks = static_cast<double>(open("long.h5").table_rows("tracks"));
   CHECK(std::abs(static_cast<double>(open("cut.h5").table_rows("tracks")) - n_tracks) < 0.015 * n_tracks);
 }
