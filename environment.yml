@@ -23,7 +23,7 @@ dependencies:
   - python>=3.12
   - numpy
   - h5py
-  - nanobind>=2.9
+  - nanobind>=2.10
   - scikit-build-core
   - pip
   - auditwheel

@@ -1,6 +1,7 @@
 // Every stage on an offload device beside the CPU: their times, and whether they give the same bits.
 
 #include "core/stage_factory.hpp"
+#include "kernel_table.hpp"
 #include "large_inputs.hpp"
 
 #include <CLI/CLI.hpp>
@@ -16,8 +17,9 @@ using namespace driftlane;
 struct Options {
   std::string device = "offload:0";
   int scale = 10;
-  int passes = 7;
-  int one_thread_passes = 2;
+  int orbits = 32;
+  int passes = 3;
+  int one_thread_passes = 1;
 };
 
 /// The columns of a result. Listing them fetches them from the device.
@@ -46,6 +48,7 @@ Columns fetch(const tpc::FoundAttachments& attachments) { return columns_of(atta
 Columns fetch(const FoundV0s& v0s) { return columns_of(v0s); }
 Columns fetch(const FoundCascades& cascades) { return columns_of(cascades); }
 Columns fetch(const ProngVertices& vertices) { return columns_of(vertices); }
+Columns fetch(const Mothers& mothers) { return columns_of(mothers); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
 Columns fetch(const pixel::FoundHits& hits) {
   Columns columns = columns_of(hits, hits.damage.errors, hits.ladders);
@@ -58,14 +61,18 @@ Columns fetch(const pixel::FoundHits& hits) {
 struct Cost {
   double ms = std::numeric_limits<double>::infinity();
   double transfer_ms = 0;
-  std::int64_t launches = 0, bytes_to_device = 0, bytes_to_host = 0;
+  std::int64_t launches = 0, reads = 0, bytes_to_device = 0, bytes_to_host = 0;
 };
 
 template <class Call> Cost least_cost(const Device& device, int passes, Call& call) {
   const lib::Traffic& traffic = detail::DeviceAccess::factory(device).traffic();
   const auto so_far = [&] {
     const std::chrono::duration<double, std::milli> now = std::chrono::steady_clock::now().time_since_epoch();
-    return Cost{now.count(), 1e-6 * traffic.transfer_nanoseconds, traffic.launches, traffic.bytes_to_device,
+    return Cost{now.count(),
+                1e-6 * traffic.transfer_nanoseconds,
+                traffic.launches,
+                traffic.reads,
+                traffic.bytes_to_device,
                 traffic.bytes_to_host};
   };
   Cost least;
@@ -74,8 +81,12 @@ template <class Call> Cost least_cost(const Device& device, int passes, Call& ca
     fetch(call());
     const Cost after = so_far();
     if (after.ms - before.ms >= least.ms) continue;
-    least = {after.ms - before.ms, after.transfer_ms - before.transfer_ms, after.launches - before.launches,
-             after.bytes_to_device - before.bytes_to_device, after.bytes_to_host - before.bytes_to_host};
+    least = {after.ms - before.ms,
+             after.transfer_ms - before.transfer_ms,
+             after.launches - before.launches,
+             after.reads - before.reads,
+             after.bytes_to_device - before.bytes_to_device,
+             after.bytes_to_host - before.bytes_to_host};
   }
   return least;
 }
@@ -86,7 +97,7 @@ public:
 
   void print_heading() const {
     fmt::print("\n| best times, ms | {0}, 1 thread | {0}, {1} threads | {2} | without transfers | times 1 thread "
-               "| launches | MB in | MB out | bits |\n|---|---|---|---|---|---|---|---|---|---|\n",
+               "| launches | reads | MB in | MB out | bits |\n|---|---|---|---|---|---|---|---|---|---|---|\n",
                cpu_.name(), tbb::this_task_arena::max_concurrency(), device_.name());
   }
 
@@ -101,11 +112,22 @@ public:
     const Cost all_threads = least_cost(cpu_, options_.passes, on_cpu);
     const Cost one_thread =
         tbb::task_arena(1).execute([&] { return least_cost(cpu_, options_.one_thread_passes, on_cpu); });
-    fmt::print("| {} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.0f} | {} | {:.0f} | {:.0f} | {} |\n", stage,
+    fmt::print("| {} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.0f} | {} | {} | {:.0f} | {:.0f} | {} |\n", stage,
                one_thread.ms, all_threads.ms, device.ms, device.ms - device.transfer_ms, one_thread.ms / device.ms,
-               device.launches, 1e-6 * device.bytes_to_device, 1e-6 * device.bytes_to_host,
+               device.launches, device.reads, 1e-6 * device.bytes_to_device, 1e-6 * device.bytes_to_host,
                agree ? "same" : "DIFFERENT");
     std::fflush(stdout);
+  }
+
+  /// Prints where the device's time goes in a second call.
+  template <class MakeCall> void profile(const MakeCall& make_call) const {
+    auto call = make_call(device_);
+    call();
+    lib::Traffic& traffic = detail::DeviceAccess::factory(device_).traffic();
+    traffic.times_kernels = true;
+    call();
+    traffic.times_kernels = false;
+    bench::print_kernels(traffic);
   }
 
   [[nodiscard]] bool all_agree() const { return all_agree_; }
@@ -133,6 +155,8 @@ bool compare(const Options& options) {
   const tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(pages);
   const tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
   const V0s v0s = V0Finder(Device::cpu())(tracks, frame.collisions, conditions);
+  const TrackParameters untimed = tracks; // Random triplets have no collision.
+  const Prongs pairs{.first = v0s.neg, .second = v0s.pos, .collision = v0s.collision};
   const Prongs triplets = bench::draw_triplets(tracks.size(), std::size_t{100000} * options.scale);
   fmt::print("{} Pb-Pb collisions: {} digits, {} clusters, {} tracks. {} pixel events.\n", options.scale,
              frame.digits.size(), clusters.size(), tracks.size(), events.size());
@@ -146,7 +170,8 @@ bool compare(const Options& options) {
   table.add("looper follower", calling<tpc::LooperFollower>(tracks, clusters, conditions));
   table.add("tracks to V0s", calling<V0Finder>(tracks, frame.collisions, conditions));
   table.add("V0s to cascades", calling<CascadeFinder>(v0s, tracks, frame.collisions, conditions));
-  table.add("three-prong fits", calling<ProngFitter>(tracks, triplets, conditions.bz_tesla));
+  table.add("three-prong fits", calling<ProngFitter>(untimed, triplets, conditions.bz_tesla));
+  table.add("decay fits", calling<DecayFitter>(tracks, pairs, frame.collisions, conditions));
   table.add("pages to tracks and V0s", [&](const Device& device) {
     return [&, find_clusters = tpc::ClusterFinder(device), find_tracks = tpc::Tracker(device),
             find_collisions = tpc::CollisionFinder(device), find_v0s = V0Finder(device)]() mutable {
@@ -155,6 +180,15 @@ bool compare(const Options& options) {
     };
   });
   table.add("pixel words to hits", calling<pixel::HitFinder>(events, batch.conditions));
+
+  const auto beam = bench::simulate_pb_pb_pages(options.orbits, 4);
+  const auto beam_to_tracks = [&](const Device& device) {
+    return [&, find_clusters = tpc::ClusterFinder(device), find_tracks = tpc::Tracker(device)]() mutable {
+      return find_tracks(find_clusters(tpc::Pages{{beam}}), conditions);
+    };
+  };
+  table.add(fmt::format("{} orbits of Pb-Pb at 50 kHz, pages to tracks", options.orbits), beam_to_tracks);
+  table.profile(beam_to_tracks);
   return table.all_agree();
 }
 
@@ -167,6 +201,8 @@ int main(int argc, char** argv) try {
   app.add_option("--device", options.device, "The device to set beside the CPU");
   app.add_option("--scale", options.scale, "Pb-Pb collisions in the frame, and hundreds of pixel events in the batch")
       ->check(CLI::Range(1, 100));
+  app.add_option("--orbits", options.orbits, "The length of the frame at 50 kHz")
+      ->check(CLI::IsMember({2, 4, 8, 16, 32}));
   app.add_option("--passes", options.passes, "Timed calls of each stage")->check(CLI::PositiveNumber);
   app.add_option("--one-thread-passes", options.one_thread_passes, "The same on one thread")
       ->check(CLI::PositiveNumber);

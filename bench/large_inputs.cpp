@@ -77,18 +77,20 @@ LargeFrame simulate_large_frame(int n_collisions) {
   return frame;
 }
 
-std::vector<std::byte> simulate_pb_pb_pages() {
+std::vector<std::byte> simulate_pb_pb_pages(int n_orbits, int n_simulated) {
   // In short frames, since digits and their labels are ten times the size of their pages.
-  constexpr int n_parts = 16;
+  constexpr int orbits_per_part = 2;
   auto settings = sim::TpcSettings::pb_pb();
-  settings.time_bins /= n_parts;
-  settings.frames = n_parts;
+  settings.time_bins = settings.time_bins * orbits_per_part / settings.orbits();
+  settings.frames = std::min(n_simulated, n_orbits) / orbits_per_part;
   sim::TpcStream stream(settings);
-  std::vector<std::byte> pages;
-  for (int part = 0; const auto frame = stream.next(); ++part) {
-    const auto own = tpc::encode(frame->digits, {}, part * settings.orbits());
-    pages.insert(pages.end(), own.begin(), own.end());
+  std::vector<std::vector<std::byte>> parts(n_orbits / orbits_per_part);
+  for (int first = 0; const auto frame = stream.next(); ++first) {
+    tbb::parallel_for(first, static_cast<int>(parts.size()), settings.frames,
+                      [&](int part) { parts[part] = tpc::encode(frame->digits, {}, part * orbits_per_part); });
   }
+  std::vector<std::byte> pages;
+  for (const auto& part : parts) pages.insert(pages.end(), part.begin(), part.end());
   return pages;
 }
 

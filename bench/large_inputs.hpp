@@ -17,8 +17,9 @@ struct LargeFrame {
 /// Pb-Pb collisions with dN/deta = 900, each with 600 time bins to itself.
 LargeFrame simulate_large_frame(int n_collisions);
 
-/// The pages of 32 orbits of minimum-bias Pb-Pb at 50 kHz. They take minutes to simulate.
-std::vector<std::byte> simulate_pb_pb_pages();
+/// The pages of minimum-bias Pb-Pb at 50 kHz, in an even number of orbits. An orbit takes seconds to simulate, so all
+/// but the first `n_simulated` repeat those.
+std::vector<std::byte> simulate_pb_pb_pages(int n_orbits, int n_simulated);
 
 /// Random rows of so many tracks.
 Prongs draw_triplets(std::size_t n_tracks, std::size_t n_triplets);

@@ -136,7 +136,7 @@ void v0s(benchmark::State& state, const Device& device) {
 
 /// From pages to cascades. The counters are each stage's seconds.
 void pb_pb_at_50_khz(benchmark::State& state, const Device& device) {
-  static const auto pages = bench::simulate_pb_pb_pages();
+  static const auto pages = bench::simulate_pb_pb_pages(32, 32);
   tpc::ClusterFinder find_clusters(device, {.orbits = 32});
   tpc::Tracker find_tracks(device);
   tpc::CollisionFinder find_collisions(device);

@@ -66,7 +66,7 @@ public:
 
   template <class T>
   AnyColumn(RowType type, std::size_t size, const Column<T>& values)
-      : type_(std::move(type)), size_(size), values_(values),
+      : type_(std::move(type)), size_(size), on_device_(values.on_device()), values_(values),
         address_([](const std::any& any) -> const void* { return std::any_cast<const Column<T>&>(any).data(); }) {}
 
   /// A new column, whose memory `fill` writes.
@@ -75,6 +75,7 @@ public:
   [[nodiscard]] const RowType& type() const { return type_; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::span<const std::byte> bytes() const;
+  [[nodiscard]] const std::optional<DeviceAddress>& on_device() const { return on_device_; }
 
   /// Integers must arrive exactly; reals may round, but not overflow. The `InputError` names the column by `label`,
   /// and counts its rows from `first_row`.
@@ -94,6 +95,7 @@ public:
 private:
   RowType type_;
   std::size_t size_;
+  std::optional<DeviceAddress> on_device_;
   std::any values_;
   const void* (*address_)(const std::any&);
 };

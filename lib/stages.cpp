@@ -9,10 +9,11 @@ namespace {
 
 class Factory final : public detail::StageFactory {
 public:
-  explicit Factory(lib::DeviceContext device) : device_(std::move(device)) {}
+  explicit Factory(lib::DeviceContext device) : device_(std::move(device)) { BackEnd::check(device_); }
 
-  [[nodiscard]] const lib::Traffic& traffic() const override { return *device_.traffic; }
+  [[nodiscard]] lib::Traffic& traffic() const override { return *device_.traffic; }
   [[nodiscard]] lib::LaneCounts& lane_counts() const override { return *device_.lane_counts; }
+  [[nodiscard]] const lib::Memory& memory() const override { return pool_->memory(); }
 
   [[nodiscard]] std::unique_ptr<detail::Engine> make(std::string_view stage, const void* settings) const override {
     std::unique_ptr<detail::Engine> engine;
@@ -25,6 +26,7 @@ public:
 
 private:
   lib::DeviceContext device_;
+  std::shared_ptr<lib::Pool> pool_ = BackEnd(device_).make_pool();
 };
 
 } // namespace

@@ -15,7 +15,7 @@ class BackEnd {
 public:
   using Lane = OneLane;
   using Team = DeviceTeam;
-  using SharedCells = DeviceCells;
+  using SharedCells = Team::Cells;
 
   static constexpr int chunk_size = 256;
   static constexpr int radix_bits = Team::counter_bits;
@@ -25,6 +25,8 @@ public:
   explicit BackEnd(const lib::DeviceContext& device);
 
   static int n_devices();
+  /// Throws `DeviceError` unless the device gets some known answers right.
+  static void check(const lib::DeviceContext& device);
   static void begin_call() {}
   static constexpr int elements_per_task(int /*worthwhile*/) { return 1; }
   [[nodiscard]] int n_teams(int n_tiles, lib::TeamSize size, std::size_t scratch_bytes) const;
@@ -37,7 +39,7 @@ public:
   }
 
   template <class Kernel> void for_each(int n, const Kernel& kernel) const {
-    run((n - 1) / loop_size_ + 1, loop_size_, [n, kernel](const Team& team) {
+    launch_((n - 1) / launch_.loop_size + 1, launch_.loop_size, [n, kernel](const Team& team) {
       const std::int64_t step = team.n_teams() * team.n_threads();
       for (std::int64_t i = team.team() * team.n_threads() + team.thread(); i < n; i += step)
         kernel(static_cast<int>(i));
@@ -45,9 +47,8 @@ public:
   }
 
   template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
-    run(n, warp_size_, [n, kernel](const Team& team) {
-      [[maybe_unused]] const bool is_whole = Threads::warp_size() == 0 || team.n_threads() == Threads::warp_size();
-      __builtin_assume(is_whole); // Loops then unroll.
+    launch_(n, launch_.warp_size, [n, kernel](const Team& team) {
+      Team::assume_warp(); // Loops then unroll.
       for (std::int64_t tile = team.team(); tile < n; tile += team.n_teams()) kernel(team, static_cast<int>(tile));
     });
   }
@@ -57,7 +58,7 @@ public:
   void for_tiles(int n, int n_teams, lib::TeamSize size, const Prepare& prepare, const Kernel& kernel) const {
     const int tiles_per_lot = n / n_teams / 32 + 1;
     const int n_lots = (n - 1) / tiles_per_lot + 1;
-    run(n_teams, size_of(size), [=, next_lot = next_lot_.get()](const Team& team) {
+    launch_(n_teams, size_of(size), [=, next_lot = next_lot_.get()](const Team& team) {
       int lot = draw(team, *next_lot, n_lots);
       if (lot < n_lots) prepare(team, team.team());
       for (; lot < n_lots; lot = draw(team, *next_lot, n_lots)) {
@@ -77,11 +78,8 @@ public:
   [[nodiscard]] BackEnd for_one_worker() const { return *this; }
 
 private:
-  [[nodiscard]] int size_of(lib::TeamSize size) const { return size == lib::TeamSize::warp ? warp_size_ : block_size_; }
-
-  template <class Kernel> void run(int n_teams, int team_size, const Kernel& kernel) const {
-    ++device_.traffic->launches;
-    launch({device_.number, std::min(n_teams, most_teams_), team_size}, kernel);
+  [[nodiscard]] int size_of(lib::TeamSize size) const {
+    return size == lib::TeamSize::warp ? launch_.warp_size : launch_.block_size;
   }
 
   /// Each team draws one lot too many, and the last of those resets the counter for the next launch.
@@ -89,7 +87,7 @@ private:
     int lot = 0;
     team.with_shared<int>([&](int& drawn) {
       if (team.thread() == 0) {
-        drawn = DeviceCells::add(next_lot, 1);
+        drawn = SharedCells::add(next_lot, 1);
         if (drawn == n_lots + team.n_teams() - 1) next_lot = 0;
       }
       team.barrier();
@@ -100,9 +98,8 @@ private:
   }
 
   lib::DeviceContext device_;
+  Launcher launch_;
   std::shared_ptr<int> next_lot_; // On the device.
-  int warp_size_, loop_size_, block_size_;
-  int most_teams_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

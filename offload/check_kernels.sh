@@ -2,6 +2,7 @@
 # check_kernels.sh FOLDER: checks the GPU assembly that a build with DRIFTLANE_KEEP_ASSEMBLY left in FOLDER, and lists
 # the kernels that need most registers or any stack. For NVIDIA, ptxas must be on the path.
 set -euo pipefail
+demangler=$(compgen -c llvm-cxxfilt- | sort | tail -n 1)
 mapfile -t assembly < <(find "$1" -name '*-nvidia-cuda-sm_*.s' -o -name '*-amdhsa.gfx*.s')
 ((${#assembly[@]} > 0)) || { echo "$1 holds no GPU assembly" >&2; exit 1; }
 
@@ -34,7 +35,7 @@ usage() {
 
 # What is left of a demangled name is the kernel's struct, or the function that holds its lambda.
 short_names() {
-  sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | llvm-cxxfilt-19 |
+  sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | "$demangler" |
     sed -E 's/\(anonymous namespace\):://g; s/(driftlane|offload|BackEnd|Executor):://g; s/void //g
             s/(tracking|vertexing|clustering|readout|pixels):://g; s/(run_jobs|make_jobs|fit_chains)<//g
             s/(launch_words|for_[a-z]+)<//g; s/^([0-9]+ [0-9]+ [0-9]+ \w+).*/\1/'

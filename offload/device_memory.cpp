@@ -90,6 +90,7 @@ public:
   }
 
   void to_host(void* to, const void* from, std::size_t bytes) const override {
+    if (bytes > 0) ++device_.traffic->reads;
     counted(device_.traffic->bytes_to_host, bytes,
             [&] { copy(to, omp_get_initial_device(), from, device_.number, bytes); });
   }
@@ -142,6 +143,11 @@ std::unique_ptr<const lib::Memory> make_pinned_memory(int device) { return std::
 std::unique_ptr<const lib::Memory> make_device_memory(const lib::DeviceContext& device,
                                                       std::shared_ptr<lib::Pool> pinned) {
   return std::make_unique<DeviceMemory>(device, std::move(pinned));
+}
+
+std::shared_ptr<void> allocate_on(const lib::DeviceContext& device, std::size_t bytes) {
+  const std::shared_ptr<const lib::Memory> memory = make_device_memory(device, nullptr);
+  return {memory->allocate(bytes), [memory](void* address) { memory->release(address); }};
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END

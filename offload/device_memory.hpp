@@ -12,4 +12,7 @@ std::unique_ptr<const lib::Memory> make_pinned_memory(int device);
 std::unique_ptr<const lib::Memory> make_device_memory(const lib::DeviceContext& device,
                                                       std::shared_ptr<lib::Pool> pinned);
 
+/// Outside any pool.
+std::shared_ptr<void> allocate_on(const lib::DeviceContext& device, std::size_t bytes);
+
 } // namespace driftlane::DRIFTLANE_BACK_END

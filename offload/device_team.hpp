@@ -1,13 +1,11 @@
 #pragma once
 
-#include "core/cells.hpp"
-
-#ifdef __NVPTX__
+#if defined(__NVPTX__) && !defined(DRIFTLANE_STANDARD_OPENMP)
 #include "threads/nvidia.hpp"
-#elif defined(__AMDGPU__)
+#elif defined(__AMDGPU__) && !defined(DRIFTLANE_STANDARD_OPENMP)
 #include "threads/amd.hpp"
 #else
-#include "threads/virtual.hpp"
+#include "threads/standard.hpp"
 #endif
 
 #include <algorithm>
@@ -16,17 +14,8 @@
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// With the device's own minimum and maximum, which need no retries however many threads contend.
-struct DeviceCells : AtomicCells {
-  using AtomicCells::lower_to;
-  using AtomicCells::raise_to;
-  static int lower_to(int& cell, int value) { return __atomic_fetch_min(&cell, value, __ATOMIC_RELAXED); }
-  static void raise_to(int& cell, int value) { __atomic_fetch_max(&cell, value, __ATOMIC_RELAXED); }
-};
-
 /// core/warp.hpp says what these do.
 struct DeviceTeam : Threads {
-  using Cells = DeviceCells;
   static constexpr int counter_bits = 8;
 
   template <class T> [[nodiscard]] std::array<T, 2> tally(T value) const {

@@ -70,6 +70,7 @@ public:
   }
 
   static int n_devices() { return 1; }
+  static void check(const lib::DeviceContext& /*device*/) {}
   static constexpr int elements_per_task(int worthwhile) { return worthwhile; }
   [[nodiscard]] int n_teams(int /*n_tiles*/, lib::TeamSize /*size*/, std::size_t /*scratch_bytes*/) const {
     return n_threads_;

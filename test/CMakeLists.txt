@@ -14,11 +14,13 @@ function(driftlane_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT "OMP_TARGET_OFFLOAD=MANDATORY;OMP_NUM_THREADS=1")
 endfunction()
 
-# Barriers are slow on the virtual device, so only the cases tagged [teams] run again in teams of two threads.
+# Barriers are slow on the virtual device, so only the cases tagged [teams] run again in two teams of two threads.
 function(driftlane_add_team_test name)
   if(DRIFTLANE_OFFLOAD_COMPILER)
     add_test(NAME ${name}_in_teams COMMAND test_${name} [teams])
-    set_tests_properties(${name}_in_teams PROPERTIES ENVIRONMENT "OMP_TARGET_OFFLOAD=MANDATORY;OMP_NUM_THREADS=2")
+    set(environment OMP_TARGET_OFFLOAD=MANDATORY OMP_NUM_TEAMS=2 OMP_TEAMS_THREAD_LIMIT=2 OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive
+                    KMP_TEAMS_THREAD_LIMIT=4) # LLVM's runtime would stop at the number of cores.
+    set_tests_properties(${name}_in_teams PROPERTIES ENVIRONMENT "${environment}")
   endif()
 endfunction()
 
@@ -27,6 +29,11 @@ driftlane_add_test(core SOURCES core/api_test.cpp core/helix_test.cpp core/lanes
 driftlane_add_lane_sources(test_core probes core/probes.cpp ${DRIFTLANE_LIB}/core/primitives.cpp)
 target_compile_options(test_core PRIVATE -fwrapv)
 target_link_options(test_core PRIVATE "LINKER:--export-dynamic-symbol=probes_*")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  driftlane_add_test(fast_math SOURCES core/fast_math_test.cpp)
+  set_source_files_properties(core/fast_math_test.cpp PROPERTIES COMPILE_OPTIONS -ffast-math)
+endif()
 
 driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pages_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(track SOURCES tpc/distortions_test.cpp tpc/flaws_test.cpp tpc/loopers_test.cpp tpc/points_test.cpp
@@ -41,6 +48,12 @@ driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp 
 driftlane_add_test(chain SOURCES chain/hosting_test.cpp chain/properties_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(offload SOURCES offload/traffic_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 target_include_directories(test_offload PRIVATE ${DRIFTLANE_LIB})
+if(DRIFTLANE_OFFLOAD_COMPILER AND DRIFTLANE_OFFLOAD_TARGETS STREQUAL virtual)
+  foreach(name IN ITEMS lambda_names lost_stores)
+    add_test(NAME ${name} COMMAND ${PROJECT_BINARY_DIR}/offload/bin/${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_TARGET_OFFLOAD=MANDATORY)
+  endforeach()
+endif()
 
 foreach(name IN ITEMS core tpc track vertex pixel)
   driftlane_add_team_test(${name})

@@ -3,11 +3,21 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace driftlane {
+
+class Device;
+
+/// A place in the memory of the device `offload:number`.
+struct DeviceAddress {
+  int number;
+  const void* address;
+};
+
 namespace detail {
 
 /// Memory that a column keeps alive. Not part of the stable API.
@@ -16,8 +26,7 @@ public:
   virtual ~Storage() = default;
   /// The values in host memory; a device's values are fetched on the first call.
   [[nodiscard]] virtual const void* host() const = 0;
-  /// The values in the memory of offload device `number`, or null if they are not there.
-  [[nodiscard]] virtual const void* on_device(int /*number*/) const { return nullptr; }
+  [[nodiscard]] virtual std::optional<DeviceAddress> on_device() const { return std::nullopt; }
 };
 
 struct ColumnAccess;
@@ -77,7 +86,13 @@ public:
   [[nodiscard]] const T* end() const { return data() + size_; }
   [[nodiscard]] const T& operator[](std::size_t row) const { return data()[row]; }
 
+  /// Where the values lie, if that is on an offload device. They are complete, and stay for as long as the column.
+  [[nodiscard]] std::optional<DeviceAddress> on_device() const {
+    return storage_ ? storage_->on_device() : std::nullopt;
+  }
+
 private:
+  friend Device;
   friend detail::ColumnAccess;
 
   template <class Owner> class Held final : public detail::Storage {

@@ -2,9 +2,11 @@
 
 #include <driftlane/error.hpp>
 
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <span>
 #include <sstream>
@@ -18,7 +20,9 @@ namespace driftlane {
 inline constexpr float unstated = std::numeric_limits<float>::quiet_NaN();
 
 template <class T> [[nodiscard]] bool is_stated(T value) {
-  if constexpr (std::floating_point<T>) return !std::isnan(value);
+  // By its bits, since with -ffast-math a caller's `std::isnan` is always false.
+  if constexpr (std::floating_point<T>)
+    return std::bit_cast<std::uint32_t>(static_cast<float>(value)) << 1U <= 0xFF000000;
   return true;
 }
 

@@ -12,6 +12,35 @@ namespace {
 
 using Factory = std::shared_ptr<const detail::StageFactory>;
 
+/// The caller's values in a device's memory.
+class CallersStorage final : public detail::Storage {
+public:
+  CallersStorage(Factory device, const void* address, std::size_t bytes, std::shared_ptr<const void> owner)
+      : device_(std::move(device)), address_(address), bytes_(bytes), owner_(std::move(owner)) {}
+
+  [[nodiscard]] const void* host() const override {
+    if (!on_device()) return address_;
+    std::call_once(is_fetched_, [this] {
+      fetched_.resize(bytes_);
+      device_->memory().to_host(fetched_.data(), address_, bytes_);
+    });
+    return fetched_.data();
+  }
+
+  [[nodiscard]] std::optional<DeviceAddress> on_device() const override {
+    const std::optional<int> number = device_->memory().device();
+    return number ? std::optional(DeviceAddress{*number, address_}) : std::nullopt;
+  }
+
+private:
+  Factory device_;
+  const void* address_;
+  std::size_t bytes_;
+  std::shared_ptr<const void> owner_;
+  mutable std::once_flag is_fetched_;
+  mutable std::vector<std::byte> fetched_;
+};
+
 /// Why a back end cannot run here; empty if it can.
 std::string obstacle(const simd::CpuBackEnd& back_end) {
   if (!back_end.is_supported) return "this processor lacks its instructions";
@@ -26,15 +55,29 @@ std::string_view best_cpu_back_end() {
   return best;
 }
 
+std::string offload_name(int number) { return "offload:" + std::to_string(number); }
+
 struct OffloadModule {
   detail::EntryPoint* entry_point;
   std::string targets; ///< What it was built for: "virtual", or GPU architectures.
 
   [[nodiscard]] Factory open(int number) const { return Factory(entry_point({number, simd::host_threads})); }
 
+  [[nodiscard]] MemoryKind memory_kind() const {
+    if (targets == "virtual") return MemoryKind::other;
+    return targets.starts_with("sm_") ? MemoryKind::cuda : MemoryKind::rocm;
+  }
+
   [[nodiscard]] std::string description() const {
     return targets == "virtual" ? "OpenMP's virtual device, which runs on the host; for tests"
                                 : "a GPU, through OpenMP target; built for " + targets;
+  }
+
+  /// None if there is no such device.
+  [[nodiscard]] std::optional<DeviceStatus> status(int number) const try {
+    return open(number) ? std::optional(DeviceStatus{offload_name(number), true, description()}) : std::nullopt;
+  } catch (const DeviceError& error) {
+    return DeviceStatus{offload_name(number), false, error.what()};
   }
 
   [[nodiscard]] std::string why_not(int number) const {
@@ -73,11 +116,15 @@ std::optional<int> offload_number(std::string_view name) {
   return error == std::errc{} && stop == end && number >= 0 ? std::optional(number) : std::nullopt;
 }
 
-std::string offload_name(int number) { return "offload:" + std::to_string(number); }
-
 } // namespace
 
-Device::Device(std::string name, Factory factory) : name_(std::move(name)), factory_(std::move(factory)) {}
+Device::Device(std::string name, Factory factory, MemoryKind memory_kind)
+    : name_(std::move(name)), memory_kind_(memory_kind), factory_(std::move(factory)) {}
+
+std::shared_ptr<const detail::Storage> Device::storage_at(const void* address, std::size_t bytes,
+                                                          std::shared_ptr<const void> owner) const {
+  return std::make_shared<CallersStorage>(factory_, address, bytes, std::move(owner));
+}
 
 Device Device::cpu() { return named("cpu"); }
 
@@ -89,7 +136,7 @@ Device Device::named(std::string_view name) {
   for (const auto& back_end : simd::cpu_back_ends()) {
     if (back_end.name != name) continue;
     if (const auto why = obstacle(back_end); !why.empty()) throw unavailable(why);
-    return {std::string(name), Factory(back_end.entry_point({0, simd::host_threads}))};
+    return {std::string(name), Factory(back_end.entry_point({0, simd::host_threads})), MemoryKind::host};
   }
   const auto number = offload_number(name);
   if (!number) {
@@ -98,7 +145,7 @@ Device Device::named(std::string_view name) {
   }
   try {
     const OffloadModule module = load_offload_module();
-    if (const Factory factory = module.open(*number)) return {offload_name(*number), factory};
+    if (const Factory factory = module.open(*number)) return {offload_name(*number), factory, module.memory_kind()};
     throw DeviceError(module.why_not(*number));
   } catch (const DeviceError& error) {
     throw unavailable(error.what());
@@ -114,7 +161,7 @@ std::vector<DeviceStatus> Device::list() {
   try {
     const OffloadModule module = load_offload_module();
     int number = 0;
-    for (; module.open(number); ++number) devices.push_back({offload_name(number), true, module.description()});
+    for (; const auto status = module.status(number); ++number) devices.push_back(*status);
     if (number == 0) devices.push_back({"offload", false, module.why_not(0)});
   } catch (const DeviceError& error) {
     devices.push_back({"offload", false, error.what()});

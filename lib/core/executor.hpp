@@ -71,6 +71,7 @@ public:
     ~Call() {
       std::fesetenv(&callers_modes_);
       executor_->inputs_.clear();
+      executor_->conditions_.end_call();
       executor_->pool_->end_call();
       for (const auto& worker : executor_->workers_) {
         if (worker) worker->pool_->end_call();
@@ -131,9 +132,20 @@ public:
 
   /// A column that is on this device already is not copied.
   template <class T> [[nodiscard]] View<const T> input(const Column<T>& column) {
-    const auto device = pool_->memory().device();
-    const T* const resident = device && !column.empty() ? detail::ColumnAccess::on_device(column, *device) : nullptr;
-    return resident != nullptr ? View<const T>(resident) : input(std::span<const T>(column.data(), column.size()));
+    const T* const here = resident(column);
+    return here != nullptr ? View<const T>(here) : input(std::span<const T>(column.data(), column.size()));
+  }
+
+  /// `input` for conditions, which go to a device only when they change.
+  template <class T> [[nodiscard]] View<const T> condition(std::span<const T> values) {
+    return pool_->memory().device() ? standing_copy(values) : input(values);
+  }
+  template <class T> [[nodiscard]] View<const T> condition(const Column<T>& column) {
+    return resident(column) != nullptr ? input(column) : condition(std::span<const T>(column.data(), column.size()));
+  }
+  /// For a table that is derived from conditions. The vector need not last.
+  template <class T> [[nodiscard]] View<const T> condition(const std::vector<T>& values) {
+    return standing_copy(std::span(values));
   }
 
   /// A result's column of a buffer's first `n` elements.
@@ -240,6 +252,19 @@ public:
   }
 
 private:
+  template <class T> [[nodiscard]] const T* resident(const Column<T>& column) const {
+    const std::optional<DeviceAddress> place = column.on_device();
+    const bool is_here = place && place->number == pool_->memory().device() && !column.empty();
+    return is_here ? static_cast<const T*>(place->address) : nullptr;
+  }
+
+  template <class T> [[nodiscard]] View<const T> standing_copy(std::span<const T> values) {
+    static constexpr T zero{};
+    if (values.empty()) values = {&zero, 1};
+    const void* const copy = conditions_.of(std::as_bytes(values), *pool_);
+    return View<const T>(static_cast<const T*>(copy), {copy, values.size_bytes()});
+  }
+
   const void* copy_in(std::span<const Bytes> pieces, std::size_t size) {
     void* const copy = inputs_.emplace_back(pool_->take(size)).address();
     pool_->memory().from_host(copy, pieces);
@@ -249,6 +274,7 @@ private:
   BackEnd back_end_;
   std::shared_ptr<Pool> pool_;
   std::vector<Block> inputs_;
+  StandingCopies conditions_;
   std::vector<std::unique_ptr<Executor>> workers_;
 };
 

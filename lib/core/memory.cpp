@@ -1,7 +1,9 @@
 #include "core/memory.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -43,8 +45,9 @@ public:
     return fetched_.address();
   }
 
-  [[nodiscard]] const void* on_device(int number) const override {
-    return pool_->memory().device() == number ? block_.address() : nullptr;
+  [[nodiscard]] std::optional<DeviceAddress> on_device() const override {
+    const std::optional<int> number = pool_->memory().device();
+    return number ? std::optional(DeviceAddress{*number, block_.address()}) : std::nullopt;
   }
 
 private:
@@ -174,6 +177,25 @@ void Pool::free_idle_before(std::size_t call) {
     if (is_stale) memory_->release(entry.address);
     return is_stale;
   });
+}
+
+const void* StandingCopies::of(Bytes values, Pool& pool) {
+  constexpr int calls_to_live = 5; // A stage's steps may be calls of their own, each with other conditions.
+  auto copy = std::ranges::find_if(copies_, [values](const Copy& other) {
+    return other.values.size() == values.size() && std::memcmp(other.values.data(), values.data(), values.size()) == 0;
+  });
+  if (copy == copies_.end()) {
+    Block block = pool.take(values.size());
+    pool.memory().from_host(block.address(), std::array{values});
+    copy = copies_.insert(copy, {{values.begin(), values.end()}, std::move(block), calls_to_live});
+  }
+  copy->calls_to_live = calls_to_live;
+  return copy->block.address();
+}
+
+void StandingCopies::end_call() {
+  for (Copy& copy : copies_) --copy.calls_to_live;
+  std::erase_if(copies_, [](const Copy& copy) { return copy.calls_to_live == 0; });
 }
 
 } // namespace driftlane::lib

@@ -106,6 +106,25 @@ private:
   bool is_closed_ = false;
 };
 
+/// Copies in a pool's memory of values that seldom change from call to call. Callers may change theirs in place, so
+/// they are known by their bytes.
+class StandingCopies {
+public:
+  /// It holds until the call ends.
+  [[nodiscard]] const void* of(Bytes values, Pool& pool);
+  /// Drops those that the last few calls have not asked for.
+  void end_call();
+
+private:
+  struct Copy {
+    std::vector<std::byte> values;
+    Block block;
+    int calls_to_live;
+  };
+
+  std::vector<Copy> copies_;
+};
+
 } // namespace driftlane::lib
 
 namespace driftlane::detail {
@@ -117,10 +136,6 @@ struct ColumnAccess {
     column.size_ = size;
     column.storage_ = std::move(storage);
     return column;
-  }
-
-  template <class T> static const T* on_device(const Column<T>& column, int number) {
-    return column.storage_ ? static_cast<const T*>(column.storage_->on_device(number)) : nullptr;
   }
 };
 

@@ -3,6 +3,7 @@
 // The boundary between the public stages and a back end.
 
 #include "core/context.hpp"
+#include "core/memory.hpp"
 
 #include <driftlane/stage.hpp>
 
@@ -14,14 +15,16 @@ public:
   virtual ~StageFactory() = default;
 
   /// Of all the engines that it has made.
-  [[nodiscard]] virtual const lib::Traffic& traffic() const = 0;
+  [[nodiscard]] virtual lib::Traffic& traffic() const = 0;
   [[nodiscard]] virtual lib::LaneCounts& lane_counts() const = 0;
+
+  [[nodiscard]] virtual const lib::Memory& memory() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Engine> make(std::string_view stage, const void* settings) const = 0;
 };
 
 /// A back end's one visible symbol, `driftlane_NAME`, is of this type. It gives a new factory for the
-/// back end's device, or null if it has none of that number.
+/// back end's device, or null if it has none of that number. It throws if the device fails its check.
 using EntryPoint = StageFactory*(const lib::DeviceContext& device);
 
 struct DeviceAccess {

@@ -12,8 +12,8 @@ Buffer<GainBlocks> locate_gains(Executor& executor, const pixel::Conditions& con
     throw InputError("gains: rows per block must be from 1 to " + std::to_string(topology.n_rows));
   const int n_modules = static_cast<int>(conditions.modules.size());
   auto blocks = executor.allocate<GainBlocks>(n_modules);
-  executor.for_lanes(n_modules, [begins = executor.input(gains.begin), ends = executor.input(gains.end),
-                                 n_columns = executor.input(gains.n_columns), n = static_cast<int>(gains.size()),
+  executor.for_lanes(n_modules, [begins = executor.condition(gains.begin), ends = executor.condition(gains.end),
+                                 n_columns = executor.condition(gains.n_columns), n = static_cast<int>(gains.size()),
                                  n_codes = checked_count(gains.codes.size(), "gain codes"),
                                  rows = OptionalInput(executor, conditions.modules.n_rows, topology.n_rows),
                                  needed_columns = OptionalInput(executor, conditions.modules.n_cols, topology.n_cols),
@@ -50,7 +50,7 @@ Calibration::Calibration(Executor& executor, const pixel::Conditions& conditions
     throw InputError("gains: the codes must begin at an even address");
   blocks_ = locate_gains(executor, conditions);
   kernel_ = {.blocks = blocks_.view(),
-             .codes = executor.input(
+             .codes = executor.condition(
                  std::span(reinterpret_cast<const std::uint16_t*>(gains.codes.data()), gains.codes.size() / 2)),
              .gain_min = gains.gain_min,
              .gain_step = gains.gain_step,

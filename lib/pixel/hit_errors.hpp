@@ -18,15 +18,17 @@ public:
   /// Throws `InputError` if the conditions have no errors for these rules.
   HitErrors(Executor& executor, const pixel::Conditions& conditions, pixel::Rules rules)
       : source_(source_for(conditions, rules)), is_cmssw_(rules == pixel::Rules::cmssw),
-        sigma_x_(executor.input(conditions.modules.sigma_x)), sigma_y_(executor.input(conditions.modules.sigma_y)),
-        sx2_(executor.input(conditions.modules.sx2)), sy1_(executor.input(conditions.modules.sy1)),
-        sy2_(executor.input(conditions.modules.sy2)), ape_xx_(executor, conditions.modules.ape_xx, 0),
-        ape_yy_(executor, conditions.modules.ape_yy, 0),
-        bins_{executor.input(conditions.error_bins.sigma_x), executor.input(conditions.error_bins.sigma_x1),
-              executor.input(conditions.error_bins.sigma_y), executor.input(conditions.charge_bins.x_fact),
-              executor.input(conditions.charge_bins.y_fact), executor.input(conditions.charge_bins.min_charge)},
-        sizes_{executor.input(conditions.topology.errors.barrel_x), executor.input(conditions.topology.errors.barrel_y),
-               executor.input(conditions.topology.errors.endcap_x), executor.input(conditions.topology.errors.endcap_y),
+        sigma_x_(executor.condition(conditions.modules.sigma_x)),
+        sigma_y_(executor.condition(conditions.modules.sigma_y)), sx2_(executor.condition(conditions.modules.sx2)),
+        sy1_(executor.condition(conditions.modules.sy1)), sy2_(executor.condition(conditions.modules.sy2)),
+        ape_xx_(executor, conditions.modules.ape_xx, 0), ape_yy_(executor, conditions.modules.ape_yy, 0),
+        bins_{executor.condition(conditions.error_bins.sigma_x), executor.condition(conditions.error_bins.sigma_x1),
+              executor.condition(conditions.error_bins.sigma_y), executor.condition(conditions.charge_bins.x_fact),
+              executor.condition(conditions.charge_bins.y_fact), executor.condition(conditions.charge_bins.min_charge)},
+        sizes_{executor.condition(conditions.topology.errors.barrel_x),
+               executor.condition(conditions.topology.errors.barrel_y),
+               executor.condition(conditions.topology.errors.endcap_x),
+               executor.condition(conditions.topology.errors.endcap_y),
                static_cast<int>(conditions.topology.errors.size())} {}
 
   [[nodiscard]] std::array<SensorErrors, 2> of_module(Lanes at) const {

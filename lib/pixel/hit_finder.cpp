@@ -59,7 +59,7 @@ public:
     const Executor::Call call(executor_);
     pixel::FoundHits found;
     const Pixels pixels = read_digis(executor_, digis, conditions, found.damage, true);
-    finish(sum_clusters(executor_, pixels, executor_.input(digis.cluster), limits_of(conditions).view()), pixels.places,
+    finish(sum_clusters(executor_, pixels, executor_.input(digis.cluster), limits_of(conditions)), pixels.places,
            conditions, found);
     return found;
   }
@@ -108,7 +108,7 @@ private:
     return copy;
   }
 
-  Buffer<ModuleLimits> limits_of(const pixel::Conditions& conditions) {
+  View<const ModuleLimits> limits_of(const pixel::Conditions& conditions) {
     const pixel::Layers& layers = conditions.topology.layers;
     const auto& pixmx = conditions.modules.pixmx;
     limits_.clear();
@@ -118,12 +118,12 @@ private:
       for (int left = layers.n_modules[layer]; left > 0; --left)
         limits_.push_back({max(least, 1), is_cmssw() && !pixmx.empty() ? pixmx[limits_.size()] : 0xFFFF});
     }
-    return executor_.upload(limits_);
+    return executor_.condition(limits_);
   }
 
   PixelClusters clusters_of(const Pixels& pixels, const pixel::Conditions& conditions,
                             Column<std::int32_t>* numbers = nullptr) {
-    return find_clusters(executor_, pixels, conditions.topology, limits_of(conditions).view(),
+    return find_clusters(executor_, pixels, conditions.topology, limits_of(conditions),
                          is_cmssw() && conditions.topology.drops_repeats, numbers);
   }
 

@@ -33,7 +33,7 @@ struct Sensor {
 
 Buffer<Record<Sensor>> describe_sensors(Executor& executor, const Conditions& conditions, const HitErrors& errors) {
   const Modules& modules = conditions.modules;
-  const auto in = [&](const auto& column) { return executor.input(column); };
+  const auto in = [&](const auto& column) { return executor.condition(column); };
   auto sensors = executor.allocate<Record<Sensor>>(static_cast<int>(modules.size()));
   executor.for_lanes(sensors.size(),
                      [errors, to = sensors.view(), is_barrel = in(modules.is_barrel), shifts = in(modules.shift),
@@ -148,7 +148,7 @@ void shift_average_geometry(Executor& executor, const Conditions& conditions, La
   const auto shift = [&](const Column<float>& column, float by, Column<float>& shifted) {
     const int n = static_cast<int>(column.size());
     const auto to = executor.output(shifted, n);
-    executor.for_lanes(n, [=, from = executor.input(column)](Lanes at) { at.store(to, at.load(from) - by); });
+    executor.for_lanes(n, [=, from = executor.condition(column)](Lanes at) { at.store(to, at.load(from) - by); });
     return to;
   };
   const BeamSpot& beam = conditions.beam_spot;

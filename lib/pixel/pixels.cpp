@@ -20,26 +20,27 @@ std::size_t count_events(Executor& executor, const pixel::Digis& digis, const Op
 Pixels read_digis(Executor& executor, const pixel::Digis& digis, const pixel::Conditions& conditions,
                   pixel::Damage& damage, bool needs_clusters) {
   const pixel::Modules& modules = conditions.modules;
-  const OptionalInput events(executor, digis.event, 0);
+  const OptionalInput events(executor.input(digis.event), !digis.event.empty(), 0);
   const int n = static_cast<int>(digis.size());
   Pixels pixels(executor, n, Places(count_events(executor, digis, events), modules.size()));
   const auto is_skipped = executor.allocate<std::uint8_t>(n);
-  executor.for_lanes(n, [events, to = pixels.views(), is_skipped = is_skipped.view(),
-                         numbers = executor.input(digis.module), rows = executor.input(digis.row),
-                         columns = executor.input(digis.col), adc = executor.input(digis.adc),
-                         clusters = OptionalInput(executor, needs_clusters ? digis.cluster : Column<std::int32_t>{}, 0),
-                         n_rows = OptionalInput(executor, modules.n_rows, conditions.topology.n_rows),
-                         n_columns = OptionalInput(executor, modules.n_cols, conditions.topology.n_cols)](Lanes at) {
-    const Int module = at.load(numbers), row = at.load(rows), column = at.load(columns);
-    const Mask is_known = module < to.places.n_modules();
-    const Int known = select(is_known, module, 0);
-    const Mask exists = is_known && row < n_rows.gather(known) && column < n_columns.gather(known);
-    at.store(to.place,
-             select(exists && clusters.load(at) >= 0, to.places.of(events.load(at), module), to.places.none()));
-    at.store(to.spot, Spot::of(row, column).bits);
-    at.store(to.charge, at.load(adc));
-    at.store(is_skipped, ones_where(!exists && module != int{pixel::no_module}));
-  });
+  executor.for_lanes(
+      n, [events, to = pixels.views(), is_skipped = is_skipped.view(), numbers = executor.input(digis.module),
+          rows = executor.input(digis.row), columns = executor.input(digis.col), adc = executor.input(digis.adc),
+          clusters =
+              OptionalInput(executor.input(needs_clusters ? digis.cluster : Column<std::int32_t>{}), needs_clusters, 0),
+          n_rows = OptionalInput(executor, modules.n_rows, conditions.topology.n_rows),
+          n_columns = OptionalInput(executor, modules.n_cols, conditions.topology.n_cols)](Lanes at) {
+        const Int module = at.load(numbers), row = at.load(rows), column = at.load(columns);
+        const Mask is_known = module < to.places.n_modules();
+        const Int known = select(is_known, module, 0);
+        const Mask exists = is_known && row < n_rows.gather(known) && column < n_columns.gather(known);
+        at.store(to.place,
+                 select(exists && clusters.load(at) >= 0, to.places.of(events.load(at), module), to.places.none()));
+        at.store(to.spot, Spot::of(row, column).bits);
+        at.store(to.charge, at.load(adc));
+        at.store(is_skipped, ones_where(!exists && module != int{pixel::no_module}));
+      });
   output_rows(executor, damage.skipped_digis, compact<true>(executor, n, [flags = is_skipped.view()](Lanes at) {
                 return at.whole().load(flags) != 0;
               }));

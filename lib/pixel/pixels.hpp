@@ -63,8 +63,11 @@ struct Pixels {
 /// A column that may be left empty, and then has one value throughout.
 template <class T> class OptionalInput {
 public:
+  /// Of a column of the conditions.
   OptionalInput(Executor& executor, const Column<T>& column, std::type_identity_t<T> otherwise)
-      : values_(executor.input(column)), is_given_(!column.empty()), otherwise_(otherwise) {}
+      : OptionalInput(executor.condition(column), !column.empty(), otherwise) {}
+  OptionalInput(View<const T> values, bool is_given, std::type_identity_t<T> otherwise)
+      : values_(values), is_given_(is_given), otherwise_(otherwise) {}
 
   [[nodiscard]] LanesOf<T> load(Lanes at) const { return is_given_ ? at.load(values_) : all(); }
   [[nodiscard]] LanesOf<T> gather(Int row) const {

@@ -61,10 +61,10 @@ Buffer<int> list_chips(Executor& executor, const Cabling& cabling, const Modules
   const auto first_unsound = executor.filled(1, n);
   executor.for_lanes(
       n, [=, n_modules = static_cast<int>(all.size()), n_rows = OptionalInput(executor, all.n_rows, module_rows),
-          n_cols = OptionalInput(executor, all.n_cols, module_columns), modules = executor.input(cabling.module),
-          numbers = executor.input(cabling.chip), raw_ids = executor.input(cabling.raw_id),
-          is_bad = executor.input(cabling.is_bad), is_skipped = executor.input(cabling.is_skipped), to = chips.view(),
-          first_unsound = first_unsound.view()](Lanes at) {
+          n_cols = OptionalInput(executor, all.n_cols, module_columns), modules = executor.condition(cabling.module),
+          numbers = executor.condition(cabling.chip), raw_ids = executor.condition(cabling.raw_id),
+          is_bad = executor.condition(cabling.is_bad), is_skipped = executor.condition(cabling.is_skipped),
+          to = chips.view(), first_unsound = first_unsound.view()](Lanes at) {
         const Int module = at.load(modules), chip = at.load(numbers);
         const Mask is_used = at.active() && (at.load(is_bad) | at.load(is_skipped)) == 0 && module != int{no_module};
         const Mask exists = is_below(module, n_modules) && is_below(chip, 16);
@@ -241,8 +241,8 @@ Pixels Unpacker::operator()(Executor& executor, std::span<const RawEvent> events
     });
   }
   damage.errors = list_errors(executor, stretches, first_stray.view(),
-                              {addressing, executor.input(cabling.link), executor.input(cabling.roc),
-                               executor.input(cabling.raw_id), n_slots,
+                              {addressing, executor.condition(cabling.link), executor.condition(cabling.roc),
+                               executor.condition(cabling.raw_id), n_slots,
                                static_cast<int>(std::min<std::size_t>(cabling.highest_slot, n_slots))});
   return pixels;
 }

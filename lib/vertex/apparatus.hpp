@@ -12,7 +12,7 @@ using namespace track;
 
 using Carrier = Propagator<tracking::CylinderMap>;
 
-/// Keeps the field map and the matter between tracks and their vertices in a back end's memory.
+/// Keeps the field map and the matter between tracks and their vertices in a back end's memory, for one call.
 class Apparatus {
 public:
   /// With no conditions there is neither.
@@ -20,21 +20,18 @@ public:
     if (!conditions) return;
     const tpc::Detector detector = conditions->detector.value_or(tpc::Detector{});
     const CylinderNodes field = field_nodes(conditions->field_map);
-    cylinders_ = executor.upload(cylinders_of(detector));
-    nodes_ = executor.upload(field.values);
+    const std::vector<Cylinder> cylinders = cylinders_of(detector);
     carrier_ = {{.radiation_length = detector.gas_radiation_length_cm,
                  .least_loss = detector.gas_energy_loss,
-                 .cylinders = cylinders_.view(),
-                 .n_cylinders = cylinders_.size()},
-                {field.grid, nodes_.view()},
+                 .cylinders = executor.condition(cylinders),
+                 .n_cylinders = static_cast<int>(cylinders.size())},
+                {field.grid, executor.condition(field.values)},
                 has_matter};
   }
 
   [[nodiscard]] const Carrier& carrier() const { return carrier_; }
 
 private:
-  Buffer<Cylinder> cylinders_;
-  Buffer<std::array<float, 3>> nodes_;
   Carrier carrier_{};
 };
 

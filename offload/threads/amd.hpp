@@ -1,13 +1,20 @@
 #pragma once
 
+#include "threads/bare.hpp"
+
 #include <cstdint>
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// A team on an AMD GPU is a work-group. threads/virtual.hpp says what each member does.
-struct Threads {
+/// A team on an AMD GPU is a work-group. threads/standard.hpp says what each member does.
+struct Threads : BareThreads {
+  using BareThreads::BareThreads;
+
   static int warp_size() { return __builtin_amdgcn_wavefrontsize(); }
-  template <class Body> static void run(int /*n_threads*/, const Body& body) { body(Threads{}); }
+  static void assume_warp() {
+    const bool is_whole = n_threads() == warp_size();
+    __builtin_assume(is_whole);
+  }
 
   static int thread() { return __builtin_amdgcn_workitem_id_x(); }
   static int n_threads() { return __builtin_amdgcn_workgroup_size_x(); }
@@ -29,11 +36,6 @@ struct Threads {
       alike &= __builtin_amdgcn_ballot_w64(is_set) ^ (is_set ? 0 : ~std::uint64_t{0});
     }
     return alike;
-  }
-
-  template <class T, class Body> static void with_shared(const Body& body) {
-    [[clang::loader_uninitialized]] static int [[clang::address_space(3)]] words[sizeof(T) / sizeof(int)];
-    body(*(T*)words); // Only this cast changes the address space.
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "io/catalogue.hpp"
 
+#include <driftlane/device.hpp>
 #include <driftlane/settings.hpp>
 
 #include <nanobind/nanobind.h>
@@ -64,6 +65,20 @@ template <class T> inline constexpr bool is_optional_value<std::optional<T>> = t
 [[nodiscard]] nb::object to_array(const io::AnyColumn& column);
 /// A view wherever the source allows one. Our own columns stay on their device.
 [[nodiscard]] io::AnyColumn column_from(nb::handle values, const std::string& label);
+
+/// Another library's array in an offload device's memory.
+struct DeviceArray {
+  Device device;
+  const void* address;
+  std::size_t n_rows;
+  std::shared_ptr<const void> owner;
+};
+
+/// None if the values lie anywhere else. Nothing converts them there, so they must have this type.
+[[nodiscard]] std::optional<DeviceArray> device_array_from(nb::handle values, const io::RowType& type,
+                                                           const std::string& label);
+/// Speaks DLPack, and keeps the column alive wherever it lies.
+[[nodiscard]] nb::object to_dlpack(const io::AnyColumn& column);
 
 /// The columns stay on their device until Python asks for their values.
 [[nodiscard]] nb::object table_to_python(const io::AnyTable& table, const nb::dict& attached = {});
@@ -149,7 +164,10 @@ template <class T> std::string annotation(bool given) {
 
 template <class T> T from_python(nb::handle value, const std::string& label) {
   if constexpr (is_column<T>) {
-    return column_from(value, label).as<typename T::value_type>(label);
+    using Row = T::value_type;
+    if (const auto array = device_array_from(value, io::row_type<Row>(), label))
+      return array->device.view(static_cast<const Row*>(array->address), array->n_rows, array->owner);
+    return column_from(value, label).as<Row>(label);
   } else if constexpr (Table<T>) {
     return table_from<T>(value);
   } else if constexpr (is_optional_value<T>) {

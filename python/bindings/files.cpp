@@ -107,9 +107,9 @@ void bind_writer(nb::module_& scope) {
 }
 
 void bind_tables(nb::module_& scope) {
-  nb::class_<io::AnyColumn>(scope, "LazyColumn").def("fetch", [](const io::AnyColumn& self) {
-    return ArrayOut(to_array(self));
-  });
+  nb::class_<io::AnyColumn>(scope, "LazyColumn")
+      .def("fetch", [](const io::AnyColumn& self) { return ArrayOut(to_array(self)); })
+      .def("to_dlpack", &to_dlpack);
   scope.def("is_tpc_condition", &io::is_tpc_condition);
   scope.def("stored", [](const tpc::Conditions& conditions) {
     const io::StoredConditions stored = io::stored(conditions);

@@ -40,6 +40,13 @@ def parts_of(name: str, names: list[str]) -> list[str]:
     return parts
 
 
+def is_on_device(values: Any) -> bool:
+    """Whether an array says through DLPack that the host cannot read it."""
+    on_host = (1, 3, 11)  # Plain memory, and that which CUDA or ROCm has pinned.
+    is_arrow = type(values).__module__.startswith("pyarrow")  # It refuses to say for lists.
+    return not is_arrow and hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] not in on_host
+
+
 def _from_arrow(values: Any) -> Array:
     if values.null_count > 0:
         raise ValueError("some values are missing")

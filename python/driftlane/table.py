@@ -90,6 +90,13 @@ class Table:
 
         return arrow.table({name: convert(self[name]) for name in self})
 
+    def to_dlpack(self) -> dict[str, Any]:
+        """Each column where it lies, on a GPU too, for another library's `from_dlpack`. Nothing is copied."""
+        return {
+            name: values.to_dlpack() if isinstance(values, _core.io.LazyColumn) else values
+            for name, values in self._columns.items()
+        }
+
     def __array__(self, *_arguments: Any, **_keywords: Any) -> NoReturn:
         """Else pandas and NumPy would take the columns' names for the data."""
         raise TypeError("a table is no array; take a column, or call to_pandas, to_arrow or to_awkward")

@@ -49,7 +49,7 @@ bool are_near(const std::vector<double>& a, const std::vector<double>& b, double
 }
 
 TEST_CASE_METHOD(WithStream, "A stream gives the collisions of one long frame, whatever the frames' length") {
-  const std::string orbits = GENERATE("1", "4");
+  const std::string orbits = GENERATE("3", "4");
   make("reco stream.raw --set collision.min_tracks=10 -o long.h5" + with_field);
   make(from_pages + "--set collision.min_tracks=10 -o cut.h5 --set cluster.orbits=" + orbits);
   std::vector<double> times = column_of(open("cut.h5"), "collisions", "time");

@@ -2,7 +2,9 @@
 
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <cstdlib>
 #include <limits>
+#include <sstream>
 
 using namespace driftlane;
 using Catch::Matchers::ContainsSubstring;
@@ -24,6 +26,12 @@ TEST_CASE("a device is the one that was asked for, or an error") {
   for (const auto* name : {"", "gpu", "offload:", "offload:-1", "offload:0x", "offload:999"}) {
     CHECK_THROWS_AS(Device::named(name), DeviceError);
   }
+}
+
+TEST_CASE("the devices that DRIFTLANE_REQUIRED_DEVICES names are there") {
+  const char* const required = std::getenv("DRIFTLANE_REQUIRED_DEVICES");
+  std::istringstream names(required != nullptr ? required : "scalar");
+  for (std::string name; names >> name;) CHECK_NOTHROW(Device::named(name));
 }
 
 TEST_CASE("a column views the caller's memory, or shares its own") {

@@ -19,14 +19,16 @@ Device offload_device() {
 }
 
 struct Cost {
-  std::size_t launches, bytes_to_device, bytes_to_host;
+  std::size_t launches, reads, bytes_to_device, bytes_to_host;
 };
 
 template <class Action> Cost cost_of(const Device& device, const Action& action) {
   const lib::Traffic& traffic = detail::DeviceAccess::factory(device).traffic();
-  const std::size_t launches = traffic.launches, to_device = traffic.bytes_to_device, to_host = traffic.bytes_to_host;
+  const std::size_t launches = traffic.launches, reads = traffic.reads, to_device = traffic.bytes_to_device,
+                    to_host = traffic.bytes_to_host;
   action();
-  return {traffic.launches - launches, traffic.bytes_to_device - to_device, traffic.bytes_to_host - to_host};
+  return {traffic.launches - launches, traffic.reads - reads, traffic.bytes_to_device - to_device,
+          traffic.bytes_to_host - to_host};
 }
 
 /// Each page as a buffer of its own.
@@ -69,7 +71,8 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   CHECK(detector.bytes_to_device <= 4 * few_words);
   const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, in_alice); });
   CHECK(tracking.launches <= (n_collisions == 2 ? 750U : 1500U)); // The long frame has seams, which take as many again.
-  CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= detector.bytes_to_device + few_words);
+  CHECK(tracking.reads <= (n_collisions == 2 ? 120U : 225U));
+  CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= few_words);
 
   V0s v0s;
   const Cost vertexing = cost_of(device, [&] { v0s = find_v0s(tracks, frame.collisions, in_alice); });
@@ -82,8 +85,9 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= detector.bytes_to_device + few_words);
 
   ProngFitter fit(device);
-  const Cost fitting = cost_of(device, [&] { fit(tracks, {v0s.pos, v0s.neg}, 0.5F); });
-  CHECK(fitting.launches <= 15);
+  const Prongs prongs{.first = v0s.pos, .second = v0s.neg, .collision = v0s.collision};
+  const Cost fitting = cost_of(device, [&] { fit(tracks, prongs, frame.collisions, in_alice); });
+  CHECK(fitting.launches <= 20);
   CHECK(fitting.bytes_to_device + fitting.bytes_to_host <= few_words);
 
   const auto read_twice = [&] { CHECK(values(tracks.q_pt) == values(tracks.q_pt)); };
@@ -110,13 +114,13 @@ TEST_CASE("a batch of pixel events takes no more launches than one event") {
   const auto batch = sim::simulate_pixels({.events = 20, .pile_up = 10});
   const auto events = batch.views();
   pixel::HitFinder find_hits(device);
-  const Cost none = cost_of(device, [&] { find_hits({}, batch.conditions); });
+  find_hits({}, batch.conditions); // The conditions go up.
   for (const std::size_t n_events : {1, 20}) {
     const std::size_t n_words = find_hits.unpack(std::span(events).first(n_events), batch.conditions).size();
     const Cost cost = cost_of(device, [&] { find_hits(std::span(events).first(n_events), batch.conditions); });
     CHECK(cost.launches <= 85);
     const std::size_t n_fragments = n_events * batch.conditions.feds.size();
-    CHECK(cost.bytes_to_device <= none.bytes_to_device + 4 * n_words + 24 * n_fragments);
+    CHECK(cost.bytes_to_device <= few_words + 4 * n_words + 24 * n_fragments);
     CHECK(cost.bytes_to_host <= few_words);
   }
 }
@@ -135,4 +139,43 @@ TEST_CASE("input arrives whole, however it is scattered and whatever threads sen
       }
     });
   }
+}
+
+TEST_CASE("conditions go to the device when they change, also in place") {
+  const Device device = offload_device();
+  const tpc::Clusters clusters = ideal_clusters({0.2, 0.5, 0.4, 100});
+  tpc::Conditions conditions{.field_map = tpc::Solenoid{.bz_tesla = 0.5, .drop = 0.01}.map()};
+  std::vector<float> bz = values(conditions.field_map.b_z);
+  conditions.field_map.b_z = Column<float>::view(bz);
+  tpc::Tracker find(device);
+  const auto bytes_sent = [&] {
+    tpc::Tracks tracks;
+    const Cost cost = cost_of(device, [&] { tracks = find(clusters, conditions); });
+    CHECK(differences<tpc::Tracks>(tracks, tpc::Tracker(Device::cpu())(clusters, conditions)).empty());
+    return cost.bytes_to_device;
+  };
+  const std::size_t first = bytes_sent(), second = bytes_sent(), map_bytes = 3 * sizeof(float) * bz.size();
+  CHECK(first > second + map_bytes);
+  for (float& value : bz) value *= 1.1F;
+  CHECK(bytes_sent() == second + map_bytes);
+}
+
+TEST_CASE("a caller's memory on the device goes in without a copy, and can be read") {
+  const Device device = offload_device();
+  const auto frame = sim::simulate_tpc({.collisions = 2, .time_bins = 1000});
+  const tpc::Clusters found = tpc::ClusterFinder(device)(frame.digits);
+  tpc::Clusters viewed = found;
+  for_each_column(viewed, [&]<class T>(const auto& /*info*/, Column<T>& column) {
+    if (column.empty()) return;
+    const DeviceAddress place = column.on_device().value_or(DeviceAddress{-1, nullptr});
+    REQUIRE(place.number == 0);
+    column = device.view(static_cast<const T*>(place.address), column.size());
+  });
+  tpc::Tracker find(device);
+  const tpc::Tracks expected = find(found, in_alice);
+  tpc::Tracks tracks;
+  const Cost cost = cost_of(device, [&] { tracks = find(viewed, in_alice); });
+  CHECK(cost.bytes_to_device + cost.bytes_to_host <= few_words);
+  CHECK(differences(tracks, expected).empty());
+  CHECK(differences<tpc::Tracks>(tpc::Tracker(Device::cpu())(viewed, in_alice), expected).empty());
 }

@@ -25,7 +25,8 @@ inline HitsAndDigis find_in(const Device& device, std::span<const pixel::RawEven
   const HitsAndDigis found{find(events, conditions),
                            find.cluster(find.calibrate(find.unpack(events, conditions), conditions), conditions)};
   const pixel::FoundHits in_steps = find.build_hits(found.digis, conditions);
-  CHECK(differences<pixel::Hits>(found, in_steps).empty());
+  CHECK(found.size() == in_steps.size());
+  if (found.size() > 0) CHECK(differences<pixel::Hits>(found, in_steps).empty());
   CHECK((values(found.index.phi_bins) == values(in_steps.index.phi_bins)));
   return found;
 }

@@ -236,3 +236,19 @@ def test_threads_may_share_a_stage(event):
     find = dl.V0Finder()
     with ThreadPoolExecutor(4) as pool:
         assert all(result == find(*event) for result in pool.map(lambda _: find(*event), range(16)))
+
+
+@pytest.mark.parametrize("device", DEVICES[-1:])
+def test_columns_pass_through_dlpack_where_they_lie(samples, device):
+    clusters = dl.tpc.ClusterFinder(device=device)(dl.read(samples / "tpc.h5")["digits"])
+    arrays = clusters.to_dlpack()
+    assert (arrays["pad"].__dlpack_device__()[0] != 1) == device.startswith("offload")
+    expected = dl.tpc.Tracker()(clusters, IN_ALICE)
+    del clusters
+    gc.collect()
+    assert len(expected) > 10
+    assert dl.tpc.Tracker(device=device)(arrays, IN_ALICE) == expected
+    assert dl.tpc.Tracker()(arrays, IN_ALICE) == expected
+    if device.startswith("offload"):
+        with pytest.raises(dl.InputError, match="clusters/pad is on a device, and so must be contiguous and of type"):
+            dl.tpc.Tracker(device=device)(arrays | {"pad": arrays["row"]}, IN_ALICE)

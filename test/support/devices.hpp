@@ -25,8 +25,10 @@ inline std::vector<std::string> available_devices() {
   return names;
 }
 
-/// The columns of `T` in which two tables differ in any bit; empty if there are none.
+/// The columns of `T` in which two tables differ in any bit; empty if there are none. Two tables with no rows show
+/// nothing, and so count as different.
 template <Table T> std::string differences(const T& a, const T& b) {
+  if (a.size() == 0 && b.size() == 0) return "neither has a row";
   std::string names;
   for_each_column(a, [&](const auto& info, const auto& column) {
     const auto& other = b.*info.member;

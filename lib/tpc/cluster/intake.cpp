@@ -31,7 +31,7 @@ GainFactors::GainFactors(Executor& executor, const PadTables& pads, const tpc::P
     throw InputError("pad_gains has " + std::to_string(map.size()) + " rows, but the TPC has " +
                      std::to_string(n_pads) + " pads");
   }
-  const auto gains = executor.input(map.gain);
+  const auto gains = executor.condition(map.gain);
   if (const auto row = find_first(executor, n_pads, [gains](Lanes at) { return !is_number(at.load(gains)); })) {
     throw InputError("pad_gains row " + std::to_string(*row) + " is not a number");
   }

@@ -104,10 +104,9 @@ public:
 
 private:
   Maps(Executor& executor, const CylinderNodes& field, const CylinderNodes& distortions)
-      : field_(executor.upload(field.values)), distortions_(executor.upload(distortions.values)),
-        views_{{field.grid, field_.view()}, {distortions.grid, distortions_.view()}} {}
+      : views_{{field.grid, executor.condition(field.values)},
+               {distortions.grid, executor.condition(distortions.values)}} {}
 
-  Buffer<std::array<float, 3>> field_, distortions_;
   Views views_;
 };
 

@@ -186,19 +186,19 @@ private:
   }
 };
 
-/// Keeps a model's tables in a back end's memory.
+/// Keeps a model's tables in a back end's memory, for one call.
 class ModelStorage {
 public:
   ModelStorage(Executor& executor, const tpc::Conditions& conditions, Input input)
-      : tables_(conditions), input_(input), rows_(executor.upload(tables_.rows)),
-        pad_rows_(executor.upload(tables_.pad_rows)), frames_(executor.upload(tables_.frames)),
-        cylinders_(executor.upload(tables_.cylinders)), row_at_mark_(executor.upload(tables_.row_at_mark)),
-        dead_parts_(executor.upload(tables_.dead_parts)) {
+      : tables_(conditions), input_(input), rows_(executor.condition(tables_.rows)),
+        pad_rows_(executor.condition(tables_.pad_rows)), frames_(executor.condition(tables_.frames)),
+        cylinders_(executor.condition(tables_.cylinders)), row_at_mark_(executor.condition(tables_.row_at_mark)),
+        dead_parts_(executor.condition(tables_.dead_parts)) {
     if (input == Input::clusters && tables_.pad_rows.empty())
       throw InputError("clusters name pads, but the detector's rows state no n_pads and pad_width; give points");
   }
 
-  [[nodiscard]] View<const std::array<float, 3>> pad_rows() const { return pad_rows_.view(); }
+  [[nodiscard]] View<const std::array<float, 3>> pad_rows() const { return pad_rows_; }
 
   [[nodiscard]] const tpc::Detector& detector() const { return tables_.detector; }
 
@@ -216,15 +216,15 @@ public:
     const auto squared = [](float x) { return x * x; };
     const bool are_clusters = input_ == Input::clusters;
     return {
-        .rows = rows_.view(),
-        .frames = frames_.view(),
-        .row_at_mark = row_at_mark_.view(),
-        .dead_parts = dead_parts_.view(),
-        .n_rows = rows_.size(),
+        .rows = rows_,
+        .frames = frames_,
+        .row_at_mark = row_at_mark_,
+        .dead_parts = dead_parts_,
+        .n_rows = static_cast<int>(tables_.rows.size()),
         .sectors_per_side = given.sectors_per_side,
         .is_round = given.row_shape == tpc::RowShape::round,
         .is_continuous = are_clusters,
-        .has_dead_pads = dead_parts_.size() > 0,
+        .has_dead_pads = !tables_.dead_parts.empty(),
         .marks_per_cm = tables_.marks_per_cm,
         .tan_half_sector = tables_.tan_half_sector,
         .least_pitch = tables_.least_pitch,
@@ -242,19 +242,19 @@ public:
                    .field_trust = squared(tables_.bz_tesla) / (squared(tables_.bz_tesla) + squared(half_trusted_field)),
                    .radiation_length = given.gas_radiation_length_cm,
                    .least_loss = given.gas_energy_loss,
-                   .cylinders = cylinders_.view(),
-                   .n_cylinders = cylinders_.size()}};
+                   .cylinders = cylinders_,
+                   .n_cylinders = static_cast<int>(tables_.cylinders.size())}};
   }
 
 private:
   ModelTables tables_;
   Input input_;
-  Buffer<std::array<float, 6>> rows_;
-  Buffer<std::array<float, 3>> pad_rows_;
-  Buffer<std::array<float, 2>> frames_;
-  Buffer<Cylinder> cylinders_;
-  Buffer<std::uint16_t> row_at_mark_;
-  Buffer<int> dead_parts_;
+  View<const std::array<float, 6>> rows_;
+  View<const std::array<float, 3>> pad_rows_;
+  View<const std::array<float, 2>> frames_;
+  View<const Cylinder> cylinders_;
+  View<const std::uint16_t> row_at_mark_;
+  View<const int> dead_parts_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END::tracking
