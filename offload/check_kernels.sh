@@ -37,8 +37,9 @@ usage() {
 short_names() {
   sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | "$demangler" |
     sed -E 's/\(anonymous namespace\):://g; s/(driftlane|offload|BackEnd|Executor):://g; s/void //g
-            s/(tracking|vertexing|clustering|readout|pixels):://g; s/(run_jobs|make_jobs|fit_chains)<//g
-            s/(launch_words|for_[a-z]+)<//g; s/^([0-9]+ [0-9]+ [0-9]+ \w+).*/\1/'
+            s/(tracking|vertexing|clustering|readout|pixels|splicing):://g; s/(run_jobs|make_jobs|fit_chains)<//g
+            s/(launch_words|for_[a-z]+)<//g; s/^([0-9]+ [0-9]+ [0-9]+ )(\w+(<int>)? |compact<\w+, |sort_by<)+/\1/
+            s/^([0-9]+ [0-9]+ [0-9]+ \w+).*/\1/'
 }
 
 kernels=$(usage)

@@ -27,7 +27,7 @@ struct V0s {
   Column<float> mass_k0s, mass_lambda, mass_antilambda, mass_photon;
   Column<float> armenteros_alpha; ///< (pos - neg) / (pos + neg), of the momenta along their sum.
   Column<float> armenteros_qt;    ///< Either momentum across their sum.
-  /// 1 if it misses its collision by more than `miss_max`, and is kept only as a Lambda that a cascade may have.
+  /// 1 if it misses its collision by more than `miss_max`, and is kept as a Lambda that a cascade may have.
   Column<std::uint8_t> is_for_cascade;
   Column<float> pt, radius; ///< The radius is from the z axis.
   Column<float> rapidity_k0s, rapidity_lambda;
@@ -149,6 +149,7 @@ struct V0Settings {
   float loosen_angle = 0.03F;
   float miss_max = unstated;
   float cascade_miss_max = unstated;
+  float photon_miss_max = unstated;
   float r_min = 0.2F;
   float r_max = 200;
   float overshoot_max = 5;
@@ -182,6 +183,7 @@ struct V0Settings {
     // A cut that is stated means what it says.
     fall_back(cuts.loosen_below, is_stated(cos_pa_min) ? 0 : 1.5F);
     fall_back(cuts.cascade_miss_max, is_stated(miss_max) ? 0 : 3);
+    fall_back(cuts.photon_miss_max, is_stated(miss_max) ? 0 : 3);
     fall_back(cuts.cos_pa_min, preset_cos_pa);
     fall_back(cuts.d_min_sigmas, are_of_tpc ? 1.5F : 0);
     fall_back(cuts.dz_max, are_of_tpc ? 25 : 0);
@@ -223,6 +225,9 @@ struct V0Settings {
             .optional(),
         SettingInfo{"cascade_miss_max", &T::cascade_miss_max, 0, 1000,
                     "The same for a V0 near the Lambda's mass, which beyond miss_max gets is_for_cascade"}
+            .optional(),
+        SettingInfo{"photon_miss_max", &T::photon_miss_max, 0, 1000,
+                    "The same for a V0 whose mass as a pair of electrons is below 30 MeV"}
             .optional(),
         SettingInfo{"r_min", &T::r_min, 0, 1000, "Smallest radius of the vertex, cm"},
         SettingInfo{"r_max", &T::r_max, 0, 1000, "Largest radius of the vertex and impact parameter of a daughter, cm"},

@@ -48,6 +48,8 @@ public:
     return is_in_range;
   }
 
+  [[nodiscard]] Float q_pt(Int row) const { return gather(q_pt_, row); }
+
 private:
   View<const float> x_, alpha_, y_, z_, snp_, tgl_, q_pt_;
   View<const TrackCovariance> cov_;

@@ -51,18 +51,17 @@ struct Ranges {
 /// Gives each of the `candidates` its track and collision, and its group; or `n_groups` if it fails a cut.
 Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const Ranges& ranges,
                           const ImpactWeights& weights, DaughterCuts cuts, int n_groups,
-                          const Buffer<Record<Candidate>>& candidates) {
+                          const Buffer<Record<Candidate>>& candidates, View<int> is_primary) {
   const bool has_tpc_only = source.is_of_tracker || source.times == TrackSource::Times::nanoseconds;
   if (!has_tpc_only) cuts.of_tpc_only = cuts.of_others;
   const bool cuts_on_errors = cuts.of_tpc_only.d_min_sigmas + cuts.of_others.d_min_sigmas > 0;
   const bool cuts_in_z = cuts_on_errors || cuts.of_tpc_only.dz_max + cuts.of_others.dz_max > 0;
   const int n = candidates.size();
   auto groups = executor.allocate<int>(n);
-  const auto primaries = executor.filled(cuts_on_errors ? source.n_tracks : 0, 0);
   executor.for_lanes(
       n,
       [=, begins = ranges.begin.view(), offsets = ranges.size.view(), listed = ranges.listed.view(),
-       candidates = candidates.view(), groups = groups.view(), is_primary = primaries.view()](Lanes at) {
+       candidates = candidates.view(), groups = groups.view()](Lanes at) {
         // Mostly each track is one candidate, and there is nothing to search for.
         const Int number = at.safe_index(), guess = min(number, source.n_tracks - 1);
         const auto [from, to] = gather_row<2>(offsets, guess);
@@ -81,8 +80,7 @@ Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const R
           const Across weight = weights.of(row, track, vertex);
           const Float chi2 = fma(square(impact), weight.y, square(dz) * weight.z);
           const Mask points_to_it = chi2 >= 0.0F && chi2 < square(its(&PrimaryCuts::d_min_sigmas));
-          // A conversion's electrons begin along a line from the collision, and so point to it too.
-          scatter(is_primary, row, 1, at.active() && points_to_it && !source.is_electron(row));
+          scatter(is_primary, row, 1, at.active() && points_to_it);
           is_kept = is_kept && (dz_max == 0.0F || abs(dz) <= dz_max);
         }
         scatter_record(candidates, at.index(), own, at.active());
@@ -90,10 +88,10 @@ Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const R
       },
       Work::medium);
   // A primary of one collision would seem a secondary under its neighbours.
-  executor.for_lanes(cuts_on_errors ? n : 0, [=, candidates = candidates.view(), groups = groups.view(),
-                                              is_primary = primaries.view()](Lanes at) {
+  executor.for_lanes(cuts_on_errors ? n : 0, [=, candidates = candidates.view(), groups = groups.view()](Lanes at) {
     const Int row = gather_record<Candidate>(candidates, at.safe_index()).row;
-    at.store(groups, select(gather(is_primary, row) != 0, n_groups, at.load(groups)));
+    const Mask is_spared = cuts.keeps_electrons ? source.may_be_electron(row) : Mask(false);
+    at.store(groups, select(gather(is_primary, row) != 0 && !is_spared, n_groups, at.load(groups)));
   });
   return groups;
 }
@@ -107,7 +105,9 @@ Daughters group(Executor& executor, const TrackSource& source, const Ranges& ran
   executor.for_lanes(source.n_tracks, [sizes](Lanes at) { at.store(sizes, max(at.load(sizes), 0)); });
   const auto candidates = executor.allocate<Record<Candidate>>(scan(executor, sizes, source.n_tracks));
   const int n_groups = checked_count(std::size_t{2} * source.n_collisions, "collisions");
-  daughters.group = assign_groups(executor, source, ranges, weights, cuts, n_groups, candidates);
+  daughters.points_to_beam = executor.filled(source.n_tracks, 0);
+  daughters.group =
+      assign_groups(executor, source, ranges, weights, cuts, n_groups, candidates, daughters.points_to_beam.view());
   auto order = count_to(executor, candidates.size());
   sort_by_key(executor, daughters.group, order, bits_below(n_groups + 1));
   daughters.group_begin = offsets_of(executor, daughters.group, n_groups);

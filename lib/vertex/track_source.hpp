@@ -68,7 +68,10 @@ struct TrackSource {
     return times == Times::nanoseconds ? gather(nanoseconds.drift, row) != 0.0F : Mask(is_of_tracker);
   }
 
-  [[nodiscard]] Mask is_electron(Int row) const { return has_masses ? gather(masses, row) < mass::muon : Mask(false); }
+  /// Below 0.13 GeV/c its dE/dx hardly tells it from a pion or a muon.
+  [[nodiscard]] Mask may_be_electron(Int row) const {
+    return has_masses ? gather(masses, row) < mass::muon || abs(reader.q_pt(row)) > 1 / 0.13F : Mask(false);
+  }
 
   /// Where it is known to have been, in cm; huge if that is unknown.
   [[nodiscard]] Float first_radius(const AlignedTrack& stored) const {

@@ -13,6 +13,12 @@ namespace driftlane::DRIFTLANE_BACK_END::vertexing {
 
 struct V0Masses {
   Float k0s, lambda, antilambda, photon;
+
+  [[nodiscard]] Float off_lambda() const { return min(abs(lambda - mass::lambda), abs(antilambda - mass::lambda)); }
+  /// Within a window that is a little wider than the cascades' own.
+  [[nodiscard]] Mask may_be_of_cascade() const { return off_lambda() < 0.01F; }
+  /// Also before a collinear fit.
+  [[nodiscard]] Mask may_be_photon() const { return photon < 0.03F; }
 };
 
 /// What a method makes of a pair.
@@ -40,7 +46,6 @@ struct DecayCuts {
   /// `first_seen` is the lower of the daughters' first radii.
   template <class Masses>
   [[nodiscard]] Mask pass(const Decay& decay, const Vec3& collision, Float first_seen, const Masses& masses_of) const {
-    constexpr float cascade_window = 0.01F; // GeV; a little wider than the cascades' own.
     const Vec3 momentum = decay.momentum(), flight = decay.vertex.position - collision;
     const Float radius = length(decay.vertex.position.xy());
     const Mask passes = radius >= settings.r_min &&
@@ -49,14 +54,16 @@ struct DecayCuts {
     const bool has_windows = settings.k0s_window + settings.lambda_window + settings.photon_window > 0;
     if (!has_windows && settings.miss_max == 0) return passes;
     const V0Masses masses = masses_of();
-    const Float off_lambda = min(abs(masses.lambda - mass::lambda), abs(masses.antilambda - mass::lambda));
     const Mask is_in_window = is_within(masses.k0s, mass::k0s, settings.k0s_window) ||
-                              off_lambda < settings.lambda_window ||
+                              masses.off_lambda() < settings.lambda_window ||
                               is_within(masses.photon, 0, settings.photon_window);
-    const Mask may_be_of_cascade = Mask(settings.cascade_miss_max > 0) && off_lambda < cascade_window &&
-                                   passes_within(momentum, flight, settings.cascade_miss_max);
+    const auto is_spared = [&](Mask by_mass, float miss_max) {
+      return Mask(miss_max > 0) && by_mass && passes_within(momentum, flight, miss_max);
+    };
     return passes && (Mask(!has_windows) || is_in_window) &&
-           (passes_within(momentum, flight, settings.miss_max) || may_be_of_cascade);
+           (passes_within(momentum, flight, settings.miss_max) ||
+            is_spared(masses.may_be_of_cascade(), settings.cascade_miss_max) ||
+            is_spared(masses.may_be_photon(), settings.photon_miss_max));
   }
 
   /// The cut loosens at low momentum, which keeps slow Lambdas from cascades. It never tightens.
@@ -79,9 +86,12 @@ struct V0Cuts : DecayCuts {
   [[nodiscard]] Vec3 flight(const Pair& pair, const Vec3& vertex) const { return vertex - collision(pair.first); }
 
   [[nodiscard]] Mask pass_pair(const Pair& pair, const Decay& decay) const {
-    return pass(decay, collision(pair.first),
-                min(daughters.first_radius(pair.first), daughters.first_radius(pair.second)),
-                [&] { return decay.masses(); });
+    const Mask passes =
+        pass(decay, collision(pair.first), min(daughters.first_radius(pair.first), daughters.first_radius(pair.second)),
+             [&] { return decay.masses(); });
+    if (settings.d_min_sigmas == 0 || !any(passes)) return passes;
+    const Mask must_be_photon = daughters.is_kept_as_electron(pair.first) || daughters.is_kept_as_electron(pair.second);
+    return passes && (!must_be_photon || decay.masses().may_be_photon());
   }
 };
 

@@ -72,7 +72,8 @@ private:
             .of_tpc_only = PrimaryCuts::of(given_.for_tracks(true)),
             .of_others = PrimaryCuts::of(given_.for_tracks(false)),
             .try_unassigned = given_.try_unassigned,
-            .move_to_collision = is_aliroot(given_.method)};
+            .move_to_collision = is_aliroot(given_.method),
+            .keeps_electrons = true};
   }
 
   FoundV0s search(const Call& call, const Daughters& daughters) {

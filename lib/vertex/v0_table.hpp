@@ -74,7 +74,7 @@ struct V0Output {
     at.store(decay_length, sqrt(norm2(flight)));
     at.store(alpha, daughters.asymmetry(norm2(momentum)));
     at.store(qt, daughters.qt(norm2(momentum)));
-    at.store(is_for_cascade, ones_where(!passes_within(momentum, flight, miss_max)));
+    at.store(is_for_cascade, ones_where(v0.masses.may_be_of_cascade() && !passes_within(momentum, flight, miss_max)));
     at.store(pt, length(momentum.xy()));
     at.store(radius, length(decay.vertex.position.xy()));
     at.store(rapidity_k0s, rapidity_of(momentum, mass::k0s));

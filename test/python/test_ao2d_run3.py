@@ -14,7 +14,7 @@ CROSSING_NS = 24.9508
 FAR_APART = 100_000  # Bunch crossings.
 IN_VERTEX_FIT, TPC_ONLY = 2, 8
 FIELD = {"bz_tesla": 0.5}
-CUTS = {"d_min_sigmas": 1.5, "miss_max": 1, "cascade_miss_max": 3, "dz_max": 25}
+CUTS = {"d_min_sigmas": 1.5, "miss_max": 1, "cascade_miss_max": 3, "photon_miss_max": 3, "dz_max": 25}
 
 
 @pytest.fixture(scope="module")

@@ -114,11 +114,13 @@ TEST_CASE("by default, the V0s of TPC tracks are few, unique, and within their d
     for (const std::uint32_t row : {v0s.neg[i], v0s.pos[i]})
       CHECK(std::hypot(v0s.x[i], v0s.y[i]) < std::hypot(frame.tracks.x[row], frame.tracks.y[row]) + 6);
     const double miss = v0s.decay_length[i] * std::sqrt(1 - std::pow(v0s.cos_pa[i], 2));
-    CHECK_THAT(miss, v0s.is_for_cascade[i] != 0 ? WithinAbs(2, 1.05) : WithinAbs(0.5, 0.55));
+    CHECK(miss < (v0s.is_for_cascade[i] != 0 || v0s.mass_photon[i] < 0.03 ? 3.05 : 1.05));
+    if (v0s.is_for_cascade[i] != 0) CHECK(miss > 0.95);
   }
   const auto n_for_cascades = static_cast<std::size_t>(std::ranges::count(v0s.is_for_cascade, 1));
   CHECK(n_for_cascades > 0);
-  CHECK(std::ranges::count(find({.cascade_miss_max = 0}).is_for_cascade, 1) == 0);
+  CHECK(std::ranges::count(find({.cascade_miss_max = 0, .photon_miss_max = 0}).is_for_cascade, 1) == 0);
+  CHECK(std::cmp_less(std::ranges::count(find({.photon_miss_max = 0}).fitted_as, 22), n_conversions));
   const V0s only_k0s = find({.k0s_window = 0.02F});
   CHECK(std::ranges::all_of(only_k0s.mass_k0s, [](float mass) { return std::abs(mass - 0.4976) < 0.0201; }));
 }
