@@ -46,9 +46,12 @@ if(DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env --modify PATH=path_list_prepend:${cuda_programs})
   set(CMAKE_CXX_LINKER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
   list(APPEND target_flags --cuda-path=${cuda_programs} --cuda-feature=+${ptx})
+  if(DRIFTLANE_STANDARD_OPENMP)
+    add_link_options(LINKER:--cuda-path=${cuda_programs}) # Then ptxas runs at the link.
+  endif()
 endif()
 
-# For check_kernels.sh. NVIDIA's assembly is made when compiling, and AMD's when linking.
+# For check_kernels.sh. NVIDIA's assembly is made when compiling, and AMD's image when linking.
 if(DRIFTLANE_KEEP_ASSEMBLY AND DRIFTLANE_OFFLOAD_TARGETS MATCHES ^sm_)
   list(APPEND target_flags -save-temps=obj -w) # Preprocessed sources draw warnings of their own.
 elseif(DRIFTLANE_KEEP_ASSEMBLY)

@@ -2,8 +2,13 @@
 # check_kernels.sh FOLDER: checks the GPU assembly that a build with DRIFTLANE_KEEP_ASSEMBLY left in FOLDER, and lists
 # the kernels that need most registers or any stack. For NVIDIA, ptxas must be on the path.
 set -euo pipefail
-demangler=$(compgen -c llvm-cxxfilt- | sort | tail -n 1)
-mapfile -t assembly < <(find "$1" -name '*-nvidia-cuda-sm_*.s' -o -name '*-amdhsa.gfx*.s')
+llvm=$(printf '%s\n' /usr/lib/llvm-*/bin/llvm-objdump | sort -V | tail -n 1 | xargs dirname)
+
+# AMD's link leaves an image, whose notes have each kernel's needs.
+for image in "$1"/*.amdgcn.*.img; do
+  [[ ! -e $image ]] || { "$llvm/llvm-objdump" --disassemble "$image" && "$llvm/llvm-readelf" --notes "$image"; } >"$image.s"
+done
+mapfile -t assembly < <(find "$1" -name '*-nvidia-cuda-sm_*.s' -o -name '*.img.s')
 ((${#assembly[@]} > 0)) || { echo "$1 holds no GPU assembly" >&2; exit 1; }
 
 forbid() {
@@ -35,7 +40,7 @@ usage() {
 
 # What is left of a demangled name is the kernel's struct, or the function that holds its lambda.
 short_names() {
-  sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | "$demangler" |
+  sed -E 's/__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l[0-9]+$/\1/' | "$llvm/llvm-cxxfilt" |
     sed -E 's/\(anonymous namespace\):://g; s/(driftlane|offload|BackEnd|Executor):://g; s/void //g
             s/(tracking|vertexing|clustering|readout|pixels|splicing):://g; s/(run_jobs|make_jobs|fit_chains)<//g
             s/(launch_words|for_[a-z]+)<//g; s/^([0-9]+ [0-9]+ [0-9]+ )(\w+(<int>)? |compact<\w+, |sort_by<)+/\1/
