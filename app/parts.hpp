@@ -22,7 +22,7 @@ struct Parts {
 };
 
 /// Gives `read(item)` for each in turn.
-template <class Item, class Read> auto in_turn(std::vector<Item> items, Read read) {
+template <class Item, class Read> auto in_turn(std::vector<Item> items, const Read& read) {
   return [items = std::move(items), read, count = std::size_t{0}]() mutable {
     return count < items.size() ? std::optional<Part>(read(items[count++])) : std::nullopt;
   };

@@ -155,7 +155,7 @@ bool compare(const Options& options) {
   const tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(pages);
   const tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
   const V0s v0s = V0Finder(Device::cpu())(tracks, frame.collisions, conditions);
-  const TrackParameters untimed = tracks; // Random triplets have no collision.
+  const TrackParameters& untimed = tracks; // Random triplets have no collision.
   const Prongs pairs{.first = v0s.neg, .second = v0s.pos, .collision = v0s.collision};
   const Prongs triplets = bench::draw_triplets(tracks.size(), std::size_t{100000} * options.scale);
   fmt::print("{} Pb-Pb collisions: {} digits, {} clusters, {} tracks. {} pixel events.\n", options.scale,

@@ -34,7 +34,7 @@ add_library(driftlane_kernel_options INTERFACE)
 target_compile_options(driftlane_kernel_options INTERFACE ${offload_flags} -fwrapv)
 target_link_options(driftlane_kernel_options INTERFACE ${offload_flags} -L${llvm_libraries} LINKER:-rpath,${llvm_libraries})
 # Two faults of Clang and LLVM, which test/offload/lambda_names.cpp and lost_stores.cpp describe.
-target_compile_options(driftlane_kernel_options INTERFACE "SHELL:-Xclang -fsycl-is-host" "SHELL:-mllvm -openmp-opt-disable")
+target_compile_options(driftlane_kernel_options INTERFACE "SHELL:-Xclang -fsycl-is-host" -mllvm=-openmp-opt-disable)
 if(llvm_version LESS 20)
   target_link_options(driftlane_kernel_options INTERFACE LINKER:--offload-opt=-openmp-opt-disable -Wno-unused-command-line-argument)
 else()

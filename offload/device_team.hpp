@@ -44,7 +44,8 @@ struct DeviceTeam : Threads {
 
 private:
   template <class T> [[nodiscard]] T number_in(int thread, T own) const {
-    auto words = std::bit_cast<std::array<int, sizeof(T) / sizeof(int)>>(own);
+    constexpr std::size_t word_size = sizeof(int);
+    auto words = std::bit_cast<std::array<int, sizeof(T) / word_size>>(own);
     for (int& word : words) word = value_in(thread, word);
     return std::bit_cast<T>(words);
   }

@@ -235,7 +235,8 @@ void widen_by_times(Executor& executor, const TrackSource& source, const Tracks&
                                       times = executor.input(collisions.time_ns), begins = ranges.begin.view(),
                                       sizes = ranges.size.view()](int row) {
     constexpr float longest = 1e8F; // ns; far above a drift, and within what `TrackSource` can shift by.
-    if (!(abs(earliest[row]) <= longest && abs(latest[row]) <= longest && abs(drift[row]) <= 1)) sizes[row] = -1;
+    const bool is_sound = abs(earliest[row]) <= longest && abs(latest[row]) <= longest && abs(drift[row]) <= 1;
+    if (!is_sound) sizes[row] = -1;
     if (sizes[row] < 0 || own[row] < 0) return;
     // A time that goes back, as between two runs, gives a huge difference.
     const auto limit = [](float ns) { return static_cast<std::uint64_t>(truncate(max(ns, 0.0F))); };

@@ -133,7 +133,7 @@ private:
   ProngVertices fit(const TrackParameters& tracks, const Prongs& prongs, const Column<float>& bz_tesla,
                     const std::optional<TrackSource>& source) {
     ProngVertices vertices;
-    with_prong_count(prongs, [&]<int N>() { vertices = fit<N>(tracks, prongs, bz_tesla, source); });
+    with_prong_count(prongs, [&]<int N>() { vertices = this->fit<N>(tracks, prongs, bz_tesla, source); });
     return vertices;
   }
 

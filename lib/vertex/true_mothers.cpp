@@ -12,7 +12,7 @@ public:
 
   [[nodiscard]] int particle_of(std::uint32_t track) const {
     const std::uint64_t label = are_wide_ ? wide_[track] : static_cast<std::uint32_t>(narrow_[track]);
-    return label < static_cast<std::uint64_t>(size_) ? static_cast<int>(label) : nobody;
+    return std::cmp_less(label, size_) ? static_cast<int>(label) : nobody;
   }
 
   [[nodiscard]] int common_mother(int a, int b) const {

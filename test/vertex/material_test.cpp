@@ -37,9 +37,9 @@ TEST_CASE("refitted V0s have their true masses at every pT, and their stated err
   const V0s v0s = all.v0s(Device::cpu());
   const int code = GENERATE(sim::pdg::k0s, sim::pdg::lambda, -sim::pdg::lambda);
   INFO("PDG code " << code);
-  const auto& [masses, sigmas] = code == sim::pdg::k0s ? std::tie(v0s.mass_k0s, v0s.sigma_mass_k0s)
-                                 : code > 0            ? std::tie(v0s.mass_lambda, v0s.sigma_mass_lambda)
-                                                       : std::tie(v0s.mass_antilambda, v0s.sigma_mass_antilambda);
+  const auto of_baryon = code > 0 ? std::tie(v0s.mass_lambda, v0s.sigma_mass_lambda)
+                                  : std::tie(v0s.mass_antilambda, v0s.sigma_mass_antilambda);
+  const auto& [masses, sigmas] = code == sim::pdg::k0s ? std::tie(v0s.mass_k0s, v0s.sigma_mass_k0s) : of_baryon;
   Pulls pulls;
   std::array<std::vector<float>, 3> shifts_by_pt;
   for (std::size_t i = 0; i < v0s.size(); ++i) {
@@ -48,7 +48,7 @@ TEST_CASE("refitted V0s have their true masses at every pT, and their stated err
     pulls.add("mass", shift, sigmas[i]);
     pulls.add("vertex", sim::Vector{v0s.x[i], v0s.y[i], v0s.z[i]} - all.origin_of(v0s.neg[i]), v0s.cov[i]);
     const double pt = transverse(all.birth_of(v0s.true_mother[i]).momentum);
-    shifts_by_pt[pt < 0.7 ? 0 : pt < 1.3 ? 1 : 2].push_back(shift);
+    shifts_by_pt[(pt < 0.7 ? 0 : 1) + (pt < 1.3 ? 0 : 1)].push_back(shift);
   }
   pulls.check(0.8, 1.3, 0.3);
   // The cuts favour decays that seem further out than they are, and those seem to open wider.
