@@ -48,6 +48,12 @@ short_names() {
 }
 
 kernels=$(usage)
+# A type that differs between the host's pass and the device's gives a kernel two names, and then it is left out.
+wanted=$("$llvm/llvm-nm" "$1/lib/libdriftlane_offload.so" | grep -oP '\.\K__omp_offloading_\S+(?=\.region_id)' | sort -u)
+if comm -23 <(echo "$wanted") <(cut -d ' ' -f 4 <<<"$kernels" | sort -u) | grep --max-count 3 . >&2; then
+  echo "check_kernels: the host launches a kernel that the device lacks" >&2
+  exit 1
+fi
 echo "$(wc -l <<<"$kernels") kernels pass. Those with over 64 registers or a stack:"
 printf '%9s %7s %11s  %s\n' registers spilled 'stack bytes' kernel
 awk '$1 > 64 || $3 > 0' <<<"$kernels" | sort -rn | short_names | xargs printf '%9s %7s %11s  %s\n'

@@ -14,8 +14,12 @@
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
+/// Kernels' names have this type in them, so it has one name on the host and the device.
+struct DeviceCells : Threads::Cells {};
+
 /// core/warp.hpp says what these do.
 struct DeviceTeam : Threads {
+  using Cells = DeviceCells;
   static constexpr int counter_bits = 8;
 
   template <class T> [[nodiscard]] std::array<T, 2> tally(T value) const {
