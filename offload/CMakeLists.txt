@@ -37,7 +37,7 @@ target_link_options(driftlane_kernel_options INTERFACE ${offload_flags} -L${llvm
 target_compile_options(driftlane_kernel_options INTERFACE "SHELL:-Xclang -fsycl-is-host" -mllvm=-openmp-opt-disable)
 if(llvm_version LESS 20)
   target_link_options(driftlane_kernel_options INTERFACE LINKER:--offload-opt=-openmp-opt-disable -Wno-unused-command-line-argument)
-else()
+elseif(NOT DRIFTLANE_OFFLOAD_TARGETS STREQUAL virtual) # Its link does not optimise.
   target_link_options(driftlane_kernel_options INTERFACE "SHELL:-mllvm -openmp-opt-disable" -Wno-unused-command-line-argument)
 endif()
 
