@@ -97,8 +97,8 @@ bool runs_jobs(Executor& executor) {
 }
 
 /// With its OpenMP pass on, LLVM loses about one in a hundred of these stores; see test/offload/lost_stores.cpp.
-template <int N> bool keeps_stores(Executor& executor) {
-  using Words = std::array<Int, N>;
+bool keeps_stores(Executor& executor) {
+  using Words = std::array<Int, 250>;
   const auto records =
       make_jobs(executor, 1, [](Int i) { return from_words<Words>([i](int word) { return i - word; }); });
   return std::ranges::all_of(executor.download(records)[0], [next = 0](int word) mutable { return word == next--; });
@@ -117,7 +117,7 @@ void BackEnd::check(const DeviceContext& device) {
   require(updates_atomically, "atomic updates are lost");
   require(waits_at_barriers, "a team's threads do not wait for each other");
   require(steps_in_warps, "a warp's sums or votes are wrong");
-  require(keeps_stores<250>, "stores are lost, as happens when LLVM's OpenMP pass is on");
+  require(keeps_stores, "stores are lost, as happens when LLVM's OpenMP pass is on");
   require(runs_jobs, "a job's state is lost between its steps");
 }
 

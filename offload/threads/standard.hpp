@@ -17,7 +17,7 @@ public:
 
   static constexpr int most = 64;
 
-  /// What a team's threads tell each other through. It lies in the device's memory, which every device shares.
+  /// What a team's threads tell each other through. In the device's main memory, it needs no vendor's extension.
   struct Board {
     std::array<int, most> values;
     alignas(std::uint64_t) std::array<std::byte, 2048> shared;

@@ -85,10 +85,15 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   CHECK(cascading.bytes_to_device + cascading.bytes_to_host <= detector.bytes_to_device + few_words);
 
   ProngFitter fit(device);
-  const Prongs prongs{.first = v0s.pos, .second = v0s.neg, .collision = v0s.collision};
-  const Cost fitting = cost_of(device, [&] { fit(tracks, prongs, frame.collisions, in_alice); });
-  CHECK(fitting.launches <= 20);
+  const TrackParameters& untimed = tracks;
+  const Cost fitting = cost_of(device, [&] { fit(untimed, {v0s.pos, v0s.neg}, 0.5F); });
+  CHECK(fitting.launches <= 15);
   CHECK(fitting.bytes_to_device + fitting.bytes_to_host <= few_words);
+
+  const Prongs prongs{.first = v0s.pos, .second = v0s.neg, .collision = v0s.collision};
+  const Cost aligning = cost_of(device, [&] { fit(tracks, prongs, frame.collisions, in_alice); });
+  CHECK(aligning.launches <= 20);
+  CHECK(aligning.bytes_to_device + aligning.bytes_to_host <= few_words);
 
   const auto read_twice = [&] { CHECK(values(tracks.q_pt) == values(tracks.q_pt)); };
   REQUIRE(tracks.size() > 0);
