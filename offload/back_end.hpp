@@ -21,6 +21,7 @@ public:
   static constexpr int radix_bits = Team::counter_bits;
   static constexpr int portion_size = 1 << 28;
   static constexpr int batches_under_way = 1;
+  static constexpr bool keeps_counts = true; ///< On the device; see core/count.hpp.
 
   explicit BackEnd(const lib::DeviceContext& device);
 
@@ -47,8 +48,7 @@ public:
   }
 
   template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
-    launch_(n, launch_.warp_size, [n, kernel](const Team& team) {
-      Team::assume_warp(); // Loops then unroll.
+    launch_.warps(n, [n, kernel](const Team& team) {
       for (std::int64_t tile = team.team(); tile < n; tile += team.n_teams()) kernel(team, static_cast<int>(tile));
     });
   }
@@ -58,7 +58,7 @@ public:
   void for_tiles(int n, int n_teams, lib::TeamSize size, const Prepare& prepare, const Kernel& kernel) const {
     const int tiles_per_lot = n / n_teams / 32 + 1;
     const int n_lots = (n - 1) / tiles_per_lot + 1;
-    launch_(n_teams, size_of(size), [=, next_lot = next_lot_.get()](const Team& team) {
+    launch_.teams(n_teams, size, [=, next_lot = next_lot_.get()](const Team& team) {
       int lot = draw(team, *next_lot, n_lots);
       if (lot < n_lots) prepare(team, team.team());
       for (; lot < n_lots; lot = draw(team, *next_lot, n_lots)) {

@@ -1,6 +1,7 @@
 #include "launch.hpp"
 
 #include "device_memory.hpp"
+#include "threads/shape.hpp"
 
 #include <driftlane/error.hpp>
 
@@ -30,6 +31,7 @@ Launcher::Launcher(const lib::DeviceContext& device) : device_(device) {
   (*this)(1, 1, [to = static_cast<int*>(word.get())](const DeviceTeam& /*team*/) { *to = Threads::warp_size(); });
   make_device_memory(device, nullptr)->to_host(&warp_size, word.get(), sizeof warp_size);
   if (warp_size == 0) throw DeviceError("the OpenMP runtime runs kernels on the host; is OMP_TARGET_OFFLOAD disabled?");
+  warps_together_ = warps_in_block;
   loop_size = 128;
   block_size = DRIFTLANE_LARGEST_TEAM;
   most_teams = 1 << 15;

@@ -47,6 +47,23 @@ public:
         words);
   }
 
+  /// The same for teams of either size. Several of one warp share a block.
+  template <class Kernel> void teams(int n, lib::TeamSize size, const Kernel& kernel) const {
+    const bool are_warps = size == lib::TeamSize::warp;
+    const int n_teams = std::min(n, most_teams), together = are_warps ? warps_together_ : 1;
+    (*this)((n_teams - 1) / together + 1, are_warps ? together * warp_size : block_size, [=](DeviceTeam team) {
+      if (!are_warps || team.split_into_warps(n_teams)) kernel(team);
+    });
+  }
+
+  /// The same for warps alone, whose loops then unroll.
+  template <class Kernel> void warps(int n, const Kernel& kernel) const {
+    const int n_warps = std::min(n, most_teams);
+    (*this)((n_warps - 1) / warps_together_ + 1, warps_together_ * warp_size, [=](DeviceTeam team) {
+      if (team.split_into_warps(n_warps)) kernel(team);
+    });
+  }
+
   // Threads in a team, all powers of two.
   int warp_size = 1, loop_size = 1, block_size = 1;
   int most_teams = 1;
@@ -54,6 +71,7 @@ public:
 private:
   lib::DeviceContext device_;
   std::shared_ptr<void> boards_;
+  int warps_together_ = 1;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -66,9 +66,11 @@ struct MirrorTile {
 
 bool waits_at_barriers(Executor& executor) {
   constexpr int n_tiles = 5;
-  const auto mirrored = executor.filled(n_tiles * n, -1);
-  executor.for_tiles(n_tiles, TeamSize::block, MirrorTile{mirrored.view()});
-  return holds(executor, mirrored, [](int i) { return i / n + n - 1 - i % n; });
+  return std::ranges::all_of(std::array{TeamSize::warp, TeamSize::block}, [&](TeamSize size) {
+    const auto mirrored = executor.filled(n_tiles * n, -1);
+    executor.for_tiles(n_tiles, size, MirrorTile{mirrored.view()});
+    return holds(executor, mirrored, [](int i) { return i / n + n - 1 - i % n; });
+  });
 }
 
 /// A sort takes sums over a warp, its votes and its shared memory.

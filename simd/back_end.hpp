@@ -46,6 +46,7 @@ public:
   static constexpr int portion_size = 150000;
 
   static constexpr int batches_under_way = 4;
+  static constexpr bool keeps_counts = false;
 
   explicit BackEnd(const lib::DeviceContext& device) : lane_counts_(device.lane_counts) {}
 

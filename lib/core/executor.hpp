@@ -1,13 +1,11 @@
 #pragma once
 
+#include "core/count.hpp"
 #include "core/warp.hpp"
-
-#include <driftlane/table.hpp>
 
 #include <algorithm>
 #include <cfenv>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,29 +15,22 @@ namespace driftlane::DRIFTLANE_BACK_END {
 template <class T> class Buffer {
 public:
   Buffer() = default;
-  Buffer(Block block, int size) : block_(std::move(block)), size_(size) {}
+  Buffer(Block block, Count count) : block_(std::move(block)), count_(std::move(count)) {}
 
-  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] const Count& count() const { return count_; }
+  /// It may wait for the device, which `count()` never does.
+  [[nodiscard]] int size() const { return count_.value(); }
   [[nodiscard]] View<T> view() const {
-    return View<T>(static_cast<T*>(block_.address()), {block_.address(), sizeof(T) * size_});
+    return View<T>(static_cast<T*>(block_.address()), {block_.address(), sizeof(T) * count_.most()});
   }
-  void shrink_to(int size) { size_ = size; }
+  void shrink_to(int size) { count_ = size; }
 
 private:
   friend class Executor;
 
   Block block_;
-  int size_ = 0;
+  Count count_;
 };
-
-/// Throws unless a count fits the 32-bit indices of one call.
-inline int checked_count(std::size_t n, std::string_view what) {
-  if (n > max_rows) {
-    throw InputError("the input makes more than " + std::to_string(max_rows) + " " + std::string(what) +
-                     "; pass it in parts");
-  }
-  return static_cast<int>(n);
-}
 
 /// How many elements are worth a task of their own, on a back end that has tasks.
 enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
@@ -48,7 +39,7 @@ enum class Work : std::uint16_t { light = 8192, medium = 512, heavy = 32 };
 class Executor {
 public:
   explicit Executor(const DeviceContext& device) : Executor(BackEnd(device)) {}
-  explicit Executor(BackEnd back_end) : back_end_(std::move(back_end)), pool_(back_end_.make_pool()) {}
+  explicit Executor(BackEnd back_end) : back_end_(std::move(back_end)), pool_(back_end_.make_pool()), ledger_(*pool_) {}
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor() { pool_->close(); }
@@ -71,6 +62,7 @@ public:
     ~Call() {
       std::fesetenv(&callers_modes_);
       executor_->inputs_.clear();
+      executor_->ledger_.forget();
       executor_->conditions_.end_call();
       executor_->pool_->end_call();
       for (const auto& worker : executor_->workers_) {
@@ -83,9 +75,21 @@ public:
     std::fenv_t callers_modes_{};
   };
 
-  template <class T> [[nodiscard]] Buffer<T> allocate(int n) { return {pool_->take(sizeof(T) * n), n}; }
+  /// It has room for the count's bound, unless that is so much that waiting for its value costs less.
+  template <class T> [[nodiscard]] Buffer<T> allocate(const Count& n) {
+    constexpr std::int64_t most_bytes_unchecked = 256 << 20;
+    const int room = n.exceeds(most_bytes_unchecked / sizeof(T)) ? n.value() : n.most();
+    return {pool_->take(sizeof(T) * room), n};
+  }
 
-  [[nodiscard]] Buffer<int> filled(int n, int value) {
+  /// The count, of at `most` so many, that `launch(View<int>)` leaves in element 0.
+  template <class Launch> [[nodiscard]] Count counted(int most, const Launch& launch) {
+    const View<int> cell(ledger_.next_cell());
+    launch(cell);
+    return BackEnd::keeps_counts ? Count(ledger_.enter(), most) : checked_count(read(cell), "rows");
+  }
+
+  [[nodiscard]] Buffer<int> filled(const Count& n, int value) {
     auto buffer = allocate<int>(n);
     for_lanes(n, [to = buffer.view(), value](Lanes at) { at.store(to, value); });
     return buffer;
@@ -164,16 +168,20 @@ public:
   }
 
   /// Calls `kernel(i)` for each i below `n`, on plain values.
-  template <class Kernel> void for_each(int n, const Kernel& kernel) const {
-    if (n > 0) back_end_.for_each(n, kernel);
+  template <class Kernel> void for_each(const Count& n, const Kernel& kernel) const {
+    if (n.most() <= 0) return;
+    back_end_.for_each(n.most(), [kernel, n = n.for_kernel()](int i) {
+      if (!BackEnd::keeps_counts || i < n.value()) kernel(i);
+    });
   }
 
   /// Calls `kernel(Lanes)` for the elements below `n`.
-  template <class Kernel> void for_lanes(int n, const Kernel& kernel, Work work = Work::light) const {
+  template <class Kernel> void for_lanes(const Count& n, const Kernel& kernel, Work work = Work::light) const {
     const int step = BackEnd::elements_per_task(static_cast<int>(work));
-    for_each(n / step + (n % step != 0 ? 1 : 0), [=](int task) {
+    if (n.most() <= 0) return;
+    back_end_.for_each((n.most() - 1) / step + 1, [kernel, step, n = n.for_kernel()](int task) {
       const int begin = task * step;
-      sweep(begin, begin + min(step, n - begin), kernel);
+      sweep(begin, begin + min(step, n.value() - begin), kernel);
     });
   }
 
@@ -196,9 +204,11 @@ public:
   }
 
   /// Calls `kernel(warp, tile)` for small tiles that need no scratch memory.
-  template <class Kernel> void for_warps(int n, const Kernel& kernel) const {
-    if (n > 0)
-      back_end_.for_warps(n, [kernel](const BackEnd::Team& threads, int tile) { kernel(Warp(threads), tile); });
+  template <class Kernel> void for_warps(const Count& n, const Kernel& kernel) const {
+    if (n.most() <= 0) return;
+    back_end_.for_warps(n.most(), [kernel, n = n.for_kernel()](const BackEnd::Team& threads, int tile) {
+      if (!BackEnd::keeps_counts || tile < n.value()) kernel(Warp(threads), tile);
+    });
   }
 
   /// A team's scratch memory, where its size is not a constant: so many words that start as zeros, then others.
@@ -273,6 +283,7 @@ private:
 
   BackEnd back_end_;
   std::shared_ptr<Pool> pool_;
+  Ledger ledger_;
   std::vector<Block> inputs_;
   StandingCopies conditions_;
   std::vector<std::unique_ptr<Executor>> workers_;

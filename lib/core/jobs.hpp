@@ -86,15 +86,17 @@ private:
 /// others'.
 template <class State, class Passing, class Common, class... Phases>
 void run_jobs(Executor& executor, const Buffer<Record<State>>& states, const Common& common, const Phases&... phases) {
-  const int n = states.size(), per_queue = executor.jobs_per_queue(n);
-  executor.for_each((n + per_queue - 1) / per_queue, [=, states = states.view()](int queue) {
-    JobSlots<State, Passing> slots(states, queue * per_queue, min((queue + 1) * per_queue, n));
-    while (!slots.is_empty()) slots.step(common, phases...);
-  });
+  const int most = states.count().most(), per_queue = executor.jobs_per_queue(most);
+  executor.for_each(
+      (most + per_queue - 1) / per_queue, [=, n = states.count().for_kernel(), states = states.view()](int queue) {
+        if (queue * per_queue >= n.value()) return;
+        JobSlots<State, Passing> slots(states, queue * per_queue, min((queue + 1) * per_queue, n.value()));
+        while (!slots.is_empty()) slots.step(common, phases...);
+      });
 }
 
 /// The states of `n` jobs, from `start(Int job)`.
-template <class Start> auto make_jobs(Executor& executor, int n, const Start& start) {
+template <class Start> auto make_jobs(Executor& executor, const Count& n, const Start& start) {
   auto states = executor.allocate<Record<decltype(start(Int{}))>>(n);
   executor.for_lanes(
       n, [start, to = states.view()](Lanes at) { scatter_record(to, at.index(), start(at.safe_index()), at.active()); },
@@ -106,7 +108,7 @@ template <class Start> auto make_jobs(Executor& executor, int n, const Start& st
 template <class State, class Body>
 void for_jobs(Executor& executor, const Buffer<Record<State>>& states, const Body& body) {
   executor.for_lanes(
-      states.size(), [body, from = states.view()](Lanes at) { body(at, gather_record<State>(from, at.safe_index())); },
+      states.count(), [body, from = states.view()](Lanes at) { body(at, gather_record<State>(from, at.safe_index())); },
       Work::medium);
 }
 

@@ -45,6 +45,7 @@ concept IsBackEnd = requires(const B back_end, B own, B::Team team, B::Lane::Flo
   // Primitives are built from loops, in shapes that the back end chooses.
   { B::chunk_size + B::radix_bits } -> std::same_as<int>;
   // Memory
+  { B::keeps_counts } -> std::convertible_to<bool>;
   { back_end.make_pool() } -> std::same_as<std::shared_ptr<Pool>>;
 };
 static_assert(IsBackEnd<BackEnd>);

@@ -23,30 +23,6 @@ template <class T> std::int64_t scan_range(const Warp& warp, View<T> counts, int
   return offset;
 }
 
-/// `scan`, with the total left on the device, as the last element.
-Buffer<std::int64_t> scan_in_place(Executor& executor, View<int> counts, int n) {
-  const Chunks chunks(n);
-  auto buffer = executor.allocate<std::int64_t>(chunks.count() + 1);
-  const auto sums = buffer.view();
-  executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
-    std::int64_t own = 0;
-    warp.for_each(chunks.end(chunk) - chunks.begin(chunk), [&](int i) { own += counts[chunks.begin(chunk) + i]; });
-    const std::int64_t sum = warp.tally(own)[1];
-    warp.once([&] { sums[chunk] = sum; });
-  });
-  executor.for_warps(1, [=](const Warp& warp, int) {
-    const std::int64_t total = scan_range(warp, sums, 0, chunks.count(), 0);
-    warp.once([&] {
-      sums[chunks.count()] = total;
-      counts[n] = static_cast<int>(total);
-    });
-  });
-  executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
-    scan_range(warp, counts, chunks.begin(chunk), chunks.end(chunk), sums[chunk]);
-  });
-  return buffer;
-}
-
 /// One pass of a radix sort. Each chunk counts its digits, one scan places them all, and each chunk moves its own.
 struct RadixPass {
   using Histogram = std::array<int, 1U << BackEnd::radix_bits>;
@@ -88,24 +64,43 @@ struct RadixPass {
 
 } // namespace
 
-int scan(Executor& executor, View<int> counts, int n) {
-  const auto sums = scan_in_place(executor, counts, n);
-  return checked_count(executor.read(sums.view() + (sums.size() - 1)), "rows");
+Count scan(Executor& executor, View<int> counts, const Count& n, int most_total) {
+  const Chunks chunks(n);
+  const auto buffer = executor.allocate<std::int64_t>(chunks.count());
+  const auto sums = buffer.view();
+  executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
+    std::int64_t own = 0;
+    warp.for_each(chunks.end(chunk) - chunks.begin(chunk), [&](int i) { own += counts[chunks.begin(chunk) + i]; });
+    const std::int64_t sum = warp.tally(own)[1];
+    warp.once([&] { sums[chunk] = sum; });
+  });
+  return executor.counted(most_total, [&](View<int> result) {
+    executor.for_warps(1, [=, n = n.for_kernel()](const Warp& warp, int) {
+      const std::int64_t total = scan_range(warp, sums, 0, chunks.count(), 0);
+      warp.once([&] {
+        result[0] = counts[n.value()] = total <= std::int64_t{max_rows} ? static_cast<int>(total) : Ledger::overflow;
+      });
+    });
+    executor.for_warps(chunks.count(), [=](const Warp& warp, int chunk) {
+      scan_range(warp, counts, chunks.begin(chunk), chunks.end(chunk), sums[chunk]);
+    });
+  });
 }
 
-int scan_few(Executor& executor, View<int> counts, int n) {
-  executor.for_warps(1, [=](const Warp& warp, int) {
-    const std::int64_t total = scan_range(warp, counts, 0, n, 0);
-    warp.once([&] { counts[n] = static_cast<int>(total); });
+Count scan_few(Executor& executor, View<int> counts, int n, int most_total) {
+  return executor.counted(most_total, [&](View<int> result) {
+    executor.for_warps(1, [=](const Warp& warp, int) {
+      const std::int64_t total = scan_range(warp, counts, 0, n, 0);
+      warp.once([&] { result[0] = counts[n] = static_cast<int>(total); });
+    });
   });
-  return executor.read(counts + n);
 }
 
 // A radix sort from the lowest digit up.
 void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int bits) {
-  const int n = keys.size();
-  if (n < 2 || bits == 0) return;
-  const int widest = min(BackEnd::radix_bits, max(bits_below(n), 4));
+  const Count n = keys.count();
+  if (n.most() < 2 || bits == 0) return;
+  const int widest = min(BackEnd::radix_bits, max(bits_below(n.most()), 4));
   const int n_passes = (bits + widest - 1) / widest;
   const int digit_bits = (bits + n_passes - 1) / n_passes;
   const Chunks chunks(n, max(2 * BackEnd::chunk_size, 4 << BackEnd::radix_bits));
@@ -120,7 +115,7 @@ void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int
     executor.for_warps(chunks.count(), [pass](const Warp& warp, int chunk) {
       warp.with_shared<RadixPass::Histogram>([&](auto& counts) { pass.count(warp, counts, chunk); });
     });
-    scan_in_place(executor, offsets.view(), n_offsets);
+    scan(executor, offsets.view(), n_offsets);
     executor.for_warps(chunks.count(), [pass](const Warp& warp, int chunk) {
       warp.with_shared<RadixPass::Histogram>([&](auto& next) { pass.move(warp, next, chunk); });
     });
@@ -129,7 +124,7 @@ void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int
   }
 }
 
-Buffer<int> count_to(Executor& executor, int n) {
+Buffer<int> count_to(Executor& executor, const Count& n) {
   auto numbers = executor.allocate<int>(n);
   executor.for_lanes(n, [to = numbers.view()](Lanes at) { at.store(to, at.index()); });
   return numbers;
@@ -138,12 +133,12 @@ Buffer<int> count_to(Executor& executor, int n) {
 Buffer<int> offsets_of(Executor& executor, const Buffer<int>& keys, int n_keys) {
   auto offsets = executor.filled(n_keys + 1, 0);
   const auto stretches = stretches_of(executor, keys);
-  executor.for_lanes(stretches.size() - 1,
+  executor.for_lanes(stretches.count() - 1,
                      [=, keys = keys.view(), begins = stretches.view(), counts = offsets.view()](Lanes at) {
                        const Int key = gather(keys, at.load(begins));
                        scatter(counts, key, at.load(begins + 1) - at.load(begins), at.active() && key < n_keys);
                      });
-  scan_in_place(executor, offsets.view(), n_keys);
+  scan(executor, offsets.view(), n_keys);
   return offsets;
 }
 

@@ -9,23 +9,25 @@ namespace driftlane::DRIFTLANE_BACK_END {
 /// Splits `n` elements into chunks. Their size grows with the root of `n`, and so does their number.
 class Chunks {
 public:
-  explicit Chunks(int n, int least_size = BackEnd::chunk_size)
-      : n_(n), size_(max(least_size, 1 << (std::bit_width(static_cast<unsigned>(n)) / 2) >> 2)) {}
+  explicit Chunks(const Count& n, int least_size = BackEnd::chunk_size)
+      : n_(n.for_kernel()), size_(max(least_size, 1 << (std::bit_width(static_cast<unsigned>(n.most())) / 2) >> 2)),
+        count_(n.most() / size_ + (n.most() % size_ != 0 ? 1 : 0)) {}
 
-  [[nodiscard]] int count() const { return n_ / size_ + (n_ % size_ != 0 ? 1 : 0); }
+  /// The last ones may be empty.
+  [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] int begin(int chunk) const { return chunk * size_; }
-  [[nodiscard]] int end(int chunk) const { return begin(chunk) + min(size_, n_ - begin(chunk)); }
+  [[nodiscard]] int end(int chunk) const { return begin(chunk) + min(size_, max(n_.value() - begin(chunk), 0)); }
 
 private:
-  int n_;
-  int size_;
+  KernelCount n_;
+  int size_, count_;
 };
 
 /// Turns `n` counts into offsets, in place, and gives their total, which also goes to `counts[n]`.
-int scan(Executor& executor, View<int> counts, int n);
+Count scan(Executor& executor, View<int> counts, const Count& n, int most_total = max_rows);
 
-/// The same in one warp, for the counts of chunks, whose total is known to fit.
-int scan_few(Executor& executor, View<int> counts, int n);
+/// The same in one warp, for the counts of chunks.
+Count scan_few(Executor& executor, View<int> counts, int n, int most_total);
 
 /// Sorts keys below 2^`bits`, and their values with them. Equal keys keep their order.
 void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int bits);
@@ -34,20 +36,25 @@ void sort_by_key(Executor& executor, Buffer<int>& keys, Buffer<int>& values, int
 inline int bits_below(int n) { return std::bit_width(static_cast<unsigned>(max(n, 1) - 1)); }
 
 /// The numbers from 0 to below `n`.
-Buffer<int> count_to(Executor& executor, int n);
+Buffer<int> count_to(Executor& executor, const Count& n);
 
-/// The indices below `n` that `chosen(Lanes)` picks, rising. If they `AreRare`, batches without any are passed over.
-template <bool AreRare = false, class Predicate>
-Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
-  const Chunks chunks(n);
+struct OwnIndex {
+  Int operator()(Lanes at) const { return at.index(); }
+};
+
+/// The indices below `n` that `chosen(Lanes)` picks, rising, or the `value(Lanes)` of each. If they `AreRare`, batches
+/// without any are passed over.
+template <bool AreRare = false, class Predicate, class Value = OwnIndex>
+Buffer<int> compact(Executor& executor, const Count& n, const Predicate& chosen, const Value& value = {}) {
   const auto loose = executor.allocate<int>(n);
+  const Chunks chunks(n);
   const auto offsets = executor.allocate<int>(chunks.count() + 1);
   executor.for_warps(chunks.count(), [=, loose = loose.view(), counts = offsets.view()](const Warp& warp, int chunk) {
     const int size = warp.list<AreRare>(chunks.begin(chunk), chunks.end(chunk), chunks.begin(chunk), chosen,
-                                        [&](const Slots& slots, Lanes at) { slots.store(loose, at.index()); });
+                                        [&](const Slots& slots, Lanes at) { slots.store(loose, value(at)); });
     warp.once([&] { counts[chunk] = size - chunks.begin(chunk); });
   });
-  auto indices = executor.allocate<int>(scan_few(executor, offsets.view(), chunks.count()));
+  auto indices = executor.allocate<int>(scan_few(executor, offsets.view(), chunks.count(), n.most()));
   executor.for_warps(chunks.count(), [=, loose = loose.view(), offsets = offsets.view(),
                                       to = indices.view()](const Warp& warp, int chunk) {
     warp.for_lanes(offsets[chunk + 1] - offsets[chunk],
@@ -56,21 +63,30 @@ Buffer<int> compact(Executor& executor, int n, const Predicate& chosen) {
   return indices;
 }
 
+/// An index or none, like a `std::optional` that waits for the device only when it is looked at.
+struct Finding {
+  Count index;
+  int none;
+
+  explicit operator bool() const { return index.value() != none; }
+  int operator*() const { return index.value(); }
+};
+
 /// The first index below `n` that `chosen(Lanes)` picks.
-template <class Predicate> std::optional<int> find_first(Executor& executor, int n, const Predicate& chosen) {
-  const auto first = executor.filled(1, n);
-  executor.for_lanes(n, [chosen, first = first.view()](Lanes at) {
-    Shared::lower_to(first, 0, at.index(), at.active() && chosen(at));
-  });
-  const int index = executor.read(first.view());
-  return index < n ? std::optional(index) : std::nullopt;
+template <class Predicate> Finding find_first(Executor& executor, int n, const Predicate& chosen) {
+  const auto search = [&](View<int> first) {
+    executor.for_each(1, [first, n](int) { first[0] = n; });
+    executor.for_lanes(
+        n, [chosen, first](Lanes at) { Shared::lower_to(first, 0, at.index(), at.active() && chosen(at)); });
+  };
+  return {executor.counted(n, search), n};
 }
 
 /// The elements at these indices.
 template <class T>
 Buffer<std::remove_const_t<T>> take(Executor& executor, View<T> elements, const Buffer<int>& indices) {
-  auto taken = executor.allocate<std::remove_const_t<T>>(indices.size());
-  executor.for_each(indices.size(),
+  auto taken = executor.allocate<std::remove_const_t<T>>(indices.count());
+  executor.for_each(indices.count(),
                     [elements, indices = indices.view(), to = taken.view()](int i) { to[i] = elements[indices[i]]; });
   return taken;
 }
@@ -92,9 +108,10 @@ template <class T> View<T> grown(Executor& executor, Buffer<T>& buffer, int n_ke
 /// Reorders `order` by `key(Int element)`, below 2^`bits`, and gives the sorted keys. Ties keep their
 /// order, so several keys are applied from the least significant on.
 template <class Key> Buffer<int> sort_by(Executor& executor, Buffer<int>& order, int bits, const Key& key) {
-  auto keys = executor.allocate<int>(order.size());
-  executor.for_lanes(
-      order.size(), [key, order = order.view(), keys = keys.view()](Lanes at) { at.store(keys, key(at.load(order))); });
+  auto keys = executor.allocate<int>(order.count());
+  executor.for_lanes(order.count(), [key, order = order.view(), keys = keys.view()](Lanes at) {
+    at.store(keys, key(at.load(order)));
+  });
   sort_by_key(executor, keys, order, bits);
   return keys;
 }

@@ -21,8 +21,8 @@ public:
     executor.for_lanes(runs_.size(), [runs = runs_.views(), counts = offsets_.view()](Lanes at) {
       at.store(counts, at.load(runs.end) - at.load(runs.begin));
     });
-    n_positions_ =
-        checked_count(scan(executor, offsets_.view(), runs_.size()) + std::size_t{list_margin} * (size() + 1), "digis");
+    n_positions_ = checked_count(
+        scan(executor, offsets_.view(), runs_.size()).value() + std::size_t{list_margin} * (size() + 1), "digis");
   }
 
   [[nodiscard]] int size() const { return (n_groups_ + groups_per_tile - 1) / groups_per_tile; }

@@ -149,7 +149,7 @@ struct Stray {
 /// `first_stray` comes with each fragment's number of them.
 Errors list_errors(Executor& executor, const Buffer<Unpacker::Stretch>& stretches, View<int> first_stray,
                    const ErrorRules& rules) {
-  const int n_strays = scan(executor, first_stray, stretches.size());
+  const int n_strays = scan(executor, first_stray, stretches.size()).value();
   const auto strays = executor.allocate<Record<Stray>>(n_strays);
   executor.for_warps(stretches.size(), [rules, first_stray, stretches = stretches.view(),
                                         to = strays.view()](const Warp& warp, int fragment) {

@@ -41,7 +41,7 @@ struct Partners {
           scatter_record(to, at.index(), Range{at.load(firsts), begin, end}, at.active());
           at.store(counts, (end - begin + (strip_length - 1)) >> std::countr_zero(unsigned{strip_length}));
         });
-    n_strips = scan(executor, first_strip.view(), firsts.size());
+    n_strips = scan(executor, first_strip.view(), firsts.size()).value();
   }
 };
 

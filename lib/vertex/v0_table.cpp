@@ -17,7 +17,8 @@ Buffer<int> best_of_each_pair(Executor& executor, View<const Record<V0Rank>> ran
     for (int i = first + 1; i < n && is_same_pair(i); ++i) winner = pointing(i) > pointing(winner) ? i : winner;
     best[first] = order[winner];
   });
-  return take(executor, best, compact(executor, n, [best = best.view()](Lanes at) { return at.load(best) >= 0; }));
+  const auto winner = [best = best.view()](Lanes at) { return at.load(best); };
+  return compact(executor, n, [winner](Lanes at) { return winner(at) >= 0; }, winner);
 }
 
 } // namespace

@@ -6,25 +6,26 @@
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// A team on an AMD GPU is a work-group. threads/standard.hpp says what each member does.
-struct Threads : BareThreads {
-  using BareThreads::BareThreads;
-
+/// A block is a work-group, and a warp a wavefront.
+struct Amd {
   static int warp_size() { return __builtin_amdgcn_wavefrontsize(); }
-  static void assume_warp() {
-    const bool is_whole = n_threads() == warp_size();
-    __builtin_assume(is_whole);
-  }
+  static int thread_in_block() { return __builtin_amdgcn_workitem_id_x(); }
+  /// In a scalar register, like all that follows from it.
+  static int warp_in_block() { return __builtin_amdgcn_readfirstlane(thread_in_block() / warp_size()); }
+  static int block_size() { return __builtin_amdgcn_workgroup_size_x(); }
+  static int block() { return __builtin_amdgcn_workgroup_id_x(); }
+  static int n_blocks() { return __builtin_amdgcn_grid_size_x() / block_size(); }
 
-  static int thread() { return __builtin_amdgcn_workitem_id_x(); }
-  static int n_threads() { return __builtin_amdgcn_workgroup_size_x(); }
-  static int team() { return __builtin_amdgcn_workgroup_id_x(); }
-  static int n_teams() { return __builtin_amdgcn_grid_size_x() / n_threads(); }
-
-  static void barrier() {
+  static void wait_for_block() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  }
+
+  static void wait_for_warp() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
   }
 
   static int value_in(int thread, int own) { return __builtin_amdgcn_ds_bpermute(thread * sizeof own, own); }
@@ -38,5 +39,7 @@ struct Threads : BareThreads {
     return alike;
   }
 };
+
+using Threads = BareThreads<Amd>;
 
 } // namespace driftlane::DRIFTLANE_BACK_END

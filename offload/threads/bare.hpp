@@ -1,11 +1,14 @@
 #pragma once
 
 #include "core/cells.hpp"
+#include "threads/shape.hpp"
 
 namespace driftlane::DRIFTLANE_BACK_END {
 
-/// What LLVM gives a bare kernel on either vendor's GPU. threads/standard.hpp says what each member does.
-struct BareThreads {
+/// A team in a bare kernel on either vendor's GPU: a block, or one of its warps. threads/standard.hpp says what each
+/// member does.
+template <class Gpu> class BareThreads : public Gpu {
+public:
   /// With the device's own minimum and maximum, which need no retries however many threads contend.
   struct Cells : AtomicCells {
     using AtomicCells::lower_to;
@@ -16,10 +19,32 @@ struct BareThreads {
 
   explicit BareThreads(void* /*boards*/) {}
 
-  template <class T, class Body> static void with_shared(const Body& body) {
-    [[clang::loader_uninitialized]] static int [[clang::address_space(3)]] words[sizeof(T) / sizeof(int)];
-    body(*(T*)words); // Only this cast changes the address space.
+  bool split_into_warps(int n) {
+    is_warp_ = true;
+    n_warps_ = n;
+    return team() < n;
   }
+
+  [[nodiscard]] int thread() const {
+    return is_warp_ ? Gpu::thread_in_block() & (Gpu::warp_size() - 1) : Gpu::thread_in_block();
+  }
+  [[nodiscard]] int n_threads() const { return is_warp_ ? Gpu::warp_size() : Gpu::block_size(); }
+  [[nodiscard]] int team() const {
+    return is_warp_ ? Gpu::block() * warps_in_block + Gpu::warp_in_block() : Gpu::block();
+  }
+  [[nodiscard]] int n_teams() const { return is_warp_ ? n_warps_ : Gpu::n_blocks(); }
+
+  void barrier() const { is_warp_ ? Gpu::wait_for_warp() : Gpu::wait_for_block(); }
+
+  template <class T, class Body> void with_shared(const Body& body) const {
+    [[clang::loader_uninitialized]] static int
+        [[clang::address_space(3)]] words[warps_in_block * sizeof(T) / sizeof(int)];
+    body(((T*)words)[is_warp_ ? Gpu::warp_in_block() : 0]); // Only this cast changes the address space.
+  }
+
+private:
+  bool is_warp_ = false;
+  int n_warps_ = 0;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -36,8 +36,8 @@ public:
   [[nodiscard]] int team() const { return team_; }
   [[nodiscard]] int n_teams() const { return n_teams_; }
 
-  /// Tells the compiler that the team is one warp.
-  static void assume_warp() {}
+  /// Makes each of the launch's first `n` warps a team, and tells whether this thread is in one. Here they are already.
+  static bool split_into_warps(int /*n*/) { return true; }
 
   void barrier() const {
     if (n_threads_ == 1) return;

@@ -47,6 +47,24 @@ TEST_CASE("compact keeps the order", "[teams]") {
   CHECK(probe(device, "compact", {numbers})[0] == even);
 }
 
+TEST_CASE("primitives take a count that is still on the device", "[teams]") {
+  ON_EVERY_DEVICE();
+  const Words numbers = random_words(GENERATE(from_range(sizes)), 1000, 4);
+  Words sums = numbers;
+  std::erase_if(sums, [](int number) { return number % 2 != 0; });
+  std::ranges::sort(sums);
+  sums.push_back(0);
+  std::exclusive_scan(sums.begin(), sums.end(), sums.begin(), 0);
+  CHECK(probe(device, "chained", {numbers})[0] == sums);
+}
+
+TEST_CASE("any number of counts may wait to be read") {
+  ON_EVERY_DEVICE();
+  Words odd = iota(2500);
+  for (auto& number : odd) number = 2 * number + 1;
+  CHECK(probe(device, "many counts", {odd})[0] == odd);
+}
+
 TEST_CASE("sorting by key is stable", "[teams]") {
   ON_EVERY_DEVICE();
   const int bits = GENERATE(1, 12, 31);

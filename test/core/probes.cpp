@@ -234,9 +234,33 @@ void tiles(Bench& bench) {
 void petabyte(Bench& bench) { std::ignore = bench.executor.allocate<std::array<char, 1 << 20>>(1 << 30); }
 
 void scanned(Bench& bench) {
-  const int total = scan(bench.executor, bench.in(0), bench.n - 1);
+  const int total = scan(bench.executor, bench.in(0), bench.n - 1).value();
   bench.keep(std::move(bench.buffer(0)));
   bench.out(1, total);
+}
+
+/// The even numbers, sorted and then summed from the start. A device tells no count on the way.
+void chained(Bench& bench) {
+  Executor& executor = bench.executor;
+  const auto value = [values = bench.in(0)](Lanes at) { return at.load(values); };
+  auto even = compact(executor, bench.n, [value](Lanes at) { return !has_bits(value(at), 1); }, value);
+  sort_by(executor, even, 10, [](Int number) { return number; });
+  auto sums = executor.filled(even.count() + 1, 0);
+  executor.for_each(even.count(), [from = even.view(), to = sums.view()](int i) { to[i] = from[i]; });
+  scan(executor, sums.view(), even.count());
+  bench.keep(std::move(sums));
+}
+
+/// More counts than a device keeps, none of which is looked at until the end.
+void many_counts(Bench& bench) {
+  std::vector<Count> counts(bench.n);
+  for (int i = 0; i < bench.n; ++i) {
+    counts[i] =
+        bench.executor.counted(bench.n, [&](View<int> to) { bench.executor.for_each(1, [to, i](int) { to[0] = i; }); });
+  }
+  std::vector<int> values(bench.n);
+  std::ranges::transform(counts, values.begin(), [](const Count& count) { return (2 * count + 1).value(); });
+  bench.keep(bench.executor.upload(values));
 }
 
 void compacted(Bench& bench) {
@@ -304,6 +328,8 @@ extern "C" DRIFTLANE_API void DRIFTLANE_ENTRY_POINT(const DeviceContext& device,
                                                             {"a petabyte", petabyte},
                                                             {"scan", scanned},
                                                             {"compact", compacted},
+                                                            {"chained", chained},
+                                                            {"many counts", many_counts},
                                                             {"sort", sorted},
                                                             {"group", grouped},
                                                             {"components", components},

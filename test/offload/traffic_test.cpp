@@ -71,7 +71,7 @@ TEST_CASE("from pages to cascades, only the pages go in, and only what is read c
   CHECK(detector.bytes_to_device <= 4 * few_words);
   const Cost tracking = cost_of(device, [&] { tracks = find_tracks(clusters, in_alice); });
   CHECK(tracking.launches <= (n_collisions == 2 ? 750U : 1500U)); // The long frame has seams, which take as many again.
-  CHECK(tracking.reads <= (n_collisions == 2 ? 120U : 225U));
+  CHECK(tracking.reads <= (n_collisions == 2 ? 30U : 55U));
   CHECK(tracking.bytes_to_device + tracking.bytes_to_host <= few_words);
 
   V0s v0s;

@@ -2,8 +2,8 @@
 
 namespace driftlane::DRIFTLANE_BACK_END::tracking {
 
-Candidates::Candidates(Executor& executor, int n) {
-  if (n > Segments::max_count) throw InputError("the input makes over 8 million seeds; pass it in parts");
+Candidates::Candidates(Executor& executor, const Count& n) {
+  if (n.exceeds(Segments::max_count)) throw InputError("the input makes over 8 million seeds; pass it in parts");
   hits_ = executor.allocate<std::array<int, most_hits>>(n);
   n_hits_ = executor.allocate<int>(n);
   status_ = executor.allocate<int>(n);
@@ -11,16 +11,16 @@ Candidates::Candidates(Executor& executor, int n) {
 
 Buffer<int> Candidates::resolve_ambiguities(Executor& executor, const Context& context, int min_hits,
                                             Segments& segments) const {
-  const int n = status_.size();
+  const Count& n = status_.count();
   const Views all = views();
   const auto bids = segments.bid_for_hit.view();
   const auto rank_of = [all](int own) { return (most_hits - all.n_hits[own]) * Segments::max_count + own; };
-  executor.for_lanes(n, [all, min_hits](Lanes at) {
-    const Int status = at.load(all.status), n_hits = at.load(all.n_hits);
-    at.store(all.n_hits, select(status == Status::linked || (status == Status::open && n_hits >= min_hits), n_hits, 0));
-  });
   executor.with_cells([&]<class Cells>(Cells) {
     executor.for_warps(n, [=](const Warp& warp, int own) {
+      warp.once([&] {
+        const int status = all.status[own];
+        if (status == Status::rejected || (status == Status::open && all.n_hits[own] < min_hits)) all.n_hits[own] = 0;
+      });
       warp.for_each(all.n_hits[own],
                     [&, rank = rank_of(own)](int i) { Cells::lower_to(bids[all.hits[own][i]], rank); });
     });
@@ -46,7 +46,8 @@ Buffer<int> Candidates::resolve_ambiguities(Executor& executor, const Context& c
 
   auto winners = compact(executor, n, [all](Lanes at) { return at.load(all.status) != Status::rejected; });
   const int first_segment = segments.count, first_slot = segments.n_slots;
-  segments.add(executor, winners.size(), scan(executor, first_slots.view(), n));
+  const Count n_new_slots = scan(executor, first_slots.view(), n);
+  segments.add(executor, winners.size(), n_new_slots.value());
   executor.with_cells([&]<class Cells>(Cells) {
     executor.for_warps(winners.size(), [=, winners = winners.view(), offsets = first_slots.view(),
                                         index = context.index, to = segments.views()](const Warp& warp, int number) {

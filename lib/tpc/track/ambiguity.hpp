@@ -29,7 +29,7 @@ public:
     }
   };
 
-  Candidates(Executor& executor, int n);
+  Candidates(Executor& executor, const Count& n);
 
   [[nodiscard]] Views views() const { return {hits_.view(), n_hits_.view(), status_.view()}; }
 

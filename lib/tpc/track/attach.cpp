@@ -100,14 +100,15 @@ template <class Cells> struct AttachPiece {
 Attachments attach_hits(Executor& executor, Context context, const Hits& hits, Intervals all, AttachOptions options) {
   const auto intervals = std::move(all.records);
   const auto first_piece = std::move(all.n_pieces);
-  const int n = scan(executor, first_piece.view(), intervals.size());
+  const Count n_pieces = scan(executor, first_piece.view(), intervals.count());
+  const Hits unused = unused_of(executor, context.model, hits);
+  const int n = n_pieces.value();
   if (n >= 1 << piece_bits) throw InputError("the loopers are over 2000 km long; pass the clusters in parts");
   const auto interval_of_piece = executor.allocate<int>(n);
   executor.for_each(intervals.size(), [first = first_piece.view(), to = interval_of_piece.view()](int interval) {
     for (int piece = first[interval]; piece < first[interval + 1]; ++piece) to[piece] = interval;
   });
 
-  const Hits unused = unused_of(executor, context.model, hits);
   context.index = unused.index;
   const auto bids = executor.filled(unused.size(), no_bid);
   const int n_counts = options.counts_lanes ? n + 1 : 0;
@@ -124,13 +125,13 @@ Attachments attach_hits(Executor& executor, Context context, const Hits& hits, I
   found.entry = sort_by(executor, found.hit, bits_below(n),
                         [bids = bids.view()](Int hit) { return field(gather(bids, hit), 0, piece_bits); });
   found.hit = take(executor, unused.source, found.hit);
-  executor.for_lanes(found.entry.size(), [intervals = intervals.view(), interval_of_piece = interval_of_piece.view(),
-                                          entries = found.entry.view()](Lanes at) {
+  executor.for_lanes(found.entry.count(), [intervals = intervals.view(), interval_of_piece = interval_of_piece.view(),
+                                           entries = found.entry.view()](Lanes at) {
     at.store(entries, gather_record<Interval>(intervals, gather(interval_of_piece, at.load(entries))).entry);
   });
   if (options.counts_lanes)
-    found.lane_occupancy =
-        scan(executor, n_in_reach.view(), n) / std::max(1.0, 1.0 * scan(executor, n_searches.view(), n));
+    found.lane_occupancy = scan(executor, n_in_reach.view(), n).value() /
+                           std::max(1.0, 1.0 * scan(executor, n_searches.view(), n).value());
   return found;
 }
 

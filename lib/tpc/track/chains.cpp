@@ -26,7 +26,7 @@ struct Walks {
 };
 
 Walks walk_chains(Executor& executor, const Segments& segments, const Buffer<int>& ends) {
-  const int n = ends.size();
+  const Count& n = ends.count();
   Walks walks{executor.allocate<int>(n), executor.allocate<int>(n + 1), executor.allocate<float>(n)};
   executor.for_each(n, [segments = segments.views(), ends = ends.view(), far_end = walks.far_end.view(),
                         n_hits = walks.n_hits.view(), z_shift = walks.z_shift.view()](int i) {
@@ -74,9 +74,9 @@ Buffer<int> find_starts(Executor& executor, const Context& context, Segments& se
   const auto ends =
       compact(executor, segments.links.size(), [views](Lanes at) { return views.is_open({at.safe_index()}); });
   const Walks walks = walk_chains(executor, segments, ends);
-  const auto is_start = executor.allocate<std::uint8_t>(ends.size());
+  const auto is_start = executor.allocate<std::uint8_t>(ends.count());
   executor.for_lanes(
-      ends.size(),
+      ends.count(),
       [context, views, ends = ends.view(), far_end = walks.far_end.view(), n_hits = walks.n_hits.view(),
        is_start = is_start.view()](Lanes at) {
         // Both ends of a chain must come to the same answer, so both ask for the lower one.
@@ -88,14 +88,14 @@ Buffer<int> find_starts(Executor& executor, const Context& context, Segments& se
                                       !is_for_seam(context, a, b) && !is_for_seam(context, b, a)));
       },
       Work::medium);
-  return take(executor, ends,
-              compact(executor, ends.size(), [flags = is_start.view()](Lanes at) { return at.load(flags) != 0; }));
+  return compact(
+      executor, ends.count(), [flags = is_start.view()](Lanes at) { return at.load(flags) != 0; },
+      [ends = ends.view()](Lanes at) { return at.load(ends); });
 }
 
 Chains chains_from(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& starts) {
-  const int n = starts.size();
   Walks walks = walk_chains(executor, segments, starts);
-  const int n_entries = scan(executor, walks.n_hits.view(), n);
+  const int n_entries = scan(executor, walks.n_hits.view(), starts.count()).value(), n = starts.size();
   Chains chains{.begin = std::move(walks.n_hits),
                 .hits = executor.allocate<int>(n_entries),
                 .chain_of_entry = executor.allocate<int>(n_entries),

@@ -98,20 +98,24 @@ private:
 } // namespace
 
 ClusterViews ClusterViews::of(Executor& executor, const Model& model, const tpc::Clusters& clusters) {
-  const ClusterViews views{.sector = executor.input(clusters.sector),
-                           .row = executor.input(clusters.row),
-                           .flags = executor.input(clusters.flags),
-                           .pad = executor.input(clusters.pad),
-                           .time = executor.input(clusters.time),
-                           .q_tot = executor.input(clusters.q_tot),
-                           .size = static_cast<int>(clusters.size())};
+  ClusterViews views{.sector = executor.input(clusters.sector),
+                     .row = executor.input(clusters.row),
+                     .flags = executor.input(clusters.flags),
+                     .pad = executor.input(clusters.pad),
+                     .time = executor.input(clusters.time),
+                     .q_tot = executor.input(clusters.q_tot),
+                     .size = static_cast<int>(clusters.size())};
   const int n_sectors = 2 * model.sectors_per_side, n_rows = model.n_rows;
   const auto is_outside = [=](Lanes at) { return at.load(views.sector) >= n_sectors || at.load(views.row) >= n_rows; };
+  const auto early = find_first(executor, views.size, [time = views.time](Lanes at) {
+    return at.load(time) <= -1.0F && at.load(time) >= Slabs::earliest_time;
+  });
   if (const auto row = find_first(executor, views.size, is_outside)) {
     throw InputError("clusters row " + std::to_string(*row) + " is in sector " + std::to_string(clusters.sector[*row]) +
                      ", row " + std::to_string(clusters.row[*row]) + ", but there are " + std::to_string(n_sectors) +
                      " sectors of " + std::to_string(n_rows) + " rows");
   }
+  views.begin_early = static_cast<bool>(early);
   return views;
 }
 

@@ -95,7 +95,7 @@ TrackState informed_by(const Context& context, TrackState end, const TrackState&
 /// in.
 SeedEnds follow_seeds(Executor& executor, const Context& context, const Buffer<Record<TrackState>>& seeds,
                       const Candidates::Views& to) {
-  const int n = seeds.size();
+  const Count& n = seeds.count();
   SeedEnds ends{executor.allocate<Record<TrackState>>(n), executor.allocate<Record<TrackState>>(n)};
   const auto settled = seeds.view(), outer = ends.outer.view(), inner = ends.inner.view();
   const auto passes = make_jobs(executor, n, [context, seeds = seeds.view()](Int i) {
@@ -129,11 +129,13 @@ SeedEnds follow_seeds(Executor& executor, const Context& context, const Buffer<R
 
 Segments find_segments(Executor& executor, const Context& context, const Hits& hits) {
   Segments segments(executor, hits.size());
-  for (const Round& round : plan_rounds(context.model.n_rows)) {
-    const auto seeds = find_seeds(executor, context, hits, round);
-    const Candidates candidates(executor, seeds.size());
+  std::vector<RoundLines> rounds; // All are counted first, so that one read tells their sizes.
+  for (const Round& round : plan_rounds(context.model.n_rows)) rounds.emplace_back(executor, hits, round);
+  for (const RoundLines& lines : rounds) {
+    const auto seeds = find_seeds(executor, context, hits, lines);
+    const Candidates candidates(executor, seeds.count());
     const SeedEnds found = follow_seeds(executor, context, seeds, candidates.views());
-    const auto winners = candidates.resolve_ambiguities(executor, context, round.min_hits, segments);
+    const auto winners = candidates.resolve_ambiguities(executor, context, lines.round.min_hits, segments);
     executor.for_each(winners.size(), [winners = winners.view(), outer = found.outer.view(), inner = found.inner.view(),
                                        ends = segments.ends.view(), first = segments.count - winners.size()](int i) {
       ends[End::first_of(first + i).number] = outer[winners[i]];

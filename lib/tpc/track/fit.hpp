@@ -150,7 +150,7 @@ void fit_chains(Executor& executor, const Fitter& fitter, const Chains& chains, 
   using Batch = JobBatch<Job, Encounter>;
   const int step = truncate(fitter.flight);
   const auto hits = chains.hits.view();
-  const auto jobs = make_jobs(executor, chosen.size(),
+  const auto jobs = make_jobs(executor, chosen.count(),
                               [hits, step, start, begins = chains.begin.view(), chosen = chosen.view()](Int i) {
                                 const Int chain = gather(chosen, i);
                                 const auto [begin, end] = gather_row<2>(begins, chain);

@@ -53,17 +53,10 @@ struct ClusterViews {
   View<const float> pad, time;
   View<const std::uint16_t> q_tot;
   int size;
+  bool begin_early; ///< Some are of the frame before.
 
   /// Throws `InputError` for a cluster whose sector or row does not exist.
   static ClusterViews of(Executor& executor, const Model& model, const tpc::Clusters& clusters);
-
-  /// Whether some are of the frame before.
-  [[nodiscard]] bool begins_early(Executor& executor) const {
-    return find_first(
-               executor, size,
-               [time = time](Lanes at) { return at.load(time) <= -1.0F && at.load(time) >= Slabs::earliest_time; })
-        .has_value();
-  }
 };
 
 /// Runs of consecutive rows of a table.

@@ -36,15 +36,15 @@ template <class Reader> int size_cells(Executor& executor, const Reader& reader,
   });
   scan(executor, before.view(), n_ticks);
 
-  // Empty sectors have cells too, which bounds how fine those of the others can be.
-  const int n_full_lines = max(scan_few(executor, has_hits.view(), n_sectors) * index.n_rows, n_lines / 4);
-  const int per_cell = max(n_full_lines / (cells_per_hit * one_in), 1);
+  const KernelCount n_full_sectors = scan_few(executor, has_hits.view(), n_sectors, n_sectors).for_kernel();
   hits.cell_of_tick = executor.allocate<int>(n_ticks + 1);
   executor.for_each(n_ticks, [=, before = before.view(), ends_cell = hits.cell_of_tick.view()](int tick) {
+    // Empty sectors have cells too, which bounds how fine those of the others can be.
+    const int per_cell = max(max(n_full_sectors.value() * index.n_rows, n_lines / 4) / (cells_per_hit * one_in), 1);
     const bool ends_volume = (tick + 1) % index.n_ticks == 0;
     ends_cell[tick] = ends_volume || before[tick + 1] / per_cell != before[tick] / per_cell ? 1 : 0;
   });
-  return scan(executor, hits.cell_of_tick.view(), n_ticks);
+  return scan(executor, hits.cell_of_tick.view(), n_ticks).value();
 }
 
 /// Orders the hits so that no tie depends on the order in which they came. Tells whether any moved.

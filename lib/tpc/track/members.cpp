@@ -20,7 +20,7 @@ Buffer<int> mark_kept(Executor& executor, const Hits& hits, const Chains& chains
     return at.load(kept) != 0 && gather(n_uses, at.load(hit_of)) > 1;
   });
   sort_by(executor, contested, bits_below(hits.size()), [hit_of](Int entry) { return gather(hit_of, entry); });
-  executor.for_each(contested.size() - 1, [=, entries = contested.view(), kept = kept.view()](int i) {
+  executor.for_each(contested.count() - 1, [=, entries = contested.view(), kept = kept.view()](int i) {
     const int before = entries[i], entry = entries[i + 1];
     if (hit_of[entry] == hit_of[before] && chain_of[entry] == chain_of[before]) kept[entry] = 0;
   });
@@ -35,7 +35,7 @@ Members list_members(Executor& executor, const Hits& hits, const Chains& chains,
   const auto hit_of = chains.hits.view(), chain_of = chains.chain_of_entry.view(), cluster_of = hits.source.view();
   const auto kept = mark_kept(executor, hits, chains, paths);
   const auto kept_before = kept.view();
-  const int n = scan(executor, kept_before, n_entries) + attached.hit.size();
+  const int n_kept = scan(executor, kept_before, n_entries).value(), n = n_kept + attached.hit.size();
   const auto attached_offsets = offsets_of(executor, attached.entry, n_entries);
   const auto attached_before = attached_offsets.view();
 

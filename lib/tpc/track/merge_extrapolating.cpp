@@ -39,7 +39,7 @@ struct MatchEnd {
   EndBins bins;
   View<const int> ends, keys;
   View<const Record<Outline>> outlines;
-  int n;
+  KernelCount n;
   View<int> partners;
 
   struct Match {
@@ -77,8 +77,8 @@ struct MatchEnd {
       const Int azimuth = lower + step;
       const Int a = bins.key(volume, azimuth, min(z[0], z[1]) - z_margin),
                 b = bins.key(volume, azimuth, max(z[0], z[1]) + z_margin);
-      const Int last = select(mask, lower_bound(keys, n, max(a, b) + 1), 0);
-      for (Int first = lower_bound(keys, n, min(a, b)); any(first < last); first = first + sifted_at_once) {
+      const Int last = select(mask, lower_bound(keys, n.value(), max(a, b) + 1), 0);
+      for (Int first = lower_bound(keys, n.value(), min(a, b)); any(first < last); first = first + sifted_at_once) {
         for (Int likely = sift(own, volume != own.volume, first, last); any(likely != 0);
              likely = likely & (likely - 1)) {
           const Int other = select(likely != 0, first + lowest_bit(likely), 0);
@@ -179,7 +179,7 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
     const TrackState state = context.corrected(views.state({end}));
     return bins.key(state.volume, to_int(bins.azimuth(state)), state.z());
   });
-  const int n = ends.size();
+  const Count& n = ends.count();
   const auto outlines = executor.allocate<Record<Outline>>(n);
   executor.for_lanes(n, [context, views, ends = ends.view(), outlines = outlines.view()](Lanes at) {
     const TrackState end = context.corrected(views.state({at.load(ends)}));
@@ -187,14 +187,15 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
   });
 
   const auto partners = executor.allocate<int>(n);
-  executor.for_lanes(n, MatchEnd{context, views, bins, ends.view(), keys.view(), outlines.view(), n, partners.view()},
-                     Work::heavy);
+  executor.for_lanes(
+      n, MatchEnd{context, views, bins, ends.view(), keys.view(), outlines.view(), n.for_kernel(), partners.view()},
+      Work::heavy);
   const auto mutual = compact(executor, n, [partners = partners.view()](Lanes at) {
     const Int partner = at.load(partners);
     return partner > at.index() && gather(partners, max(partner, 0)) == at.index();
   });
-  executor.for_lanes(mutual.size(), [context, views, ends = ends.view(), partners = partners.view(),
-                                     mutual = mutual.view()](Lanes at) {
+  executor.for_lanes(mutual.count(), [context, views, ends = ends.view(), partners = partners.view(),
+                                      mutual = mutual.view()](Lanes at) {
     const Int own = gather(mutual, at.safe_index());
     const Ends a{gather(ends, own)}, b{gather(ends, gather(partners, own))};
     const TrackState at_a = views.state(a), at_b = views.state(b);

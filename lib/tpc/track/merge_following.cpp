@@ -171,7 +171,7 @@ struct FollowEnd {
   }
 };
 
-void follow_starts(Executor& executor, const Context& context, int n, const FollowEnd& rules) {
+void follow_starts(Executor& executor, const Context& context, const Count& n, const FollowEnd& rules) {
   using Job = FollowEnd::Job;
   const auto jobs = make_jobs(executor, n, [context, rules](Int i) { return rules.start(context, i); });
   follow<Job, Among::all>(
@@ -183,30 +183,31 @@ void follow_starts(Executor& executor, const Context& context, int n, const Foll
 /// Each end as it is; then, across the electrode, those on side A that head there.
 Buffer<int> list_starts(Executor& executor, const Context& context, const Segments& segments, const Buffer<int>& ends,
                         bool may_cross) {
-  const auto start_at = [n = ends.size(), ends = ends.view()](Int i) {
+  const auto start_at = [n_ends = ends.count().for_kernel(), ends = ends.view()](Int i) {
+    const int n = n_ends.value();
     return Starts::at({gather(ends, select(i < n, i, i - n))}, ones_where(i >= n));
   };
-  auto starts = compact(executor, (may_cross ? 2 : 1) * ends.size(), [=, segments = segments.views()](Lanes at) {
+  const auto is_promising = [=, segments = segments.views()](Lanes at) {
     const Starts start = start_at(at.safe_index());
     const TrackState state = segments.state(start.end());
     return segments.is_open(start.end()) && context.model.may_go_on(context.helix(state)) &&
            (!start.crosses() || (!has_bits(state.volume, 1) && heads_for_electrode(context.model, state)));
-  });
-  executor.for_lanes(starts.size(), [=, to = starts.view()](Lanes at) { at.store(to, start_at(at.load(to)).number); });
-  return starts;
+  };
+  return compact(executor, (may_cross ? 2 : 1) * ends.count(), is_promising,
+                 [start_at](Lanes at) { return start_at(at.safe_index()).number; });
 }
 
 /// A link holds if it is the best bid at both its ends. An end that gets one is not extended otherwise.
 void award_links(Executor& executor, const Segments& segments, const Buffer<int>& starts, const Outcomes& outcomes,
                  const Candidates::Views& candidates) {
   const auto best_bids = executor.filled(2 * segments.count, no_link);
-  executor.for_lanes(starts.size(), [outcomes, starts = starts.view(), best = best_bids.view()](Lanes at) {
+  executor.for_lanes(starts.count(), [outcomes, starts = starts.view(), best = best_bids.view()](Lanes at) {
     const Ends target{at.load(outcomes.targets)};
     const Mask bids = at.active() && target.exists();
     Shared::lower_to(best, Starts{at.load(starts)}.end().number, at.load(outcomes.bids), bids);
     Shared::lower_to(best, target.number, at.load(outcomes.bids), bids);
   });
-  executor.for_lanes(starts.size(), [=, starts = starts.view(), best = best_bids.view()](Lanes at) {
+  executor.for_lanes(starts.count(), [=, starts = starts.view(), best = best_bids.view()](Lanes at) {
     using Status = Candidates::Status;
     const Ends target{at.load(outcomes.targets)};
     const Int bid = at.load(outcomes.bids), best_here = gather(best, Starts{at.load(starts)}.end().number);
@@ -239,7 +240,7 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
   });
 
   const auto is_next = executor.filled(2 * segments.count, 0);
-  executor.for_lanes(starts.size(), [outcomes, starts = starts.view(), to = is_next.view()](Lanes at) {
+  executor.for_lanes(starts.count(), [outcomes, starts = starts.view(), to = is_next.view()](Lanes at) {
     scatter(to, Starts{at.load(starts)}.end().number, 1, at.active() && at.load(outcomes.tries_again) != 0);
   });
   return compact(executor, is_next.size(), [=, is_next = is_next.view()](Lanes at) {
@@ -253,10 +254,10 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
 void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, Following following,
                  Segments& segments) {
   constexpr int most_rounds = 6;
-  for (int round = 0; round < most_rounds && ends.size() > 0; ++round) {
+  for (int round = 0; round < most_rounds && ends.count().most() > 0; ++round) {
     const auto starts =
         list_starts(executor, context, segments, ends, following == Following::merges && context.model.is_continuous);
-    const int n = starts.size();
+    const Count& n = starts.count();
     const Candidates candidates(executor, n);
     const auto states = executor.allocate<Record<TrackState>>(n);
     const auto targets = executor.allocate<int>(n), bids = executor.allocate<int>(n);
@@ -267,6 +268,7 @@ void follow_ends(Executor& executor, const Context& context, Buffer<int> ends, F
     award_links(executor, segments, starts, outcomes, candidates.views());
     ends = link_winners(executor, segments, starts,
                         candidates.resolve_ambiguities(executor, context, fewest_hits, segments), outcomes);
+    if (n.value() == 0) break; // A device has told that by now, but not yet the number of ends.
   }
 }
 

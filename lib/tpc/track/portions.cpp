@@ -27,14 +27,20 @@ template <class SlabOf> Portions share_out(Executor& executor, int n, const Slab
   });
   scan(executor, offsets, runs.size());
 
-  const std::vector<int> run = executor.download(first_runs),
-                         row = executor.download(take(executor, offsets, first_runs));
+  struct Start {
+    int run, row;
+  };
+  const auto starts = executor.allocate<Start>(first_runs.size());
+  executor.for_each(starts.size(), [offsets, runs = first_runs.view(), to = starts.view()](int i) {
+    to[i] = {runs[i], offsets[runs[i]]};
+  });
+  const std::vector<Start> start = executor.download(starts);
   for (int first = 0, end = 1; end <= slabs.count; ++end) {
-    const int size = row[end] - row[first];
-    if (size > 0 && size < BackEnd::portion_size && row[end] < row.back()) continue;
+    const int size = start[end].row - start[first].row, run = start[first].run;
+    if (size > 0 && size < BackEnd::portion_size && start[end].row < start.back().row) continue;
     if (size > 0)
-      portions.list.push_back({slabs.part(first, end),
-                               SomeRows{first_rows + run[first], offsets + run[first], run[end] - run[first], size}});
+      portions.list.push_back(
+          {slabs.part(first, end), SomeRows{first_rows + run, offsets + run, start[end].run - run, size}});
     first = end;
   }
   return portions;

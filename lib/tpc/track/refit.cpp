@@ -94,7 +94,7 @@ void run_inwards(Executor& executor, const Context& context, const Chains& chain
 
 OutwardFits fit_outwards(Executor& executor, const Context& context, const Chains& chains) {
   const auto first_interval = count_intervals(executor, context, chains);
-  const int n_intervals = scan(executor, first_interval.view(), chains.size());
+  const Count n_intervals = scan(executor, first_interval.view(), chains.size(), chains.hits.size());
   const auto next_interval = executor.allocate<int>(chains.size());
   const auto masses = executor.allocate<float>(chains.size());
   executor.for_lanes(chains.size(),

@@ -77,24 +77,24 @@ TrackState line_through(const Context& context, const Triplet& triplet, float q_
   return {{outer.position, chord * per_length, 0.0F, tgl, 0.0F, cov}, outer.z, triplet.volume, outer.sector()};
 }
 
-/// The unused hits of the round's rows.
-Buffer<int> list_middles(Executor& executor, const HitIndex& index, int n_sectors, const Round& round) {
-  const int n_rows = max(index.n_rows - 2 - round.first_row + round.row_step, 0) / round.row_step;
-  const int n_lines = n_sectors * n_rows;
-  const auto hits_of = [=](int line) {
+/// Gives the range of hits in each of a round's lines.
+auto ranges_of(const HitIndex& index, const Round& round) {
+  return [index, round, n_rows = round.n_rows(index.n_rows)](int line) {
     const int cell = (line / n_rows * index.n_rows + round.first_row + line % n_rows * round.row_step) * index.n_cells;
     return std::array{index.cell_begin[cell], index.cell_begin[cell + index.n_cells]};
   };
-  const auto offsets = executor.allocate<int>(n_lines + 1);
-  executor.for_each(n_lines, [hits_of, counts = offsets.view()](int i) { counts[i] = hits_of(i)[1] - hits_of(i)[0]; });
-  const auto all = executor.allocate<int>(scan_few(executor, offsets.view(), n_lines));
-  executor.for_warps(n_lines, [hits_of, offsets = offsets.view(), to = all.view()](const Warp& warp, int i) {
+}
+
+/// The unused hits of the round's rows.
+Buffer<int> list_middles(Executor& executor, const HitIndex& index, const RoundLines& lines) {
+  const auto all = executor.allocate<int>(lines.n_hits.value()); // It bounds all that the round counts.
+  executor.for_warps(lines.offsets.size() - 1, [hits_of = ranges_of(index, lines.round), offsets = lines.offsets.view(),
+                                                to = all.view()](const Warp& warp, int i) {
     const auto range = hits_of(i);
     warp.for_lanes(range[1] - range[0], [&](Lanes at) { at.store(to + offsets[i], at.index() + range[0]); });
   });
-  return take(executor, all, compact(executor, all.size(), [index, all = all.view()](Lanes at) {
-                return !index.is_used(at.load(all));
-              }));
+  const auto hit = [all = all.view()](Lanes at) { return at.load(all); };
+  return compact(executor, all.size(), [index, hit](Lanes at) { return !index.is_used(hit(at)); }, hit);
 }
 
 struct Trial {
@@ -104,13 +104,23 @@ struct Trial {
 
 } // namespace
 
-Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context, const Hits& hits,
-                                      const Round& round) {
-  const auto middles = list_middles(executor, context.index, hits.n_lines() / context.model.n_rows, round);
+RoundLines::RoundLines(Executor& executor, const Hits& hits, const Round& of) : round(of) {
+  const int n_lines = hits.n_lines() / hits.index.n_rows * round.n_rows(hits.index.n_rows);
+  offsets = executor.allocate<int>(n_lines + 1);
+  executor.for_each(n_lines, [hits_of = ranges_of(hits.index, round), counts = offsets.view()](int i) {
+    counts[i] = hits_of(i)[1] - hits_of(i)[0];
+  });
+  n_hits = scan_few(executor, offsets.view(), n_lines, hits.size());
+}
 
-  const auto triplets = executor.allocate<Record<Triplet>>(middles.size());
+Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context, const Hits& hits,
+                                      const RoundLines& lines) {
+  const Round round = lines.round;
+  const auto middles = list_middles(executor, context.index, lines);
+
+  const auto triplets = executor.allocate<Record<Triplet>>(middles.count());
   executor.for_lanes(
-      middles.size(),
+      middles.count(),
       [context, round, volume_of = hits.volumes(), middles = middles.view(), triplets = triplets.view()](Lanes at) {
         const Int number = gather(middles, at.safe_index());
         const Hit middle = context.index.hit(number);
@@ -119,12 +129,12 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context
                        at.active());
       },
       Work::heavy);
-  const auto found = compact(executor, middles.size(), [triplets = triplets.view()](Lanes at) {
+  const auto found = compact(executor, middles.count(), [triplets = triplets.view()](Lanes at) {
     return gather_record<Triplet>(triplets, at.safe_index()).inner >= 0;
   });
 
   const auto trials =
-      make_jobs(executor, found.size(), [context, round, found = found.view(), triplets = triplets.view()](Int i) {
+      make_jobs(executor, found.count(), [context, round, found = found.view(), triplets = triplets.view()](Int i) {
         const auto triplet = gather_record<Triplet>(triplets, gather(found, i));
         return Trial{Follower::at(context, line_through(context, triplet, round.q_pt_sigma)), 0, 0};
       });
@@ -136,10 +146,10 @@ Buffer<Record<TrackState>> find_seeds(Executor& executor, const Context& context
                          return trial.n_steps < steps_to_confirm_seed &&
                                 trial.n_hits + (steps_to_confirm_seed - trial.n_steps) >= fewest_hits;
                        });
-  const auto confirmed = compact(executor, trials.size(), [trials = trials.view()](Lanes at) {
+  const auto confirmed = compact(executor, trials.count(), [trials = trials.view()](Lanes at) {
     return gather_record<Trial>(trials, at.safe_index()).n_hits >= fewest_hits;
   });
-  return make_jobs(executor, confirmed.size(), [context, trials = trials.view(), confirmed = confirmed.view()](Int i) {
+  return make_jobs(executor, confirmed.count(), [context, trials = trials.view(), confirmed = confirmed.view()](Int i) {
     return gather_record<Trial>(trials, gather(confirmed, i)).follower.state_at_last_hit(context);
   });
 }

@@ -76,8 +76,8 @@ public:
     const Executor::Call guard(executor_);
     const Call call = begin(conditions, Input::clusters, table.size(), table.recording);
     const auto clusters = ClusterViews::of(executor_, call.storage.model(), table);
-    const Slabs slabs = Slabs::of(conditions.drift_cm_per_bin, call.storage.detector().drift_length_cm,
-                                  clusters.begins_early(executor_));
+    const Slabs slabs =
+        Slabs::of(conditions.drift_cm_per_bin, call.storage.detector().drift_length_cm, clusters.begin_early);
     std::vector<tpc::FoundTracks> parts;
     call.find_tracks(executor_, clusters, portions_of_slabs(executor_, clusters, slabs), parts);
     const std::size_t n_slab_parts = parts.size();

@@ -20,7 +20,7 @@ Votes list_votes(Executor& executor, const LabelIndex::Views& index, const Colum
     const auto [begin, end] = gather_row<2>(index.begin, at.load(clusters));
     at.store(counts, end - begin);
   });
-  const int n = scan(executor, first_vote.view(), n_members);
+  const int n = scan(executor, first_vote.view(), n_members).value();
   Votes votes{executor.allocate<int>(n), executor.allocate<int>(n)};
   executor.for_each(n_members, [index, clusters, first = first_vote.view(), voters = votes.member.view(),
                                 labels = votes.label.view()](int member) {
