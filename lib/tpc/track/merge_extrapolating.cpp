@@ -200,7 +200,7 @@ void merge_across_gaps(Executor& executor, const Context& context, int n_volumes
     const Ends a{gather(ends, own)}, b{gather(ends, gather(partners, own))};
     const TrackState at_a = views.state(a), at_b = views.state(b);
     scatter(views.z_shifts, a.number, z_shift_between(context, at_a, at_b), at.active() && at_a.volume != at_b.volume);
-    Lane::each_lane(at.active(), [views](int one, int other) { views.link({one}, {other}); }, a.number, b.number);
+    views.link(a, b, at.active());
   });
 }
 

@@ -224,19 +224,17 @@ Buffer<int> link_winners(Executor& executor, Segments& segments, const Buffer<in
                          const Outcomes& outcomes) {
   const int first_new = segments.count - winners.size();
   const auto views = segments.views();
-  executor.for_each(winners.size(), [=, starts = starts.view(), winners = winners.view()](int i) {
-    const int own = winners[i], segment = first_new + i;
-    views.link(End::first_of(segment), StartOf<int>{starts[own]}.end());
-    if (const End target{outcomes.targets[own]}; target.exists()) views.link(End::last_of(segment), target);
-    views.z_shifts[End::first_of(segment).number] = outcomes.z_shifts[own];
-  });
   executor.for_lanes(winners.size(), [=, starts = starts.view(), winners = winners.view()](Lanes at) {
     const Int own = at.load(winners), segment = at.index() + first_new;
     const Ends target{gather(outcomes.targets, own)};
     const TrackState last = select_record(target.exists(), views.state(target.or_any()).reversed(),
                                           gather_record<TrackState>(outcomes.states, own));
-    views.set_state(Ends::first_of(segment), views.state(Starts{gather(starts, own)}.end()).reversed(), at.active());
+    const Ends origin = Starts{gather(starts, own)}.end();
+    views.set_state(Ends::first_of(segment), views.state(origin).reversed(), at.active());
     views.set_state(Ends::last_of(segment), last, at.active());
+    scatter(views.z_shifts, Ends::first_of(segment).number, gather(outcomes.z_shifts, own), at.active());
+    views.link(Ends::first_of(segment), origin, at.active());
+    views.link(Ends::last_of(segment), target, at.active() && target.exists());
   });
 
   const auto is_next = executor.filled(2 * segments.count, 0);

@@ -144,7 +144,7 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
                          .is_reversible = out(tracks.is_reversible),
                          .is_cut = out(tracks.is_cut)};
   executor.for_lanes(n, write, Work::medium);
-  executor.for_each(n, [from = fits.dedx.view(), to = out(tracks.dedx)](int i) { to[i] = from[i]; });
+  output_copy(executor, tracks.dedx, fits.dedx.view(), n);
   if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);
   if (context.settings.residuals) tracks.residuals = output_residuals(executor, hits, chains, fits.inward);
   count_uses(executor, members, uses, tracks);

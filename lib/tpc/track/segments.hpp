@@ -59,10 +59,13 @@ struct Segments {
     /// For a track that enters a segment at `end`: where it enters the next.
     [[nodiscard]] End after(End end) const { return {links[end.opposite().number]}; }
 
-    void link(End a, End b) const {
-      expect(!End{links[a.number]}.exists() && !End{links[b.number]}.exists(), "an end is merged once");
-      links[a.number] = b.number;
-      links[b.number] = a.number;
+    void link(Ends a, Ends b, Mask mask) const {
+      const auto join = [this](int one, int other) {
+        expect(!End{links[one]}.exists() && !End{links[other]}.exists(), "an end is merged once");
+        links[one] = other;
+        links[other] = one;
+      };
+      Lane::each_lane(mask, join, a.number, b.number);
     }
   };
   [[nodiscard]] Views views() const {
