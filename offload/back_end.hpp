@@ -20,7 +20,7 @@ public:
   static constexpr int chunk_size = 256;
   static constexpr int radix_bits = Team::counter_bits;
   static constexpr int portion_size = 1 << 28;
-  static constexpr int batches_under_way = 1;
+  static constexpr int batches_under_way = 1, batches_in_steps = 1;
   static constexpr bool keeps_counts = true; ///< On the device; see core/count.hpp.
 
   explicit BackEnd(const lib::DeviceContext& device);

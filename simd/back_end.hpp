@@ -6,6 +6,8 @@
 
 #ifndef DRIFTLANE_ONE_LANE
 #include "batch_lanes.hpp"
+#elif !defined(__FP_FAST_FMAF) && !defined(__aarch64__)
+#include "soft_fma.hpp"
 #endif
 
 #include <cstdint>
@@ -45,7 +47,7 @@ public:
   /// Elements whose working memory about fits a core's cache.
   static constexpr int portion_size = 150000;
 
-  static constexpr int batches_under_way = 4;
+  static constexpr int batches_under_way = 4, batches_in_steps = 8;
   static constexpr bool keeps_counts = false;
 
   explicit BackEnd(const lib::DeviceContext& device) : lane_counts_(device.lane_counts) {}
@@ -101,8 +103,10 @@ public:
     });
   }
 
-  /// 0 if these are too few portions to keep every thread busy.
-  [[nodiscard]] int n_workers(int n_portions) const { return n_portions >= 4 * n_threads_ ? n_threads_ : 0; }
+  /// 0 if these are too few portions to keep the threads busy. The more threads, the less they gain by sharing one.
+  [[nodiscard]] int n_workers(int n_portions) const {
+    return n_portions >= n_threads_ + min(3 * n_threads_, 16) ? n_threads_ : 0;
+  }
 
   template <class Body> void for_workers(int n, const Body& body) const {
     const auto each = [](const void* context, int thread, int begin, int end) {

@@ -47,6 +47,11 @@ struct BatchLanes {
     return typed<T>(from_lanes([&](int lane) { return word_of(from[indices[lane]]); }));
   }
 
+  static Int gather_word(const std::uint8_t* from, Int index) {
+    const auto indices = split(index);
+    return from_lanes([&](int lane) { return shuffles::read<int>(from + indices[lane]); });
+  }
+
   static Int permute(Int values, Int lanes) { return shuffles::permute(values.raw, lanes.raw); }
 
   template <int N, int Stride, class T> static std::array<Of<T>, N> gather_row(const T* from, Int index) {
@@ -95,9 +100,18 @@ struct BatchLanes {
 
   static void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-  static void list_bits(std::uint8_t* to, unsigned byte, int base) {
-    const auto numbers = shuffles::read<std::uint64_t>(shuffles::set_bits_of[byte].data()) + 0x0101010101010101U * base;
-    std::memcpy(to, &numbers, sizeof numbers);
+  static void list_by_bits(int* to, const int* values, unsigned byte, int term) {
+#if XSIMD_WITH_AVX2
+    const auto eight = [](const int* from) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)); };
+    const __m256i chosen = _mm256_permutevar8x32_epi32(eight(values), eight(shuffles::set_bits_of[byte].data()));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_add_epi32(chosen, _mm256_set1_epi32(term)));
+#else
+    for (const unsigned half : {byte & 15U, byte >> 4U}) {
+      store_all(to, (permute(load_all(values), load_all(shuffles::set_bits_of[half].data())) + term).raw);
+      to += std::popcount(half);
+      values += 4;
+    }
+#endif
   }
 
 private:

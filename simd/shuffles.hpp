@@ -23,8 +23,8 @@ template <class T> T read(const void* from) {
 }
 
 /// For each byte, the numbers of its set bits, rising.
-inline constexpr auto set_bits_of = [] {
-  std::array<std::array<std::uint8_t, 8>, 256> table{};
+alignas(64) inline constexpr auto set_bits_of = [] {
+  std::array<std::array<int, 8>, 256> table{};
   for (unsigned byte = 0; byte < table.size(); ++byte) {
     for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) table[byte][i++] = std::countr_zero(rest);
   }
@@ -92,10 +92,8 @@ inline RawInts permute(RawInts values, RawInts lanes) {
 inline RawInts compress(RawInts values, BatchMask mask) {
 #if XSIMD_WITH_AVX512F
   return xsimd::compress(values, xsimd::batch_bool_cast<std::int32_t>(mask.raw));
-#elif XSIMD_WITH_AVX2
-  return _mm256_permutevar8x32_epi32(values, load_widened(set_bits_of[mask.bits()].data()));
 #else
-  return xsimd::swizzle(values, xsimd::bitwise_cast<std::uint32_t>(load_widened(set_bits_of[mask.bits()].data())));
+  return permute(values, RawInts::load_aligned(set_bits_of[mask.bits()].data()));
 #endif
 }
 

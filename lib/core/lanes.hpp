@@ -35,7 +35,7 @@ concept IsBackEnd = requires(const B back_end, B own, B::Team team, B::Lane::Flo
   back_end.for_each(0, [](int) {});
   { B::elements_per_task(1) } -> std::same_as<int>;
   { B::portion_size + back_end.n_workers(1) } -> std::same_as<int>;
-  { B::batches_under_way + back_end.jobs_per_queue(1) } -> std::same_as<int>;
+  { B::batches_under_way + B::batches_in_steps + back_end.jobs_per_queue(1) } -> std::same_as<int>;
   back_end.lane_counter()(mask);
   team.barrier();
   { team.thread() + team.n_threads() } -> std::same_as<int>;
@@ -110,6 +110,7 @@ public:
   /// `index()`, with 0 in idle lanes: safe to gather with.
   [[nodiscard]] Int safe_index() const { return select(active(), index(), 0); }
 
+  [[nodiscard]] bool is_whole() const { return n_active_ == Lane::width; }
   /// The same batch with no lane idle, for memory that has a margin.
   [[nodiscard]] Lanes whole() const { return {first_, Lane::width}; }
 
@@ -187,10 +188,18 @@ template <class T> LanesOf<T> read(View<T> from, Int index) { return gather(from
 /// Lanes that are not chosen read element 0.
 template <class T> auto gather(View<T> from, Int index, Mask mask) { return gather(from, select(mask, index, 0)); }
 
+/// Much faster, for indices that rise from `first` by at most one from lane to lane. It reads a whole batch there.
+inline Int gather_near(View<int> from, int first, Int index) {
+  return Lane::permute(Lanes(first, Lane::width).load(from), index - first);
+}
+
 /// The `N` elements from each lane's index on. It may read three bytes further.
 template <int N, class T> std::array<LanesOf<T>, N> gather_row(View<T> from, Int index) {
   return Lane::gather_row<N, 1>(from.for_gather(index), index);
 }
+
+/// The four bytes from each lane's index on.
+inline Int gather_word(View<std::uint8_t> from, Int index) { return Lane::gather_word(from.for_gather(index), index); }
 
 /// A hint that these elements will be read soon.
 template <class T> void prefetch(View<T> elements, Int index, Mask mask) {

@@ -65,6 +65,14 @@ inline Vec2 direction_of(Float angle) {
           negated_if(has_bits(quadrant, 2), select(is_odd, cos, sin))};
 }
 
+/// The same for one plain value. The host's own functions may differ in their last bit.
+inline std::array<float, 2> cos_and_sin(float angle) {
+  const Vec2 direction = direction_of(angle);
+  std::array<float, 2> result{};
+  Lane::each_lane(true, [&](float x, float y) { result = {x, y}; }, direction.x, direction.y);
+  return result;
+}
+
 /// atan2(y, x), within 4e-7 rad and 4e-7 of its value; 0 for the null vector.
 inline Float angle_of(const Vec2& a) {
   const Float low = min(abs(a.x), abs(a.y));

@@ -18,7 +18,8 @@ inline int count(bool mask) { return mask ? 1 : 0; }
 
 // Builtins rather than <cmath>, which for NVIDIA links to approximations.
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
-inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+/// A template, so that a back end may bring its own.
+template <class = void> float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline float abs(float x) { return __builtin_fabsf(x); }
 inline int abs(int x) { return x < 0 ? -x : x; }
 
@@ -58,6 +59,13 @@ struct OneLane {
 
   template <class T> static Of<T> gather(const T* from, Int index) { return from[index]; }
 
+  /// The four bytes from `index` on.
+  static Int gather_word(const std::uint8_t* from, Int index) {
+    Int word = 0;
+    __builtin_memcpy(&word, from + index, sizeof word);
+    return word;
+  }
+
   /// For each lane, the value in the lane that it names. Only the low bits of that number count.
   static Int permute(Int values, Int /*lanes*/) { return values; }
 
@@ -82,9 +90,9 @@ struct OneLane {
   /// A hint, which may do nothing, and never faults.
   static void prefetch(const void* /*address*/) {}
 
-  /// Writes `base` plus the number of each set bit of `byte`, rising. A batch may overwrite eight bytes.
-  static void list_bits(std::uint8_t* to, unsigned byte, int base) {
-    for (; byte != 0; byte &= byte - 1) *to++ = static_cast<std::uint8_t>(base + std::countr_zero(byte));
+  /// Of eight values, writes those whose bit is set in `byte`, each plus `term`. A batch may overwrite eight elements.
+  static void list_by_bits(int* to, const int* values, unsigned byte, int term) {
+    for (; byte != 0; byte &= byte - 1) *to++ = values[std::countr_zero(byte)] + term;
   }
 };
 

@@ -166,10 +166,4 @@ RowsByNumber group_by_number(Executor& executor, View<const std::uint32_t> numbe
   return {std::move(rows), stretches_of(executor, sorted)};
 }
 
-void output_rows(Executor& executor, Column<std::uint32_t>& column, const Buffer<int>& rows) {
-  executor.for_lanes(rows.size(), [from = rows.view(), to = executor.output(column, rows.size())](Lanes at) {
-    at.store(to, at.load(from));
-  });
-}
-
 } // namespace driftlane::DRIFTLANE_BACK_END

@@ -213,7 +213,13 @@ template <class Launch> int fill_unknown_size(Executor& executor, int guess, con
                                [&](auto capacities, auto totals) { launch(capacities[0], totals); })[0];
 }
 
-/// Makes a result's column of a list of rows.
-void output_rows(Executor& executor, Column<std::uint32_t>& column, const Buffer<int>& rows);
+/// Makes a result's column of a copy of `n` values.
+template <class T, class From> void output_copy(Executor& executor, Column<T>& column, View<From> from, int n) {
+  executor.for_lanes(n, [from, to = executor.output(column, n)](Lanes at) { at.store(to, at.load(from)); });
+}
+
+inline void output_rows(Executor& executor, Column<std::uint32_t>& column, const Buffer<int>& rows) {
+  output_copy(executor, column, rows.view(), rows.size());
+}
 
 } // namespace driftlane::DRIFTLANE_BACK_END

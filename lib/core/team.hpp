@@ -52,6 +52,20 @@ public:
     if (Lane::width > 1 && first < end) body(Lanes(first, end - first));
   }
 
+  /// The same for a long chain of arithmetic, cut into steps. Each `step(Lanes, Passing&)` runs on a few batches before
+  /// the next does, so that a CPU works on one while it waits for the others.
+  template <class Passing, class... Steps> void in_steps(int begin, int end, const Steps&... steps) {
+    const int stride = threads_.n_threads() * Lane::width;
+    for (int first = first_of(begin, end); first < end; first += BackEnd::batches_in_steps * stride) {
+      std::array<Passing, BackEnd::batches_in_steps> passing;
+      const auto run = [&](const auto& step) {
+        for (int i = 0, own = first; i < BackEnd::batches_in_steps && own < end; ++i, own += stride)
+          step(Lanes(own, min(Lane::width, end - own)), passing[i]);
+      };
+      (run(steps), ...);
+    }
+  }
+
 private:
   /// A team's size is a power of two.
   int first_of(int begin, int end) {
@@ -80,6 +94,10 @@ public:
   template <class Body> void for_lanes(int n, const Body& body) const { for_lanes(0, n, body); }
   template <class Body> void for_many_lanes(int begin, int end, const Body& body) const {
     phase().for_many_lanes(begin, end, body);
+  }
+
+  template <class Passing, class... Steps> void in_steps(int n, const Steps&... steps) const {
+    phase().in_steps<Passing>(0, n, steps...);
   }
 
   /// A phase that calls `body(i)` for each i below `n`, on plain values.
@@ -161,6 +179,7 @@ public:
   /// Idle lanes get zeros.
   [[nodiscard]] Struct load(const Lanes& at) {
     // Columns have a margin, so whole batches can be read.
+    if (at.is_whole()) return from_words<Struct>([&](int i) { return at.whole().load(View(columns_[i])); });
     return from_words<Struct>([&](int i) { return select(at.active(), at.whole().load(View(columns_[i])), 0); });
   }
 

@@ -102,9 +102,7 @@ private:
 
   Column<std::uint32_t> copy_of(const Column<std::uint32_t>& column) {
     Column<std::uint32_t> copy;
-    const int n = static_cast<int>(column.size());
-    executor_.for_lanes(
-        n, [from = executor_.input(column), to = executor_.output(copy, n)](Lanes at) { at.store(to, at.load(from)); });
+    output_copy(executor_, copy, executor_.input(column), static_cast<int>(column.size()));
     return copy;
   }
 

@@ -121,7 +121,7 @@ private:
         });
     const CascadeFit fit{call.refits ? loosened_for_search(call.cuts) : call.cuts, all, lines.views(), outlines.views(),
                          neutrals.views()};
-    const auto found = try_pairs(executor_, partners, fit, last_count_);
+    const auto found = try_pairs(executor_, partners, fit);
 
     const auto rows_of = [all, found = found.view(), hypotheses = hypotheses.view()](Int i) {
       const Pair pair = gather_record<CascadeFit::Found>(found, i).pair;
@@ -226,7 +226,6 @@ private:
 
   Executor executor_;
   CascadeSettings given_;
-  int last_count_ = 0;
 };
 
 } // namespace

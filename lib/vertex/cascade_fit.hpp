@@ -43,10 +43,6 @@ struct CascadeFit {
     Int row;
   };
 
-  struct Close {
-    Int number; ///< In `screened`.
-    Vec2 on_bachelor;
-  };
   struct Found {
     Pair pair;
     Float step; ///< The bachelor's.
@@ -55,13 +51,11 @@ struct CascadeFit {
 
   struct Scratch {
     PairList<Pair> screened;
-    Descents descents;
-    PairList<Close> close;
+    Descents<true> descents;
     PairList<Found> met, found;
 
     void clear(const Team& team) {
       screened.clear(team);
-      close.clear(team);
       met.clear(team);
       found.clear(team);
     }
@@ -96,16 +90,12 @@ struct CascadeFit {
       const Pair pair = scratch.screened.load(at);
       return Descent(firsts[pair.first].helix, seconds[pair.second].helix, 1.0F);
     };
-    scratch.descents.run(team, scratch.screened.size(team), begin,
-                         [&](Int number, const Approach& approach, Mask mask) {
-                           scratch.close.append({number, approach.second}, mask);
-                         });
-
-    team.for_lanes(scratch.close.size(team), [&](Lanes at) {
-      const Close close = scratch.close.load(at);
-      const Pair pair = scratch.screened.gather(close.number);
+    auto& ended = scratch.descents.run(team, scratch.screened.size(team), begin);
+    team.for_lanes(ended.size(team), [&](Lanes at) {
+      const auto [number, approach] = ended.load(at);
+      const Pair pair = scratch.screened.gather(number);
       const Helix bachelor = seconds[pair.second].helix;
-      const Float step = bachelor.step_to(close.on_bachelor);
+      const Float step = bachelor.step_to(approach.second);
       const Vec3 point = bachelor.stepped(step).point();
       const Float dca = sqrt(norm2(point - firsts[pair.first].nearest_to(point)));
       scratch.met.append({pair, step, dca}, at.active() && bachelor.can_step(step) && dca <= cuts.dca_max);

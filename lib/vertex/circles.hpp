@@ -65,6 +65,7 @@ private:
 /// is NaN.
 class CirclePair {
 public:
+  CirclePair() = default;
   CirclePair(const Circle& a, const Circle& b) : origin_(a.centre), radius_a_(a.radius()), radius_b_(b.radius()) {
     const Vec2 between = b.centre - a.centre;
     distance_ = length(between);

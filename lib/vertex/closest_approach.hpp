@@ -32,13 +32,24 @@ public:
     Approach approach; ///< If it is done.
   };
 
+  /// Where the helices stand.
+  struct Trial {
+    Helix a, b;
+  };
+
   Progress start() { return judge(a_, b_, true); }
 
-  /// Tries the pending step. If the distance falls it is taken and the next is found; else it is halved.
-  Progress try_step() {
-    const Vec2 trial = arcs_ + step_;
-    return judge(a_.after(a_.arc(trial.x)), b_.after(b_.arc(trial.y)), false);
+  /// After the pending step.
+  template <bool IsLine> [[nodiscard]] Trial trial() const {
+    const Vec2 arcs = arcs_ + step_;
+    const auto along_line = [&] {
+      return Helix{a_.position + a_.direction * arcs.x, a_.direction, fma(arcs.x, a_.tgl, a_.z), a_.tgl, 0.0F};
+    };
+    return {IsLine ? along_line() : a_.after(a_.arc(arcs.x)), b_.after(b_.arc(arcs.y))};
   }
+
+  /// If the distance has fallen, the step is taken and the next is found; else it is halved.
+  Progress judge(const Trial& trial) { return judge(trial.a, trial.b, false); }
 
 private:
   static constexpr int most_rounds = 27, most_trials = 11, per_round = 16;
@@ -86,29 +97,46 @@ private:
   Int count_; // Rounds times `per_round`, plus this round's trials.
 };
 
-/// The descents of a tile, in its scratch memory.
-class Descents {
+/// The descents of a tile, in its scratch memory. If the first of each pair `IsLine`, it costs no sines.
+template <bool IsLine> class Descents {
 public:
-  /// Runs `n` of them, each from `begin(Lanes)`, and calls `arrive(number, approach, mask)` as they end.
-  template <class Begin, class Arrive> void run(const Team& team, int n, const Begin& begin, const Arrive& arrive) {
-    const auto step_into = [&](int list, Numbered pair, Mask is_busy) {
-      const auto progress = pair.descent.try_step();
-      lists_[list].append(pair, is_busy && !progress.is_done);
-      arrive(pair.number, progress.approach, is_busy && progress.is_done);
+  struct Ended {
+    Int number;
+    Approach approach;
+  };
+
+  /// Runs `n` of them, each from `begin(Lanes)`, and lists them as they end.
+  template <class Begin> PairList<Ended>& run(const Team& team, int n, const Begin& begin) {
+    const auto try_step = [](Lanes /*at*/, Passing& its) { its.trial = its.pair.descent.template trial<IsLine>(); };
+    const auto judge = [](Lanes /*at*/, Passing& its) { its.progress = its.pair.descent.judge(its.trial); };
+    const auto list_into = [&](int list) {
+      return [&, list](Lanes /*at*/, const Passing& its) {
+        lists_[list].append(its.pair, its.is_busy && !its.progress.is_done);
+        ended_.append({its.pair.number, its.progress.approach}, its.is_busy && its.progress.is_done);
+      };
     };
+    ended_.clear(team);
     lists_[0].clear(team);
     // Few are done at the start, so the first step is taken before any is listed.
-    team.for_lanes(n, [&](Lanes at) {
-      Numbered pair{at.index(), begin(at)};
-      const auto progress = pair.descent.start();
-      arrive(pair.number, progress.approach, at.active() && progress.is_done);
-      step_into(0, pair, at.active() && !progress.is_done);
-    });
+    team.in_steps<Passing>(
+        n, [&](Lanes at, Passing& its) { its.pair = {at.index(), begin(at)}; },
+        [&](Lanes at, Passing& its) {
+          const auto progress = its.pair.descent.start();
+          if (any(progress.is_done))
+            ended_.append({its.pair.number, progress.approach}, at.active() && progress.is_done);
+          its.is_busy = at.active() && !progress.is_done;
+        },
+        try_step, judge, list_into(0));
     for (int current = 0; lists_[current].size(team) > 0; current = 1 - current) {
       lists_[1 - current].clear(team);
-      team.for_lanes(lists_[current].size(team),
-                     [&](Lanes at) { step_into(1 - current, lists_[current].load(at), at.active()); });
+      const auto load = [&](Lanes at, Passing& its) {
+        its.pair = lists_[current].load(at);
+        its.is_busy = at.active();
+        try_step(at, its);
+      };
+      team.in_steps<Passing>(lists_[current].size(team), load, judge, list_into(1 - current));
     }
+    return ended_;
   }
 
 private:
@@ -116,8 +144,15 @@ private:
     Int number;
     Descent descent;
   };
+  struct Passing {
+    Numbered pair;
+    Mask is_busy;
+    Descent::Trial trial;
+    Descent::Progress progress;
+  };
 
   std::array<PairList<Numbered>, 2> lists_;
+  PairList<Ended> ended_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

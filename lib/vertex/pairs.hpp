@@ -96,11 +96,15 @@ template <class Method> struct TryPairs {
   View<const int> first_strip;
   int n_ranges;
 
-  View<std::int64_t> total;
+  // Once the results are full, the remaining tiles are left to another launch.
+  View<int> is_done;
+  View<std::int64_t> n_asked, n_stored;
   int capacity;
   View<Record<Found>> results;
 
   void operator()(const Team& team, Scratch& scratch, int tile) const {
+    team.once([&] { scratch.mailbox = is_done[tile] != 0 || SharedCells::read(n_asked[0]) > capacity ? 1 : 0; });
+    if (team.read(scratch.mailbox) != 0) return;
     scratch.leftovers.clear(team);
     scratch.method.clear(team);
     screen_ranges(team, scratch, tile);
@@ -113,9 +117,13 @@ template <class Method> struct TryPairs {
     method.refine(team, scratch.method);
 
     auto& found = scratch.method.found;
-    const int n = found.size(team), first = team.reserve(total, capacity, n, scratch.mailbox);
-    team.for_lanes(first < 0 ? 0 : n,
-                   [&](Lanes at) { scatter_record(results + first, at.index(), found.load(at), at.active()); });
+    const int n = found.size(team), first = team.reserve(n_asked, capacity, n, scratch.mailbox);
+    if (first < 0) return;
+    team.once([&] {
+      is_done[tile] = 1;
+      SharedCells::add(n_stored[0], std::int64_t{n});
+    });
+    team.for_lanes(n, [&](Lanes at) { scatter_record(results + first, at.index(), found.load(at), at.active()); });
   }
 
   /// Long ranges need no gathers. Short ones, and the ends of the others, would leave lanes idle, and are only listed.
@@ -130,35 +138,39 @@ template <class Method> struct TryPairs {
       phase.for_lanes(middle, end, [&](Lanes at) { scratch.leftovers.append({first, at.index()}, at.active()); });
       if (middle == begin) continue;
       const auto outline = broadcast_record<decltype(method.firsts[0])>(method.firsts.records[first]);
-      const auto preview = [&](Lanes at) { return Method::preview(outline, method.seconds.columns.load(at)); };
-      // A CPU takes each preview one batch early, so that it has other work while it waits for it.
-      auto next = preview(Lanes(begin, Lane::width));
-      phase.for_lanes(begin, middle, [&](Lanes at) {
-        const auto now = Lane::width > 1 ? std::exchange(next, preview(at.shifted(Lane::width))) : preview(at);
-        method.screen(scratch.method, {first, at.index()}, outline, method.seconds.columns.load(at), now, true);
-      });
+      using Preview = decltype(Method::preview(outline, method.seconds[0]));
+      phase.in_steps<Preview>(
+          begin, middle,
+          [&](Lanes at, Preview& preview) { preview = Method::preview(outline, method.seconds.columns.load(at)); },
+          [&](Lanes at, const Preview& preview) {
+            method.screen(scratch.method, {first, at.index()}, outline, method.seconds.columns.load(at), preview, true);
+          });
     }
   }
 };
 
-/// What the method finds, in no defined order. `last_count` is what it found the last time, and is updated.
+/// What the method finds, in no defined order.
 template <class Method>
-Buffer<Record<typename Method::Found>> try_pairs(Executor& executor, const Partners& partners, const Method& method,
-                                                 int& last_count) {
-  // Too little room costs a second run. The default cuts keep a fiftieth of the pairs.
-  const double most = static_cast<double>(partners.n_strips) * strip_length;
-  const double guess =
-      std::min({most, std::max(std::min(most / 16 + 4096, 0x1P23), 1.25 * last_count), 1.0 * max_rows});
+Buffer<Record<typename Method::Found>> try_pairs(Executor& executor, const Partners& partners, const Method& method) {
+  const auto is_done = executor.filled((partners.n_strips + strips_per_tile - 1) / strips_per_tile, 0);
+  const auto totals = executor.allocate<std::int64_t>(2);
   Buffer<Record<typename Method::Found>> results;
-  last_count = fill_unknown_size(executor, static_cast<int>(guess), [&](int capacity, View<std::int64_t> total) {
-    results = {};
-    results = executor.allocate<Record<typename Method::Found>>(capacity);
-    executor.for_tiles((partners.n_strips + strips_per_tile - 1) / strips_per_tile, TeamSize::block,
+  // The default cuts keep a fiftieth of the pairs.
+  double room = std::min(1.0 * partners.n_strips * strip_length / 16 + pairs_per_tile, 0x1P23);
+  for (int n_stored = 0;; room *= 4) {
+    grown(executor, results, n_stored, results.size() + 1, room);
+    executor.for_each(2, [n_stored, totals = totals.view()](int i) { totals[i] = n_stored; });
+    executor.for_tiles(is_done.size(), TeamSize::block,
                        TryPairs<Method>{method, partners.ranges.view(), partners.first_strip.view(),
-                                        partners.ranges.size(), total, capacity, results.view()});
-  });
-  results.shrink_to(last_count);
-  return results;
+                                        partners.ranges.size(), is_done.view(), totals.view(), totals.view() + 1,
+                                        results.size(), results.view()});
+    const std::vector<std::int64_t> counts = executor.download(totals);
+    n_stored = static_cast<int>(counts[1]);
+    if (checked_count(counts[0], "rows") == n_stored) {
+      results.shrink_to(n_stored);
+      return results;
+    }
+  }
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::vertexing

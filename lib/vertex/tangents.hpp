@@ -11,6 +11,7 @@ using namespace track;
 
 class Tangents {
 public:
+  Tangents() = default;
   /// Distances are measured with z multiplied by `stretch`.
   Tangents(const Helix& a, const Helix& b, Float stretch = 1.0F) : bend_(abs(a.curvature) + abs(b.curvature)) {
     const Vec3 along_a{a.direction.x, a.direction.y, a.tgl * stretch};

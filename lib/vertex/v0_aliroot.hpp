@@ -44,10 +44,6 @@ struct AliRootV0s {
     Vec2 steps;
     Float stretch; ///< Of z: the ratio of the pair's errors in y and z.
   };
-  struct Close {
-    Int number; ///< In `seeded`.
-    Approach approach;
-  };
   struct Found {
     Pair pair;
     Vec2 seed_steps, steps;
@@ -57,14 +53,12 @@ struct AliRootV0s {
   struct Scratch {
     PairList<Pair> screened;
     PairList<Seeded> seeded;
-    Descents descents;
-    PairList<Close> close;
+    Descents<false> descents;
     PairList<Found> met, found;
 
     void clear(const Team& team) {
       screened.clear(team);
       seeded.clear(team);
-      close.clear(team);
       met.clear(team);
       found.clear(team);
     }
@@ -109,7 +103,7 @@ struct AliRootV0s {
 
   /// Of the circles' crossings, or the points where they face each other, the one at which the tracks are nearer in
   /// space. Without any, the tracks stay where they are.
-  [[nodiscard]] CirclePair::Turns seed_of(const Circle& a, const Circle& b) const {
+  [[nodiscard]] CirclePair::Turns seed_of(const Circle& a, const Circle& b, const CirclePair& circles) const {
     constexpr float never = 1e30F;
     const CirclePair::Turns none{{1.0F, 0.0F}, {1.0F, 0.0F}};
     if (is_legacy()) return none;
@@ -124,7 +118,6 @@ struct AliRootV0s {
                         max(to_mirror(a, turns.first), to_mirror(b, turns.second));
       return select(exists && is_reached(a, turns.first) && is_reached(b, turns.second), gap, never);
     };
-    const CirclePair circles(a, b);
     const auto [left, right] = circles.turns(a, b);
     const Mask are_bent = !(a.is_straight() && b.is_straight());
     const Float left_gap = gap_at(left, are_bent && (circles.do_cross() || circles.gap() > 0.0F));
@@ -139,21 +132,44 @@ struct AliRootV0s {
   /// It drops the pairs whose tangents at the seed miss each other, or meet behind the collision.
   void seed(const Team& team, Scratch& scratch) const {
     const V0Settings& settings = cuts.settings;
-    team.for_lanes(scratch.screened.size(team), [&](Lanes at) {
-      const Pair pair = scratch.screened.load(at);
-      const Outline first = firsts[pair.first], second = seconds[pair.second];
-      const Circle &a = first.circle, &b = second.circle;
-      const auto [turn_a, turn_b] = seed_of(a, b);
-      const Vec2 steps{a.step_after(turn_a), b.step_after(turn_b)};
-      const Float stretch = sqrt((first.variances.of_y(steps.x) + second.variances.of_y(steps.y)) /
-                                 (first.variances.of_z(steps.x) + second.variances.of_z(steps.y)));
-      const Tangents tangents(a.transported(turn_a), b.transported(turn_b), stretch);
-      const auto verdict = tangents.within(settings.dca_max * sqrt(stretch), a.blur() + b.blur());
-      const Float mean_x = 0.5F * (fma(tangents.slides().x, abs(turn_a.x), a.x_after(turn_a)) +
-                                   fma(tangents.slides().y, abs(turn_b.x), b.x_after(turn_b)));
-      const Mask may_pass = !verdict.is_sure || (verdict.may_be_close && mean_x + verdict.leeway >= settings.r_min);
-      scratch.seeded.append({pair, steps, stretch}, at.active() && (may_pass || Mask(settings.exhaustive)));
-    });
+    struct Passing {
+      Outline first, second;
+      CirclePair circles;
+      CirclePair::Turns turns;
+      Vec2 steps;
+      Float stretch;
+      Helix a, b;
+      Tangents tangents;
+    };
+    team.in_steps<Passing>(
+        scratch.screened.size(team),
+        [&](Lanes at, Passing& its) {
+          const Pair pair = scratch.screened.load(at);
+          its.first = firsts[pair.first];
+          its.second = seconds[pair.second];
+        },
+        [&](Lanes /*at*/, Passing& its) { its.circles = preview(its.first, its.second); },
+        [&](Lanes /*at*/, Passing& its) { its.turns = seed_of(its.first.circle, its.second.circle, its.circles); },
+        [&](Lanes /*at*/, Passing& its) {
+          const Outline &first = its.first, &second = its.second;
+          const Vec2 steps =
+              its.steps = {first.circle.step_after(its.turns.first), second.circle.step_after(its.turns.second)};
+          its.stretch = sqrt((first.variances.of_y(steps.x) + second.variances.of_y(steps.y)) /
+                             (first.variances.of_z(steps.x) + second.variances.of_z(steps.y)));
+          its.a = first.circle.transported(its.turns.first);
+          its.b = second.circle.transported(its.turns.second);
+        },
+        [&](Lanes /*at*/, Passing& its) { its.tangents = Tangents(its.a, its.b, its.stretch); },
+        [&](Lanes at, const Passing& its) {
+          const Circle &a = its.first.circle, &b = its.second.circle;
+          const auto& [turn_a, turn_b] = its.turns;
+          const auto verdict = its.tangents.within(settings.dca_max * sqrt(its.stretch), a.blur() + b.blur());
+          const Float mean_x = 0.5F * (fma(its.tangents.slides().x, abs(turn_a.x), a.x_after(turn_a)) +
+                                       fma(its.tangents.slides().y, abs(turn_b.x), b.x_after(turn_b)));
+          const Mask may_pass = !verdict.is_sure || (verdict.may_be_close && mean_x + verdict.leeway >= settings.r_min);
+          scratch.seeded.append({scratch.screened.load(at), its.steps, its.stretch},
+                                at.active() && (may_pass || Mask(settings.exhaustive)));
+        });
   }
 
   void refine(const Team& team, Scratch& scratch) const {
@@ -163,12 +179,9 @@ struct AliRootV0s {
       const auto [pair, steps, stretch] = scratch.seeded.load(at);
       return Descent(helix(pair.first).stepped(steps.x), helix(pair.second).stepped(steps.y), stretch);
     };
-    scratch.descents.run(team, scratch.seeded.size(team), begin, [&](Int number, const Approach& approach, Mask mask) {
-      scratch.close.append({number, approach}, mask);
-    });
-
-    team.for_lanes(scratch.close.size(team), [&](Lanes at) {
-      const auto [number, approach] = scratch.close.load(at);
+    auto& ended = scratch.descents.run(team, scratch.seeded.size(team), begin);
+    team.for_lanes(ended.size(team), [&](Lanes at) {
+      const auto [number, approach] = ended.load(at);
       const auto [pair, seed_steps, stretch] = scratch.seeded.gather(number);
       const Helix a = helix(pair.first), b = helix(pair.second);
       const Vec2 steps{a.step_to(approach.first), b.step_to(approach.second)};
@@ -186,25 +199,48 @@ struct AliRootV0s {
                                                              is_on_first_winding(b, seed_steps.y, approach.arcs.y));
     });
 
-    team.for_lanes(scratch.met.size(team), [&](Lanes at) {
-      const Found met = scratch.met.load(at);
-      const Decay its = decay(met);
-      scratch.found.append(met, at.active() && its.vertex.chi2 <= settings.chi2_max && cuts.pass_pair(met.pair, its));
-    });
+    struct Passing {
+      LocalTrack neg, pos;
+      Decay decay;
+    };
+    team.in_steps<Passing>(
+        scratch.met.size(team),
+        [&](Lanes at, Passing& its) {
+          const Found met = scratch.met.load(at);
+          its.neg = cuts.daughters[met.pair.first].stepped(met.seed_steps.x);
+          its.pos = cuts.daughters[met.pair.second].stepped(met.seed_steps.y);
+        },
+        [&](Lanes at, Passing& its) {
+          const Found met = scratch.met.load(at);
+          its.neg = at_vertex(its.neg, met.seed_steps.x, met.steps.x);
+          its.pos = at_vertex(its.pos, met.seed_steps.y, met.steps.y);
+        },
+        [&](Lanes at, Passing& its) { its.decay = decay_of(its.neg, its.pos, scratch.met.load(at).dca); },
+        [&](Lanes at, const Passing& its) {
+          const Found met = scratch.met.load(at);
+          scratch.found.append(met, at.active() && its.decay.vertex.chi2 <= settings.chi2_max &&
+                                        cuts.pass_pair(met.pair, its.decay));
+        });
+  }
+
+  /// From the seed, since AliRoot's covariance depends on the way. A track that cannot get there stays.
+  static LocalTrack at_vertex(const LocalTrack& at_seed, Float seed_step, Float step) {
+    const Float x = at_seed.x + (step - seed_step);
+    return at_seed.at(select(at_seed.can_reach(x), x, at_seed.x)).capped();
+  }
+
+  [[nodiscard]] Decay decay_of(const LocalTrack& neg, const LocalTrack& pos, Float dca) const {
+    return {is_legacy() ? mean_by_coordinate(neg, pos)
+                        : weighted_mean(WeightedPoint::across(neg), WeightedPoint::across(pos)),
+            neg.momentum(), pos.momentum(), dca};
   }
 
   [[nodiscard]] Decay decay(const Found& found) const {
-    // In two steps, since AliRoot's covariance depends on the way. A track that cannot make the second stays.
-    const auto at_vertex = [&](Int daughter, Float seed_step, Float step) {
-      const LocalTrack at_seed = cuts.daughters[daughter].stepped(seed_step);
-      const Float x = at_seed.x + (step - seed_step);
-      return at_seed.at(select(at_seed.can_reach(x), x, at_seed.x)).capped();
+    const auto moved = [&](Int daughter, Float seed_step, Float step) {
+      return at_vertex(cuts.daughters[daughter].stepped(seed_step), seed_step, step);
     };
-    const LocalTrack neg = at_vertex(found.pair.first, found.seed_steps.x, found.steps.x);
-    const LocalTrack pos = at_vertex(found.pair.second, found.seed_steps.y, found.steps.y);
-    return {is_legacy() ? mean_by_coordinate(neg, pos)
-                        : weighted_mean(WeightedPoint::across(neg), WeightedPoint::across(pos)),
-            neg.momentum(), pos.momentum(), found.dca};
+    return decay_of(moved(found.pair.first, found.seed_steps.x, found.steps.x),
+                    moved(found.pair.second, found.seed_steps.y, found.steps.y), found.dca);
   }
 };
 

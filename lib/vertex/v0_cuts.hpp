@@ -37,10 +37,7 @@ struct Decay {
 /// Each is written so that NaN fails it.
 struct DecayCuts {
   V0Settings settings;
-  // Series, since the angle is at most 0.5 rad and the host's own functions may differ in their last bit.
-  float loose_angle2 = settings.loosen_angle * settings.loosen_angle;
-  float loose_cos = 1 - loose_angle2 / 2 * (1 - loose_angle2 / 12 * (1 - loose_angle2 / 30));
-  float loose_sin = settings.loosen_angle * (1 - loose_angle2 / 6 * (1 - loose_angle2 / 20 * (1 - loose_angle2 / 42)));
+  std::array<float, 2> loose_turn = cos_and_sin(settings.loosen_angle);
   float loose_scale = settings.cos_pa_min / max(loosening(settings.loosen_below), 1e-3F);
 
   /// `first_seen` is the lower of the daughters' first radii.
@@ -74,7 +71,8 @@ struct DecayCuts {
 
   /// cos(atan(qt / p) + angle)
   template <class F> [[nodiscard]] F loosening(F p) const {
-    return (p * loose_cos - settings.loosen_qt * loose_sin) / sqrt(p * p + settings.loosen_qt * settings.loosen_qt);
+    return (p * loose_turn[0] - settings.loosen_qt * loose_turn[1]) /
+           sqrt(p * p + settings.loosen_qt * settings.loosen_qt);
   }
 };
 

@@ -95,32 +95,31 @@ private:
     const Outlines<typename Method::Outline> outlines(executor_, daughters.size(),
                                                       [cuts](Int i) { return Method::Outline::of(cuts, i); });
     const Method method{cuts, outlines.views(), outlines.views()};
-    const auto found = try_pairs(executor_, partners, method, last_count_);
+    const auto found = try_pairs(executor_, partners, method);
     const auto rows_of = [all](const Pair& pair) {
       return V0Rows{all.collision(pair.first), all.row(pair.first), all.row(pair.second)};
     };
 
-    auto order = count_to(executor_, found.size());
-    if (call.refits || call.cuts.like_sign || call.cuts.best_collision_only) {
-      const auto ranks = executor_.allocate<Record<V0Rank>>(found.size());
-      const auto seeds = executor_.allocate<Record<V0Seed>>(found.size());
-      executor_.for_lanes(
-          found.size(),
-          [method, rows_of, found = found.view(), ranks = ranks.view(), seeds = seeds.view()](Lanes at) {
-            const auto own = gather_record<Found>(found, at.safe_index());
+    const auto ranks = executor_.allocate<Record<V0Rank>>(found.size());
+    const auto seeds = executor_.allocate<Record<V0Seed>>(call.refits ? found.size() : 0);
+    executor_.for_lanes(
+        found.size(),
+        [method, rows_of, refits = call.refits, needs_decay = call.refits || call.cuts.best_collision_only,
+         found = found.view(), ranks = ranks.view(), seeds = seeds.view()](Lanes at) {
+          const auto own = gather_record<Found>(found, at.safe_index());
+          V0Rank rank{rows_of(own.pair), 0.0F};
+          if (needs_decay) {
             const Decay decay = method.decay(own);
-            const Float pointing = pointing_of(decay.momentum(), method.cuts.flight(own.pair, decay.vertex.position));
-            scatter_record(ranks, at.index(), V0Rank{rows_of(own.pair), pointing}, at.active());
-            scatter_record(seeds, at.index(), V0Seed{rows_of(own.pair), decay.vertex.position, decay.dca}, at.active());
-          },
-          Work::medium);
-      order = in_table_order(executor_, call.source, ranks, std::move(order), call.cuts.best_collision_only);
-      if (call.refits) return fit_found(call, take(executor_, seeds, order));
-    } else { // The daughters' own order is the table's.
-      const auto pair_of = [found = found.view()](Int i) { return gather_record<Found>(found, i).pair; };
-      sort_by(executor_, order, bits_below(daughters.size()), [=](Int i) { return pair_of(i).second; });
-      sort_by(executor_, order, bits_below(daughters.size()), [=](Int i) { return pair_of(i).first; });
-    }
+            rank.pointing = pointing_of(decay.momentum(), method.cuts.flight(own.pair, decay.vertex.position));
+            if (refits)
+              scatter_record(seeds, at.index(), V0Seed{rank.rows, decay.vertex.position, decay.dca}, at.active());
+          }
+          scatter_record(ranks, at.index(), rank, at.active());
+        },
+        Work::medium);
+    const auto order =
+        in_table_order(executor_, call.source, ranks, count_to(executor_, found.size()), call.cuts.best_collision_only);
+    if (call.refits) return fit_found(call, take(executor_, seeds, order));
 
     V0s v0s;
     executor_.for_lanes(
@@ -192,7 +191,6 @@ private:
 
   Executor executor_;
   V0Settings given_;
-  int last_count_ = 0;
 };
 
 } // namespace

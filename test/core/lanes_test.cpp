@@ -49,6 +49,8 @@ TEST_CASE("float lanes round as IEEE 754 says, whatever the caller's rounding mo
                         Limits::infinity(), Limits::quiet_NaN()}) {
     special.insert(special.end(), {word(x), word(-x)});
   }
+  // The first one squared lies half way between two floats, and the others must break that tie.
+  for (const float value : {1 + 0x1P-12F, 0x1P-80F, -0x1P-80F}) special.push_back(word(value));
   const auto in = operands(special);
   std::fesetround(FE_UPWARD);
   const auto out = probe(device, "floats", in);
@@ -187,10 +189,10 @@ TEST_CASE("scatters to one place have a result that no order changes", "[teams]"
 
 TEST_CASE("the set bits of every byte are listed") {
   ON_EVERY_DEVICE();
-  const Words out = probe(device, "listed bits", {{}})[0];
+  const Words out = probe(device, "listed bits", {{0, 3, 6, 9, 12, 15, 18, 21}})[0];
   for (int byte = 0; byte < 256; ++byte) {
     for (int bit = 0, place = 8 * byte; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) REQUIRE(element<std::uint8_t>(out, place++) == 100 + bit);
+      if ((byte >> bit & 1) != 0) REQUIRE(out[place++] == 100 + 3 * bit);
     }
   }
 }

@@ -183,8 +183,8 @@ void team_scatters(Bench& bench) {
 }
 
 void listed_bits(Bench& bench) {
-  bench.executor.for_each(256, [to = bench.out(256 * 2)](int byte) {
-    Lane::list_bits(reinterpret_cast<std::uint8_t*>(&to[2 * byte]), byte, 100);
+  bench.executor.for_each(256, [values = bench.in(0), to = bench.out(256 * 8)](int byte) {
+    Lane::list_by_bits(&to[8 * byte], values.data(), byte, 100);
   });
 }
 

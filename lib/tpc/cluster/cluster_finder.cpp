@@ -36,7 +36,7 @@ public:
   tpc::FoundClusters run(const tpc::Pages& pages, const tpc::Conditions& conditions) override {
     const Executor::Call call(executor_);
     const GainFactors gains(executor_, pads_, conditions.pad_gains);
-    PagePortions source(executor_, pages);
+    PagePortions source(executor_, pages, index_);
     auto clusters = find(source.portions(), nullptr, [&](Executor& worker, const Portion& portion) {
       Samples samples = source.decode(worker, pads_, portion);
       apply_gains(worker, samples, gains);
@@ -94,6 +94,7 @@ private:
 
   Executor executor_;
   PadTables pads_;
+  zs::PageIndex index_;
   tpc::ClusterSettings settings_;
 };
 

@@ -41,7 +41,7 @@ template <int Pads, int Bins, class T> Window<Pads, Bins> window_at(View<T> grid
 /// A tile that has more than fit here is gone through in batches.
 class SampleList {
 public:
-  static constexpr int capacity = 1 << 15;
+  static constexpr int capacity = 1 << 16;
 
   struct Source {
     Samples::Views samples;

@@ -49,6 +49,8 @@ class ClusterRules {
 public:
   explicit ClusterRules(const tpc::ClusterSettings& settings) : settings_(settings) {}
 
+  [[nodiscard]] Mask may_seed(Int charge) const { return charge > in_sixteenths(settings_.peak_cut); }
+
   /// Of two equal neighbours the one at the higher pad wins, and on one pad the later.
   [[nodiscard]] Mask is_local_maximum(const Window<1, 1>& cells) const {
     const auto highest = [&](int dp) {

@@ -7,7 +7,7 @@ namespace driftlane::DRIFTLANE_BACK_END::clustering {
 using namespace readout;
 
 /// Clusters are found in tiles of one CRU by this many time bins.
-inline constexpr int tile_bits = 6;
+inline constexpr int tile_bits = 7;
 inline constexpr int tile_bins = 1 << tile_bits;
 /// A cluster depends on no cell further from its peak in time.
 inline constexpr int halo_bins = 8;

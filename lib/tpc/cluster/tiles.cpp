@@ -24,13 +24,26 @@ TileList list_tiles(Executor& executor, const Runs& slices) {
   const auto latest = executor.filled(1, 0);
   executor.for_lanes(
       n,
-      [keys, n_slices = slices.size(), starts = starts.view(), number = tiles.number.view(),
+      [keys, n, n_slices = slices.size(), starts = starts.view(), number = tiles.number.view(),
        first = tiles.first_slice.view(), last = tiles.last_slice.view(), latest = latest.view()](Lanes at) {
         const Int tile = Slices::tile(gather(keys, at.load(starts)));
         at.store(number, tile);
-        at.store(first, lower_bound(keys, n_slices, Slices::make(tile - 1, Slices::tail)));
-        at.store(last, lower_bound(keys, n_slices, Slices::make(tile + 1, Slices::core)));
-        Shared::raise_to(latest, 0, Samples::time(tile << tile_bits), at.active());
+        // The last slice, from one on in steps, that is still the tile's or its halo's.
+        const auto furthest = [&](Int slice, int step) {
+          for (Mask goes_on = at.active(); any(goes_on); slice = slice + select(goes_on, step, 0)) {
+            goes_on = goes_on && is_below(slice + step, n_slices);
+            const Int key = gather(keys, slice + step, goes_on);
+            goes_on =
+                goes_on && key >= Slices::make(tile - 1, Slices::tail) && key <= Slices::make(tile + 1, Slices::head);
+          }
+          return slice;
+        };
+        const Mask has_next = at.index() < n - 1;
+        at.store(first, furthest(at.load(starts), -1));
+        at.store(last,
+                 furthest(select(has_next, gather(starts, at.index() + 1, has_next) - 1, at.load(starts)), 1) + 1);
+        const Int time = Samples::time(tile << tile_bits);
+        Shared::raise_to(latest, 0, time, at.active() && time > SharedCells::read(latest[0]));
       },
       Work::medium);
   tiles.n_time_bins = executor.read(latest.view()) + tile_bins;
@@ -93,6 +106,7 @@ struct ClusterTile {
     const int begin = field(stamp, 0, Samples::time_bits), end = begin + tile_bins;
     const SampleList::Source source{samples, slices, first_slice[index], last_slice[index], begin - halo_bins};
     Tile tile{cru, source, scratch.samples.start(team, source), noisy_since + (cru - first_cru) * cells_per_region};
+    if (is_faint(scratch, tile)) return;
     // Where pads turn noisy from one fragment to the next, each fragment's part of the tile is done on its own.
     const int first = noise_differs_by_fragment ? fragments.owner(begin) : 0;
     const int last = noise_differs_by_fragment ? fragments.owner(end - 1) : 0;
@@ -106,6 +120,15 @@ struct ClusterTile {
       clear(team, scratch, tile);
       tile.own_begin = tile.own_end;
     }
+  }
+
+  /// Most tiles of a sparse frame have only a little noise, of which none could be a peak.
+  [[nodiscard]] bool is_faint(Scratch& scratch, const Tile& tile) const {
+    constexpr int few = 32;
+    bool has_seed = tile.n_samples > few;
+    sweep(0, has_seed ? 0 : tile.n_samples,
+          [&](Lanes at) { has_seed |= any(at.active() && rules.may_seed(scratch.samples.charge(at))); });
+    return !has_seed;
   }
 
   /// Calls `body(Lanes)` on the list of the tile's samples.

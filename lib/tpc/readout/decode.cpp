@@ -16,13 +16,14 @@ struct PageJob {
 struct SampleSink {
   Samples::Views to;
 
-  void put_time(Lanes at, int cru, Int time) const { at.store(to.stamp, Samples::make_stamp(cru, time)); }
-  /// `address` is a channel in versions 3 and 4, and a cell in the others.
-  void put_signal(Lanes at, const PadTables::Views& pads, const zs::PageLayout& page, Int address, Int charge) const {
-    const Int cell =
-        page.version > 2 ? gather(pads.cell_of_channel + page.cru % tpc::n_regions * max_channels, address) : address;
+  static Addresses addresses(const PadTables::Views& pads, int region) {
+    return {pads.cell_of_channel + region * max_channels, pads.numbers};
+  }
+  void put(Lanes at, int cru, Int time, Int cell, Int charge) const {
+    at.store(to.stamp, Samples::make_stamp(cru, time));
     at.store(to.signal, Samples::make_signal(cell, charge));
   }
+  static void prefetch(Lanes /*at*/) {}
   void put_void(Lanes at) const {
     at.store(to.stamp, Samples::void_stamp);
     at.store(to.signal, 0);
@@ -33,17 +34,20 @@ struct SampleSink {
 struct DigitSink {
   DigitViews<> to;
 
-  void put_time(Lanes at, int cru, Int time) const {
-    at.store(to.sector, cru / tpc::n_regions);
-    at.store(to.time, time);
+  static Addresses addresses(const PadTables::Views& pads, int region) {
+    return {pads.place_of_channel + region * max_channels, pads.places + region * cells_per_region};
   }
-  void put_signal(Lanes at, const PadTables::Views& pads, const zs::PageLayout& page, Int address, Int charge) const {
-    const int region = page.cru % tpc::n_regions;
-    const PadTables::Cell place{gather(
-        page.version > 2 ? pads.channels + region * max_channels : pads.cells + region * cells_per_region, address)};
-    at.store(to.row, place.row());
-    at.store(to.pad, place.pad());
-    at.store(to.adc, Samples::adc(Samples::make_signal(0, charge)));
+  void put(Lanes at, int cru, Int time, Int place, Int charge) const {
+    at.store(to.sector, cru / tpc::n_regions);
+    at.store(to.row, place >> 8);
+    at.store(to.pad, place);
+    at.store(to.time, time);
+    at.store(to.adc, to_float(charge) * (1.0F / Samples::charge_per_adc));
+  }
+  void prefetch(Lanes at) const {
+    constexpr int ahead = 1024; // Rows. The hardware loses track of the table while a page is walked.
+    Lane::prefetch(to.time.data() + at.first() + ahead);
+    Lane::prefetch(to.adc.data() + at.first() + ahead);
   }
   void put_void(Lanes at) const { at.store(to.sector, tpc::n_sectors); }
 };
@@ -64,38 +68,43 @@ template <class Sink> struct DecodePage {
     team.copy(contents.bytes, job.bytes, page.end);
     if (page.rest_size > 0)
       team.copy(View(contents.bytes) + page.end, jobs[number + 1].bytes + zs::rdh_size, page.rest_size);
-    team.once([&] { faults[number] = PageWalk(contents, page, job.scope, pads.rows).run(); });
-
-    const auto next_page = jobs[min(number + 1, n_jobs - 1)].bytes;
-    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) { locate(at, contents, job); });
-    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) {
-      at.prefetch(next_page, 8, zs::page_size);
-      unpack(at, contents, job);
-    });
+    if (page.version == 4) {
+      decode<4>(team, contents, job, number);
+    } else if (page.version == 3) {
+      decode<3>(team, contents, job, number);
+    } else {
+      decode<2>(team, contents, job, number);
+    }
     team.for_lanes(contents.n_samples, page.n_samples, [&](Lanes at) { sink.put_void(at.shifted(job.first_sample)); });
   }
 
-  /// Gives each sample its time, and replaces the string in its source by the bit at which it starts.
-  void locate(Lanes at, PageContents& contents, const PageJob& job) const {
-    const Int source =
-        select(at.active(), at.whole().load(View(contents.sources)) + at.whole().load(View(contents.steps)), 0);
-    const auto [time, start] = gather(View(contents.strings), source >> Samples::cell_bits);
-    const Int number = at.index() - field(start, 0, 16);
-    Int bit = (start >> 16) * 8 + number * zs::sample_bits(job.layout.version);
-    // In version 3, five samples take 64 bits. Times 205 / 1024 is a fifth of a small number.
-    if (job.layout.version == 3) bit = bit + ((number * 205) >> 10) * 4;
-    sink.put_time(at.shifted(job.first_sample), job.layout.cru, time);
-    at.whole().store(View(contents.sources), select(at.active(), bit << Samples::cell_bits | Samples::cell(source), 0));
-  }
-
-  void unpack(Lanes at, PageContents& contents, const PageJob& job) const {
+  template <int Version> void decode(const Team& team, PageContents& contents, const PageJob& job, int number) const {
     const zs::PageLayout& page = job.layout;
-    const Int source = at.whole().load(View(contents.sources)), bit = source >> Samples::cell_bits;
-    const int bits = zs::sample_bits(page.version);
-    const auto [low, high] = gather_row<2>(View(contents.bytes), bit >> 3);
-    const Int sample = ((high << 8 | low) >> (bit & 7)) & ((1 << bits) - 1);
-    sink.put_signal(at.shifted(job.first_sample), pads, page, Samples::cell(source),
-                    sample << (Samples::charge_bits - bits));
+    const auto next_page = jobs[min(number + 1, n_jobs - 1)].bytes;
+    team.once([&] {
+      faults[number] =
+          PageWalk<Version>(contents, page, job.scope, pads, Sink::addresses(pads, page.cru % tpc::n_regions))
+              .run(next_page);
+    });
+    const int bits = zs::sample_bits(Version == 2 ? page.version : Version);
+    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) {
+      const int first = contents.sources[at.first()] >> 16; // No string is empty.
+      const Int start = gather_near(View(contents.starts), first, at.whole().load(View(contents.sources)) >> 16);
+      const Int in_string = at.index() - field(start, 0, 16);
+      Int bit = (start >> 16) * 8 + in_string * bits;
+      // In version 3, five samples take 64 bits. Times 205 / 1024 is a fifth of a small number.
+      if (Version == 3) bit = bit + ((in_string * 205) >> 10) * 4;
+      at.whole().store(View(contents.bits), select(at.active(), bit, 0));
+    });
+    team.for_many_lanes(0, contents.n_samples, [&](Lanes at) {
+      if (Version != 3) at.prefetch(next_page, 2, zs::page_size);
+      sink.prefetch(at.shifted(job.first_sample));
+      const Int source = at.whole().load(View(contents.sources)), bit = at.whole().load(View(contents.bits));
+      const Int sample = (gather_word(View(contents.bytes), bit >> 3) >> (bit & 7)) & ((1 << bits) - 1);
+      sink.put(at.shifted(job.first_sample), page.cru,
+               gather_near(View(contents.times), contents.sources[at.first()] >> 16, source >> 16),
+               field(source, 0, 16), sample << (Samples::charge_bits - bits));
+    });
   }
 };
 
@@ -110,12 +119,14 @@ PageScope scope_of(const zs::PageLayout& page) {
 
 } // namespace
 
-PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages)
-    : index_(zs::index_pages(pages)), verdicts_(index_.pages.size()) {
+PagePortions::PagePortions(Executor& executor, const tpc::Pages& pages, zs::PageIndex& index) : index_(&index) {
+  zs::index_pages(pages, index);
+  verdicts_.resize(index.pages.size());
+  samples_before_.reserve(index.pages.size() + 1);
   executor.input_pieces(pages.buffers, [&](View<const std::uint8_t> buffer) { buffers_.push_back(buffer); });
   PortionCutter cutter;
-  for (int page = 0, n = checked_count(index_.pages.size(), "pages"); page < n; ++page) {
-    const zs::PageLayout& layout = index_.pages[page].layout;
+  for (int page = 0, n = checked_count(index_->pages.size(), "pages"); page < n; ++page) {
+    const zs::PageLayout& layout = index_->pages[page].layout;
     cutter.add({layout.cru, layout.cru + 1, page, page + 1, layout.n_samples});
     samples_before_.push_back(samples_before_.back() + layout.n_samples);
   }
@@ -128,7 +139,7 @@ void PagePortions::decode_to(const Sink& sink, Executor& executor, const PadTabl
   std::vector<PageJob> jobs;
   jobs.reserve(portion.end - portion.begin);
   for (int page = portion.begin; page < portion.end; ++page) {
-    const auto& [place, layout] = index_.pages[page];
+    const auto& [place, layout] = index_->pages[page];
     jobs.push_back({layout, scope_of(layout), buffers_[place.buffer] + static_cast<std::int64_t>(place.offset),
                     static_cast<int>(samples_before_[page] - first_sample)});
   }
@@ -152,9 +163,9 @@ void PagePortions::decode(Executor& executor, const PadTables& pads, const Porti
 }
 
 tpc::PageFaults PagePortions::faults() const {
-  auto damaged = index_.damaged;
+  auto damaged = index_->damaged;
   for (std::size_t page = 0; page < verdicts_.size(); ++page) {
-    if (verdicts_[page] != PageWalk::sound) damaged.push_back({index_.pages[page].place, verdicts_[page]});
+    if (verdicts_[page] != sound) damaged.push_back({index_->pages[page].place, verdicts_[page]});
   }
   return zs::fault_table(std::move(damaged));
 }

@@ -10,7 +10,7 @@ namespace driftlane::DRIFTLANE_BACK_END::readout {
 /// The pages of a frame, to be decoded in portions. Different portions may be decoded at the same time.
 class PagePortions {
 public:
-  PagePortions(Executor& executor, const tpc::Pages& pages);
+  PagePortions(Executor& executor, const tpc::Pages& pages, zs::PageIndex& index);
 
   /// Their elements are pages.
   [[nodiscard]] const std::vector<Portion>& portions() const { return portions_; }
@@ -26,13 +26,13 @@ public:
 
   /// Once every portion is decoded.
   [[nodiscard]] tpc::PageFaults faults() const;
-  [[nodiscard]] const tpc::Triggers& triggers() const { return index_.triggers; }
+  [[nodiscard]] const tpc::Triggers& triggers() const { return index_->triggers; }
 
 private:
   template <class Sink>
   void decode_to(const Sink& sink, Executor& executor, const PadTables& pads, const Portion& portion);
 
-  zs::PageIndex index_;
+  const zs::PageIndex* index_;
   std::vector<View<const std::uint8_t>> buffers_;
   std::vector<std::size_t> samples_before_{0};
   std::vector<Portion> portions_;

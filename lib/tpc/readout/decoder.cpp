@@ -24,7 +24,7 @@ public:
 
   tpc::DecodedDigits run(const tpc::Pages& pages) override {
     const Executor::Call call(executor_);
-    PagePortions source(executor_, pages);
+    PagePortions source(executor_, pages, index_);
     tpc::DecodedDigits digits;
     const auto out = [&, n = checked_count(source.n_samples(), "digits")](auto& column) {
       return executor_.output(column, n);
@@ -42,6 +42,7 @@ public:
 private:
   Executor executor_;
   PadTables pads_;
+  zs::PageIndex index_;
 };
 
 } // namespace

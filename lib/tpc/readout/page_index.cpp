@@ -44,13 +44,7 @@ bool is_zero_suppressed(const RawDataHeader& rdh) {
          (rdh.link == 0 || rdh.link == 15 || std::cmp_equal(rdh.link, link));
 }
 
-struct FoundPage {
-  PagePlace place;
-  RawDataHeader rdh;
-  Bytes bytes;
-};
-
-std::optional<RawDataHeader> plausible_header(Bytes buffer, std::size_t offset) {
+[[gnu::always_inline]] inline std::optional<RawDataHeader> plausible_header(Bytes buffer, std::size_t offset) {
   if (offset + rdh_size > buffer.size()) return std::nullopt;
   const auto rdh = read<RawDataHeader>(buffer, offset);
   return is_plausible(rdh) ? std::optional(rdh) : std::nullopt;
@@ -230,9 +224,11 @@ void add_unexplained(std::span<const PagePlace> gaps, PageIndex& index) {
 
 } // namespace
 
-PageIndex index_pages(const tpc::Pages& pages) {
-  PageIndex index;
-  std::vector<FoundPage> found;
+void index_pages(const tpc::Pages& pages, PageIndex& index) {
+  std::vector<FoundPage>& found = index.found;
+  found.clear();
+  index.pages.clear();
+  index.damaged.clear();
   bool has_pages = false;
   for (std::uint32_t buffer = 0; buffer < pages.buffers.size(); ++buffer) {
     has_pages |= follow_chain(
@@ -276,7 +272,6 @@ PageIndex index_pages(const tpc::Pages& pages) {
   }
   add_unexplained(gaps, index);
   index.triggers = trigger_table(triggers, first_orbit);
-  return index;
 }
 
 tpc::PageFaults fault_table(std::vector<DamagedPage> damaged) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/memory.hpp"
+#include "tpc/readout/format.hpp"
+
 #include <driftlane/tpc/pages.hpp>
 
 #include <cstdint>
@@ -44,7 +47,16 @@ struct DamagedPage {
   tpc::PageFault cause;
 };
 
+struct FoundPage {
+  PagePlace place;
+  RawDataHeader rdh;
+  Bytes bytes;
+};
+
+/// A stage keeps one for its memory: a sparse frame has so many pages that new memory would cost as much as reading
+/// them.
 struct PageIndex {
+  std::vector<FoundPage> found; ///< Only while it is being made.
   /// The ZS pages with a payload and sound headers, by CRU, endpoint, orbit and page counter.
   std::vector<IndexedPage> pages;
   std::vector<DamagedPage> damaged;
@@ -52,7 +64,7 @@ struct PageIndex {
 };
 
 /// Reads the headers of all pages, and none of their payload.
-PageIndex index_pages(const tpc::Pages& pages);
+void index_pages(const tpc::Pages& pages, PageIndex& index);
 
 tpc::PageFaults fault_table(std::vector<DamagedPage> damaged);
 

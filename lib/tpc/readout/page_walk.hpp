@@ -15,19 +15,28 @@ struct PageContents {
 
   /// The payload and the rest of its last block. The room after them spares a bounds check on every byte.
   std::array<std::uint8_t, zs::page_size + 2 * zs::max_block_bytes + 4> bytes;
-  static constexpr int room = zs::max_samples_per_page + zs::max_block_samples + 2 * list_margin;
-  /// For each sample: its string, above the first cell of its row (versions 1, 2), or the first channel of its FEC (3)
-  /// or group (4).
-  std::array<int, room> sources;
-  /// For each sample: how far it is from that first one.
-  std::array<std::uint8_t, room> steps;
+  /// For each sample: its string in the high half, and its address in the low one.
+  std::array<int, zs::max_samples_per_page + zs::max_block_samples + list_margin> sources;
+  decltype(sources) bits; ///< Where each sample starts; lanes work that out.
   /// For each string: its time bin, and its first byte above its first sample.
-  std::array<std::array<int, 2>, max_strings> strings;
+  std::array<int, max_strings + list_margin> times, starts;
   int n_samples;
 
-  /// Of one version 4 block: the groups of eight channels that it names, and their masks.
-  std::array<std::uint8_t, zs::max_block_samples / 8 + 18> groups, group_masks;
+  /// Versions 3 and 4 name groups of eight channels, each with a mask. A group has its string in the high half, and its
+  /// first channel in the low one.
+  static constexpr int max_groups = zs::page_size + 2 * zs::max_block_bytes + 2 * list_margin;
+  std::array<int, max_groups> groups;
+  std::array<std::uint8_t, max_groups> masks;
+  std::array<int, max_groups> wide_masks; ///< For version 3, which writes them in batches.
 };
+
+/// What a region's channels and cells become in a sample's source. A channel's is less the first channel of its group.
+struct Addresses {
+  View<const int> of_channel, of_cell;
+};
+
+/// The verdict on a page that has no fault.
+inline constexpr auto sound = static_cast<tpc::PageFault>(0);
 
 /// What a page may address: the endpoint's rows, and the FECs of the partition.
 struct PageScope {
@@ -36,32 +45,36 @@ struct PageScope {
   int n_fecs;
 };
 
-class PageWalk {
+/// `Version` 2 stands for 1 too.
+template <int Version> class PageWalk {
 public:
-  /// What `run` gives for a sound page; anything else is a `tpc::PageFault`.
-  static constexpr auto sound = static_cast<tpc::PageFault>(0);
+  PageWalk(PageContents& contents, const zs::PageLayout& page, const PageScope& scope, const PadTables::Views& pads,
+           const Addresses& addresses)
+      : contents_(&contents), page_(page), scope_(scope), rows_(pads.rows), group_starts_(pads.group_starts),
+        addresses_(addresses), position_(page.begin), end_(page.end + page.rest_size) {}
 
-  PageWalk(PageContents& contents, const zs::PageLayout& page, const PageScope& scope, View<const int> rows)
-      : contents_(&contents), page_(page), scope_(scope), rows_(rows), position_(page.begin),
-        end_(page.end + page.rest_size) {}
-
-  tpc::PageFault run() {
+  /// It asks for the `next` page on its way, since it has to wait for its own steps anyway.
+  tpc::PageFault run(View<const std::uint8_t> next) {
     for (int block = 0; block < page_.n_blocks && fault_ == sound; ++block) {
-      if (page_.version == 4) {
+      Lane::prefetch(next.data() + position_);
+      if constexpr (Version == 4) {
         dense_block();
-      } else if (page_.version == 3) {
+      } else if constexpr (Version == 3) {
         link_record();
       } else {
         row_block(block);
       }
     }
     if (!page_.lost_last_block) require(n_samples_ == page_.n_samples, tpc::PageFault::wrong_count);
+    if (fault_ == sound) list_groups();
     contents_->n_samples = fault_ == sound ? n_samples_ : 0;
     return fault_ == sound && page_.lost_last_block ? tpc::PageFault::lost_continuation : fault_;
   }
 
 private:
-  [[nodiscard]] int byte_at(int position) const { return contents_->bytes[position]; }
+  static constexpr int groups_per_fec = channels_per_fec / 8;
+
+  [[nodiscard]] int byte_at(std::int64_t position) const { return contents_->bytes[position]; }
   int next_byte() { return byte_at(position_++); }
   int next_u16() {
     std::uint16_t value = 0;
@@ -70,20 +83,13 @@ private:
     return value;
   }
 
-  /// A FEC's channel masks, a byte for each group. They are read at once, so that no load waits for the listing's
-  /// stores.
-  struct Masks {
-    std::uint64_t low, high;
-
-    [[nodiscard]] int operator[](int group) const {
-      return static_cast<std::uint8_t>((group < 8 ? low : high) >> (group % 8 * 8));
-    }
-  };
-
-  [[nodiscard]] Masks masks_at(int position) const {
-    Masks masks{};
-    __builtin_memcpy(&masks, &contents_->bytes[position], sizeof masks);
-    return masks;
+  /// The channels that the next `n` masks of a FEC name.
+  [[nodiscard]] int count_channels(int n) const {
+    std::array<std::uint64_t, 2> masks;
+    __builtin_memcpy(masks.data(), &contents_->bytes[position_], sizeof masks);
+    const int n_low = min(n, 8), half_shift = 32 - 4 * n_low;
+    return std::popcount(masks[0] << half_shift << half_shift) +
+           std::popcount(masks[1] & ((1U << 8 * (n - n_low)) - 1));
   }
 
   void require(bool condition, tpc::PageFault otherwise) {
@@ -95,33 +101,27 @@ private:
     if (position_ > end_) fault_ = tpc::PageFault::overrun;
   }
 
-  /// Lists a sample for each set bit of `mask`, from this step on.
-  void list(int mask, int first_step) {
-    Lane::list_bits(&contents_->steps[n_samples_], mask, first_step);
-    n_samples_ += std::popcount(static_cast<unsigned>(mask));
-  }
+  [[nodiscard]] int string_tag() const { return n_strings_ << 16; }
 
-  /// Gives the samples from `begin` on their source. Two batches are mostly enough, and cost less than a wrong branch.
-  void set_source(int begin, int first) {
-    const Int source = n_strings_ << Samples::cell_bits | first;
-    do {
-      Lane::store(&contents_->sources[begin], source, Lane::width);
-      Lane::store(&contents_->sources[begin + Lane::width], source, Lane::width);
-      begin += 2 * Lane::width;
-    } while (begin < n_samples_);
-  }
-
-  /// Lists the samples of a group of eight channels, with a source of their own.
-  void list_group(int mask, int first_channel) {
-    const Int source = n_strings_ << Samples::cell_bits | first_channel;
-    for (int i = 0; i < 8; i += Lane::width) Lane::store(&contents_->sources[n_samples_ + i], source, Lane::width);
-    list(mask, 0);
+  /// One loop over the whole page, since a loop over each string's few groups would mostly end in a wrong branch.
+  void list_groups() const {
+    int* source = contents_->sources.data();
+    const View<const int> addresses = addresses_.of_channel;
+    const PageContents& contents = *contents_;
+    for (std::int64_t i = 0, n = n_groups_; i < n; ++i) {
+      const unsigned mask = Version == 3 ? contents.wide_masks[i] : contents.masks[i];
+      std::uint16_t first_channel = 0; // Loaded apart, so that the whole word can go straight into a batch.
+      __builtin_memcpy(&first_channel, &contents.groups[i], sizeof first_channel);
+      Lane::list_by_bits(source, addresses.batch(first_channel, 8), mask, contents.groups[i]);
+      source += std::popcount(mask);
+    }
   }
 
   /// Closes the string of the samples listed since the last. It starts here and takes `n_bytes`.
   void end_string(int time, int n_bytes) {
     if (n_samples_ > string_start_) {
-      contents_->strings[n_strings_++] = {time, position_ << 16 | string_start_};
+      contents_->times[n_strings_] = time;
+      contents_->starts[n_strings_++] = static_cast<int>(position_) << 16 | string_start_;
       require(time < int{tpc::n_time_bins}, tpc::PageFault::outside_frame);
     }
     string_start_ = n_samples_;
@@ -131,7 +131,7 @@ private:
   }
 
   [[nodiscard]] int packed_bytes() const {
-    return ((n_samples_ - string_start_) * zs::sample_bits(page_.version) + 7) >> 3;
+    return ((n_samples_ - string_start_) * zs::sample_bits(Version == 2 ? page_.version : Version) + 7) >> 3;
   }
   [[nodiscard]] int time_of(int bc) const {
     static_assert(zs::bc_per_time_bin == 8);
@@ -140,24 +140,24 @@ private:
 
   /// Version 4: the FECs of one time bin, each with a mask of its groups of eight channels, then theirs.
   void dense_block() {
-    constexpr int groups_per_fec = channels_per_fec / 8;
     const int head = next_u16();
-    // The groups are lined up first, since a loop over each FEC's few would mostly end in a wrong branch.
-    int n_groups = 0, highest_fec = 0;
+    int highest_fec = 0;
     for (int entry = field(head, 0, 4); entry > 0; --entry) {
       const int first = next_byte();
       const int fec = field(first, 0, 5);
-      const bool has_all_groups = field(first, 5, 1) != 0;
-      const unsigned low = has_all_groups ? 0xFF : byte_at(position_), high = has_all_groups ? 3 : first >> 6;
-      position_ += has_all_groups ? 0 : 1;
+      const unsigned all = first << 26 >> 31; // Then no byte names the first eight.
+      const unsigned low = (byte_at(position_) | all) & 0xFFU, high = (first >> 6 | all) & 3U;
+      position_ += all + 1;
+      const unsigned n_low = std::popcount(low), n = n_low + std::popcount(high);
       highest_fec = max(highest_fec, fec);
-      __builtin_memcpy(&contents_->group_masks[n_groups], &contents_->bytes[position_], 16);
-      Lane::list_bits(&contents_->groups[n_groups], low, fec * groups_per_fec);
-      Lane::list_bits(&contents_->groups[n_groups + std::popcount(low)], high, fec * groups_per_fec + 8);
-      n_groups += std::popcount(high << 8U | low);
-      position_ += std::popcount(high << 8U | low);
+      __builtin_memcpy(&contents_->masks[n_groups_], &contents_->bytes[position_], 16);
+      const int* const numbers = group_starts_.batch(fec * groups_per_fec, 16);
+      Lane::list_by_bits(&contents_->groups[n_groups_], numbers, low, string_tag());
+      Lane::list_by_bits(&contents_->groups[n_groups_ + n_low], numbers + 8, high, string_tag());
+      n_samples_ += count_channels(n);
+      n_groups_ += n;
+      position_ += n;
     }
-    for (int i = 0; i < n_groups; ++i) list_group(contents_->group_masks[i], 8 * contents_->groups[i]);
     require(highest_fec < scope_.n_fecs, tpc::PageFault::bad_address);
     end_string(time_of(head >> 4), packed_bytes());
   }
@@ -167,11 +167,18 @@ private:
     const int fec = byte_at(position_ + 13);
     require(byte_at(position_ + 15) == zs::record_magic, tpc::PageFault::bad_header);
     require(fec < scope_.n_fecs, tpc::PageFault::bad_address);
-    const Masks masks = masks_at(position_);
-    position_ += 10;
+    n_samples_ += count_channels(groups_per_fec);
+    unroll<(groups_per_fec - 1) / Lane::width + 1>([&](auto batch) {
+      const Int group = Lane::iota() + batch * Lane::width;
+      const Int mask = Lane::load(&contents_->bytes[position_ + batch * Lane::width], Lane::width);
+      const Mask is_named = mask > 0 && group < groups_per_fec;
+      Lane::store_compressed(&contents_->groups[n_groups_], group * 8 + (string_tag() + fec * channels_per_fec),
+                             is_named);
+      Lane::store_compressed(&contents_->wide_masks[n_groups_], mask, is_named);
+      n_groups_ += count(is_named);
+    });
+    position_ += groups_per_fec;
     const int bc_and_words = next_u16();
-    unroll<10>([&](auto group) { list(masks[group], 8 * group); });
-    set_source(string_start_, fec * channels_per_fec);
     const int n_words = bc_and_words >> 12;
     position_ += 4;
     require(static_cast<unsigned>(10 * n_words - (n_samples_ - string_start_)) < 10, tpc::PageFault::wrong_count);
@@ -197,18 +204,24 @@ private:
       const int first_pad = next_byte();
       const int length = next_byte() - (n_samples_ - string_start_);
       require(length >= 0 && first_pad + length <= row.n_pads(), tpc::PageFault::bad_address);
-      for (int i = 0; i < length && fault_ == sound; i += 8) list((1 << min(length - i, 8)) - 1, first_pad + i);
+      if (fault_ != sound) return;
+      sweep(0, length, [&](Lanes at) {
+        at.whole().store(View(contents_->sources) + n_samples_,
+                         at.whole().load(addresses_.of_cell + row.first_cell() + first_pad) + string_tag());
+      });
+      n_samples_ += length;
     }
-    set_source(string_start_, row.first_cell());
   }
 
   PageContents* contents_;
   zs::PageLayout page_;
   PageScope scope_;
-  View<const int> rows_;
-  int position_;
+  View<const int> rows_, group_starts_;
+  Addresses addresses_;
+  std::int64_t position_; // As wide as an address: each step of the walk waits for it.
   int end_;
   int n_samples_ = 0;
+  std::int64_t n_groups_ = 0;
   int n_strings_ = 0;
   int string_start_ = 0;
   tpc::PageFault fault_ = sound;

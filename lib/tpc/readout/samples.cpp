@@ -25,17 +25,23 @@ PadTables::PadTables(Executor& executor) {
           (o2_tests_pad(row, index, pad) ? 1 << 24 : 0) | n_pads << 16 | row << 8 | pad;
     }
   }
-  std::vector<int> cell_of_channel, channels;
+  std::vector<int> places = cells, cell_of_channel, place_of_channel;
+  for (int& place : places) place = field(place, 0, 16);
   for (int region = 0; region < tpc::n_regions; ++region) {
     for (const int cell : map.cell_of_channel[region]) {
-      cell_of_channel.push_back(cell);
-      channels.push_back(cells[region * cells_per_region + cell]);
+      const int group_start = static_cast<int>(cell_of_channel.size()) % max_channels / 8 * 8;
+      cell_of_channel.push_back(cell - group_start);
+      place_of_channel.push_back(places[region * cells_per_region + cell] - group_start);
     }
   }
   rows_ = executor.upload(rows);
   cells_ = executor.upload(cells);
   cell_of_channel_ = executor.upload(cell_of_channel);
-  channels_ = executor.upload(channels);
+  places_ = executor.upload(places);
+  place_of_channel_ = executor.upload(place_of_channel);
+  numbers_ = count_to(executor, cells_per_region);
+  group_starts_ = executor.allocate<int>(cells_per_region);
+  executor.for_lanes(cells_per_region, [to = group_starts_.view()](Lanes at) { at.store(to, at.index() * 8); });
 }
 
 } // namespace driftlane::DRIFTLANE_BACK_END::readout

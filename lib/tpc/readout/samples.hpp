@@ -97,20 +97,22 @@ public:
 
   struct Views {
     View<const int> rows;
-    View<const int> cells;           ///< By region, then cell.
-    View<const int> cell_of_channel; ///< By region, then channel.
-
-    View<const int> channels; ///< The `Cell` of each, likewise.
+    View<const int> cells;  ///< By region, then cell.
+    View<const int> places; ///< Only their row and pad.
+    /// By region, then channel. Each is less the first channel of its group of eight, which the decoder adds again.
+    View<const int> cell_of_channel, place_of_channel;
+    View<const int> numbers;      ///< From 0 to the cells of a region.
+    View<const int> group_starts; ///< Their multiples of eight.
 
     [[nodiscard]] Cell cell(Int region, Int cell) const { return {gather(cells, region * cells_per_region + cell)}; }
   };
-  [[nodiscard]] Views views() const { return {rows_.view(), cells_.view(), cell_of_channel_.view(), channels_.view()}; }
+  [[nodiscard]] Views views() const {
+    return {rows_.view(),    cells_.view(),       places_.view(), cell_of_channel_.view(), place_of_channel_.view(),
+            numbers_.view(), group_starts_.view()};
+  }
 
 private:
-  Buffer<int> rows_;
-  Buffer<int> cells_;
-  Buffer<int> cell_of_channel_;
-  Buffer<int> channels_;
+  Buffer<int> rows_, cells_, cell_of_channel_, places_, place_of_channel_, numbers_, group_starts_;
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END::readout
