@@ -87,7 +87,9 @@ void add_reco(CLI::App& tool, const std::string& name, const std::string& summar
   const std::function<void(const std::string&)> set_field = [&options](const std::string& value) {
     options.settings.assignments.push_back("tpc.bz_tesla=" + value);
   };
-  command.add_option_function("--bz-tesla", set_field, "The field along +z; short for --set tpc.bz_tesla=T")
+  command
+      .add_option_function("--bz-tesla", set_field,
+                           "The field along +z; short for --set tpc.bz_tesla=T, or pixel.bz_tesla")
       ->type_name("T");
   add_device(command, options.device, "; several, with commas, share the time frames or events");
   command.add_option("--repeat", options.repeat, "Run each stage this often, and report its best time")

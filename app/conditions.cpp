@@ -70,25 +70,40 @@ std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
   if (input.tables) {
     conditions.topology = pixel::Topology::phase2();
     io::read_pixel_tables(*input.tables, conditions);
-  } else {
+  } else if (!input.cms_events) {
     conditions = io::read_pixel_conditions(options.inputs.front());
   }
   const io::StoredConditions before = io::stored(conditions);
-  if (input.pixel_folder) conditions = io::read_pixel_conditions(*input.pixel_folder);
+  if (input.pixel_folder) { // It states nothing of what only tracks need.
+    const pixel::Conditions own = std::exchange(conditions, io::read_pixel_conditions(*input.pixel_folder));
+    std::tie(conditions.bz_tesla, conditions.material, conditions.dead_modules, conditions.layer_pairs) =
+        std::tie(own.bz_tesla, own.material, own.dead_modules, own.layer_pairs);
+  }
   for (const io::ConditionsFile& file : input.conditions) {
     if (io::read_pixel_tables(file.tables, conditions)) continue;
     throw io::FileError(
         file.tables.path(),
-        "has no pixel conditions: no table common, layers, modules, errors_by_size, error_bins or charge_bins");
+        "has no pixel conditions: no table such as common, layers, modules, cabling, gains or dead_modules");
   }
-  if (conditions.modules.size() == 0)
+  if (input.cms_events && (conditions.cabling.size() == 0 || conditions.gains.size() == 0))
+    throw io::FileError(
+        input.name(),
+        "has FED data, which need modules, cabling and gains; give a pixel folder or those tables with --conditions");
+  if (conditions.modules.size() == 0 && !(input.tables && input.tables->has<pixel::Tracks>()))
     throw io::FileError(input.name(), "has no table modules, which its digis need; give one with --conditions");
 
   // A folder has only the errors of the standalone's rules.
-  const bool is_standalone = !input.tables || input.pixel_folder ||
-                             input.tables->number(rules_attribute) == static_cast<int>(pixel::Rules::standalone);
+  const bool is_standalone = input.tables ? input.pixel_folder || input.tables->number(rules_attribute) ==
+                                                                      static_cast<int>(pixel::Rules::standalone)
+                                          : !input.cms_events || conditions.error_bins.size() == 0;
   run.configuration.get<pixel::HitSettings>().rules = is_standalone ? pixel::Rules::standalone : pixel::Rules::cmssw;
   run.configuration.apply(options.settings);
+  const auto& changes = run.configuration.get<PixelConditionSettings>();
+  for (const float field :
+       {run.configuration.get<tpc::Conditions>().bz_tesla, changes.bz_tesla}) { // --bz-tesla sets the first.
+    if (is_stated(field)) conditions.bz_tesla = field;
+  }
+  if (changes.constants == PixelConditionSettings::Constants::run3) pixel::use_run3_constants(conditions);
   return before.differences_from(io::stored(conditions));
 }
 
@@ -146,7 +161,9 @@ io::StoredConditions RunConditions::to_store(bool are_used) const {
 std::string RunConditions::describe(bool is_continuous) const {
   if (are_of_pixels) {
     const pixel::BeamSpot& beam = pixel_conditions.beam_spot;
-    return fmt::format("beam spot at ({:.4g}, {:.4g}, {:.4g}) cm", beam.x, beam.y, beam.z);
+    const float field = pixel_conditions.bz_tesla;
+    return fmt::format("{}beam spot at ({:.4g}, {:.4g}, {:.4g}) cm",
+                       is_stated(field) ? fmt::format("field {} T, ", field) : "", beam.x, beam.y, beam.z);
   }
   const auto& conditions = configuration.get<tpc::Conditions>();
   std::string text = has_field(conditions) ? fmt::format("field {} T", tpc::field_of(conditions)) : "no field stated";

@@ -93,7 +93,10 @@ template <class Sections> std::vector<Setting> list_settings(Sections& sections)
         value = parsed.value_or(value);
         return parsed.has_value();
       };
-      settings.push_back({section.section, info.name, info.meaning, allowed_values(info), as_toml(info, value), parse});
+      // Two structs may share a section.
+      const auto last = std::ranges::find(settings.rbegin(), settings.rend(), section.section, &Setting::section);
+      settings.insert(last == settings.rend() ? settings.end() : last.base(),
+                      {section.section, info.name, info.meaning, allowed_values(info), as_toml(info, value), parse});
     });
   };
   std::apply([&](auto&... section) { (add_section(section), ...); }, sections);
@@ -214,6 +217,7 @@ std::optional<std::string> Configuration::change_from(const Configuration& befor
     const std::string key = now[i].key();
     if ((now[i].section != section_or_key && key != section_or_key) || !is_given(key) || now[i].value == then[i].value)
       continue;
+    if (key == "pixel.bz_tesla") continue; // It is compared as a condition, since hits do not depend on it.
     return before.is_given(key) ? fmt::format("{} = {}, not {}", key, then[i].value, now[i].value)
                                 : fmt::format("no record of {} = {}", key, now[i].value);
   }

@@ -2,6 +2,7 @@
 
 #include "app/commands.hpp"
 #include "app/page_settings.hpp"
+#include "app/pixel_settings.hpp"
 #include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
 
@@ -50,8 +51,8 @@ public:
 private:
   template <class... S>
   static auto sections_of(std::tuple<S...>)
-      -> std::tuple<tpc::Conditions, tpc::Detector, PageSettings, typename S::Settings..., tpc::EncoderSettings,
-                    sim::TpcSettings, sim::PixelSettings>;
+      -> std::tuple<tpc::Conditions, tpc::Detector, PageSettings, typename S::Settings..., PixelConditionSettings,
+                    tpc::EncoderSettings, sim::TpcSettings, sim::PixelSettings>;
 
   decltype(sections_of(std::declval<Stages>())) sections_;
   std::set<std::string, std::less<>> given_;

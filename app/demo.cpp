@@ -1,6 +1,7 @@
 #include "app/commands.hpp"
 #include "app/histogram.hpp"
 #include "io/table_reader.hpp"
+#include "sim/pixel_score.hpp"
 #include "sim/score.hpp"
 
 #include <fmt/format.h>
@@ -82,6 +83,20 @@ void print_scores(const io::TableReader& simulation, const io::TableReader& resu
   print_species("Lambda", v0s.lambda, lambda_mass_mev);
 }
 
+void print_pixel_scores(const io::TableReader& simulation, const io::TableReader& result) {
+  sim::PixelBatch truth{.true_hits = simulation.read<sim::TrueHits>(),
+                        .particles = simulation.read<sim::PixelParticles>(),
+                        .collisions = simulation.read<sim::PixelCollisions>()};
+  const sim::PixelScore score =
+      sim::score_pixel_tracks(truth, result.read<pixel::Hits>(), result.read<pixel::TrackHits>(),
+                              {result.read<pixel::Vertices>(), result.read<pixel::AssignedTracks>()});
+  fmt::print("\nThe pixels against theirs:\n");
+  fmt::print("  tracks    efficiency {:.1f}% (of {} primaries above {} GeV/c), fakes {:.1f}%\n", 100 * score.efficiency,
+             score.findable, sim::findable_pixel_pt, 100 * score.fake_rate);
+  fmt::print("  vertices  efficiency {:.1f}% (of {} collisions), fakes {:.1f}%\n", 100 * score.vertex_efficiency,
+             score.findable_collisions, 100 * score.vertex_fake_rate);
+}
+
 void print_mass_spectra(const V0s& v0s) {
   Histogram k0s(k0s_mass_mev, 5);
   Histogram lambda(lambda_mass_mev, 2);
@@ -119,12 +134,13 @@ void demo(const DemoOptions& options, const Extensions& extensions) {
   script.run({"encode", simulation, "--zs", "4", "-o", pages});
   script.run_on_device({"reco", pages, "--conditions", simulation, "-o", result});
   script.run({"simulate", "pixel", "-o", pixels});
-  script.run_on_device({"reco", pixels, "-o", hits});
+  script.run_on_device({"reco", pixels, "--bz-tesla", "3.8", "--until", "vertices", "-o", hits});
   if (why_no_pictures.empty()) script.run({"report", result, simulation, hits, "-o", pictures});
 
   const io::TableReader tables(result);
   print_scores(io::TableReader(simulation), tables);
   print_mass_spectra(tables.read<V0s>());
+  print_pixel_scores(io::TableReader(Path(pixels) / "truth.h5"), io::TableReader(hits));
 
   fmt::print("\n{}\n",
              why_no_pictures.empty() ? "The pictures are in " + pictures : "There are no pictures: " + why_no_pictures);

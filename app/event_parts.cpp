@@ -44,6 +44,9 @@ Parts event_parts(const Input& input, const Plan& plan, std::size_t batch_size) 
       const std::size_t size = io::rows_of_frame(events, event).size;
       add_event(batches, size, size, batch_size);
     }
+  } else if (input.cms_events) {
+    constexpr std::size_t usual_words = 50000;
+    for (std::size_t event = 0; event < input.cms_events->size; ++event) add_event(batches, 0, usual_words, batch_size);
   } else {
     io::for_each_pixel_event(
         folder, [&](std::size_t bytes) { add_event(batches, bytes, bytes / sizeof(std::uint32_t), batch_size); });
@@ -53,7 +56,10 @@ Parts event_parts(const Input& input, const Plan& plan, std::size_t batch_size) 
     if (batch.events.first > 0) part.where = fmt::format("the batch from event {}", batch.events.first);
     if (input.tables) {
       part.tables[std::string(table.name)] = input.tables->read(table, batch.rows, part.place.rows);
-      part.place.rows[std::string(pixel::Digis::name)] = batch.rows;
+      part.place.rows[std::string(table.name == pixel::InputDigis::name ? pixel::Digis::name : table.name)] =
+          batch.rows;
+    } else if (input.cms_events) {
+      part.events.emplace(folder, input.cms_events->read(batch.events));
     } else {
       part.events.emplace(folder, batch.rows.first, batch.rows.size);
     }

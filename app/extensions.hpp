@@ -38,6 +38,12 @@ public:
   /// Gives the next tracks and collisions on each call, at least once, and then null.
   using Chunks = std::function<std::shared_ptr<io::Source>()>;
 
+  struct CmsEvents {
+    std::size_t size;
+    /// In the layout of a pixel folder's raw.bin.
+    std::function<std::vector<std::byte>(io::RowRange events)> read;
+  };
+
   virtual ~Extensions() = default;
 
   // For ROOT and Parquet. No file of the output may replace one of `inputs`.
@@ -45,6 +51,8 @@ public:
   [[nodiscard]] virtual std::unique_ptr<io::Sink> create(const Path& path, const std::vector<Path>& inputs) const = 0;
   /// Empty for a ROOT file that is neither an AO2D nor an ESD.
   [[nodiscard]] virtual Chunks open_alice(const Path& path, const AliceOptions& options) const = 0;
+  /// None for a ROOT file that has no FED data.
+  [[nodiscard]] virtual std::optional<CmsEvents> open_cms(const Path& path) const = 0;
   /// Copies an AO2D, with the V0s and cascades of a result in place of its own lists.
   virtual void write_lists(const ListOptions& options) const = 0;
 

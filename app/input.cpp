@@ -28,7 +28,7 @@ void recognise_tables(io::TableReader& file) {
     const io::DeclaredTable& first = step.inputs.front().table;
     if (file.has_table(first.name) && first.name != Tracks::name) return;
     // Nothing but its name tells counts from electrons.
-    if (!first.columns.empty() && !step.takes_pixel_conditions) kinds.push_back(&first);
+    if (!first.columns.empty() && !step.is_of_pixels) kinds.push_back(&first);
   }
   const auto n_needed = [](const io::DeclaredTable* kind) {
     return std::ranges::count(kind->columns, false, &io::DeclaredColumn::is_optional);
@@ -92,6 +92,9 @@ io::ConditionsFile open_conditions(const std::string& name, const Extensions& ex
 Input::Input(const RecoOptions& options, const Extensions& extensions)
     : options(options), raw_kind(raw_kind_of(options.inputs.front())) {
   if (options.inputs.size() > 1) check_together(options.inputs);
+  if (raw_kind.empty() && io::format_of(options.inputs.front()) == io::Format::root)
+    cms_events = extensions.open_cms(options.inputs.front());
+  if (cms_events) raw_kind = fed_words;
   if (options.from && !raw_kind.empty())
     throw UsageError("--from names a table, so it needs an HDF5, ROOT or Parquet input");
   more_tables = open_alice(options, extensions);
@@ -101,7 +104,7 @@ Input::Input(const RecoOptions& options, const Extensions& extensions)
   }
   is_of_pixels = std::ranges::any_of(all_steps(), [&](const Step& step) {
     const std::string_view first = step.inputs.front().table.name;
-    return step.takes_pixel_conditions && (first == raw_kind || home_of(first) != nullptr);
+    return step.is_of_pixels && (first == raw_kind || home_of(first) != nullptr);
   });
   if (options.collisions) {
     if (is_of_pixels || more_tables) throw UsageError("--collisions is for TPC data, and for tables of tracks");
@@ -129,7 +132,7 @@ std::vector<Path> Input::all_files() const {
   for (const auto* const reader : {&tables, &collisions}) {
     if (*reader) add((*reader)->files());
   }
-  if (raw_kind == fed_words) add(io::pixel_files(options.inputs.front()));
+  if (raw_kind == fed_words && !cms_events) add(io::pixel_files(options.inputs.front()));
   for (const io::ConditionsFile& file : conditions) add(file.tables.files());
   if (pixel_folder) add(io::pixel_files(*pixel_folder));
   if (options.settings.config) add({*options.settings.config});

@@ -30,6 +30,7 @@ struct Input {
   std::string_view raw_kind;
   std::optional<io::TableReader> tables;
   Extensions::Chunks more_tables; ///< Of an AO2D or ESD, whose first chunk is `tables`.
+  std::optional<Extensions::CmsEvents> cms_events;
   // From the options.
   std::optional<io::TableReader> collisions;
   std::vector<io::ConditionsFile> conditions;

@@ -31,6 +31,7 @@ public:
   [[nodiscard]] Chunks open_alice(const Path& path, const AliceOptions& /*options*/) const override {
     throw NeedsPython{path};
   }
+  [[nodiscard]] std::optional<CmsEvents> open_cms(const Path& path) const override { throw NeedsPython{path}; }
   void write_lists(const ListOptions& /*options*/) const override { throw NeedsPython{"lists"}; }
   [[nodiscard]] std::string why_no_pictures() const override {
     if (package_folder()) throw NeedsPython{"report"};

@@ -7,7 +7,7 @@
 namespace driftlane::app {
 namespace {
 
-bool is_for(const Step& step, const Input& input) { return step.takes_pixel_conditions == input.is_of_pixels; }
+bool is_for(const Step& step, const Input& input) { return step.is_of_pixels == input.is_of_pixels; }
 
 /// The first column that `wanted` needs, and that `has` denies.
 template <class Has> std::optional<std::string_view> first_missing(const io::DeclaredTable& wanted, const Has& has) {
@@ -97,7 +97,9 @@ public:
   /// Whether a table, were it in the input, would belong in the output of this plan.
   [[nodiscard]] bool stands(std::string_view table, const Plan& plan) const {
     const auto is_redone = [&](const Step& maker) {
-      return std::ranges::any_of(plan.steps, [&](const Step* step) { return step->makes(maker.result.name); });
+      return std::ranges::any_of(plan.steps, [&](const Step* step) {
+        return step->makes(maker.result.name) && !step->extends(maker.result.name);
+      });
     };
     const auto makes_it = [&](const Step* step) { return step->makes(table); };
     return std::ranges::none_of(plan.steps, makes_it) && !is_passed_over(table) && !lineage_.change_to(table) &&
@@ -201,6 +203,7 @@ bool has_its_targets(const Input& input, std::string_view table, const Plan& pla
            const std::string_view target = column.indexed_table;
            return column.are_labels || !input.home_of(table)->has_column(table, column.name) ||
                   input.home_of(target) == nullptr || plan.keeps(target) ||
+                  std::ranges::any_of(plan.steps, [&](const Step* step) { return step->extends(target); }) ||
                   (target == tpc::Clusters::name && plan.keeps(tpc::Points::name));
          });
 }

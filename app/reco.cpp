@@ -45,6 +45,10 @@ void check_collisions(const io::TableReader& file, std::string_view needed) {
 
 /// Refuses before any work what a step would refuse.
 void check_conditions(const Input& input, const Plan& plan, const RunConditions& conditions) {
+  if (plan.runs(pixel::TrackerSettings::section) && !is_stated(conditions.pixel_conditions.bz_tesla)) {
+    throw io::FileError(
+        input.name(), "states no field, which pixel tracks need. Give it with its sign along +z, as in --bz-tesla 3.8");
+  }
   if (input.is_of_pixels) return;
   const auto& stated = conditions.configuration.get<tpc::Conditions>();
   if (plan.takes(tpc::Points::name) && !stated.detector) {

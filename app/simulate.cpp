@@ -1,8 +1,9 @@
-#include "app/configuration.hpp"
+#include "app/conditions.hpp"
 #include "app/output.hpp"
 #include "app/timings.hpp"
 #include "io/conditions.hpp"
 #include "io/pixel_folder.hpp"
+#include "io/pixel_tables.hpp"
 
 #include <fmt/format.h>
 
@@ -61,15 +62,27 @@ void simulate_pixels(const SimulateOptions& options, const Extensions& extension
   io::TableWriter truth = create_tables(truth_file, {}, extensions);
 
   const Stopwatch watch;
-  const sim::PixelBatch batch =
-      with_progress("simulating", [&] { return sim::simulate_pixels(configuration.get<sim::PixelSettings>()); });
+  const auto& settings = configuration.get<sim::PixelSettings>();
+  const sim::PixelBatch batch = with_progress("simulating", [&] { return sim::simulate_pixels(settings); });
   print_stage(sim::TrueHits::name, batch.true_hits.size(), watch.seconds());
 
+  truth.set_attribute("bz_tesla", batch.conditions.bz_tesla);
   truth.write(batch.true_hits);
+  truth.write(batch.particles);
+  truth.write(batch.collisions);
+  if (batch.conditions.dead_modules.size() > 0) truth.write(batch.conditions.dead_modules);
   truth.set_attribute("settings", configuration.toml({sim::PixelSettings::section}));
-  io::write_pixel_folder(options.output, batch.views(), batch.conditions);
+  if (settings.detector == sim::PixelDetectorKind::phase1) {
+    io::write_pixel_folder(options.output, batch.views(), batch.conditions);
+  } else {
+    io::TableWriter digis = create_tables(options.output / "digis.h5", {}, extensions);
+    digis.set_attribute(n_events_attribute, std::int64_t{settings.events});
+    io::stored(batch.conditions).write(digis);
+    digis.write(batch.digis);
+    digis.commit();
+  }
   truth.commit();
-  fmt::print("wrote {}: {}\n", options.output.string(), counted(batch.events.size(), "event"));
+  fmt::print("wrote {}: {}\n", options.output.string(), counted(settings.events, "event"));
 }
 
 } // namespace driftlane::app

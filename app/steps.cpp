@@ -62,6 +62,13 @@ template <class Result> void deliver(const Result& result, bool is_from_raw, boo
     if constexpr (std::same_as<Value, tpc::PageFaults>) {
       if (const auto faults = part.pages.in_files(value); faults.size() > 0) part.outputs.push_back(io::erased(faults));
     } else if constexpr (Table<Value>) {
+      if constexpr (std::same_as<Value, pixel::AssignedTracks>) { // They take the place of the plain ones.
+        if (const auto plain = std::ranges::find(part.outputs, Value::name, &io::AnyTable::name);
+            plain != part.outputs.end()) {
+          *plain = io::erased(value);
+          return;
+        }
+      }
       if (value.size() > 0 || had_optional) part.tables[std::string(Value::name)] = io::erased(value);
       if (info.stored == Stored::always || (info.stored == Stored::if_any && value.size() > 0) ||
           (info.stored == Stored::once && part.is_first))
@@ -77,7 +84,11 @@ template <class Result> void deliver(const Result& result, bool is_from_raw, boo
 
 template <class S, class Result, class... Arguments> Step step_of(const CallInfo<Result(Arguments...)>& call) {
   static constexpr bool is_from_raw = (is_raw<Arguments> || ...);
-  Step step{.result = io::declared<Result>(), .section = S::Settings::section, .only_conditions = call.only_conditions};
+  Step step{.result = io::declared<Result>(),
+            .section = S::Settings::section,
+            .is_of_pixels = S::name.starts_with("pixel::"),
+            .only_conditions = call.only_conditions,
+            .ignored_conditions = call.ignored_conditions};
   (declare_argument<Arguments>(step), ...);
   io::for_each_attached(Result{}, [&]<class Value>(const auto& info, const Value& /*value*/) {
     if constexpr (Table<Value>) {
@@ -122,8 +133,12 @@ bool Step::makes(std::string_view table) const {
 }
 
 bool Step::depends_on(std::string_view condition) const {
-  if (only_conditions.empty()) return takes_tpc_conditions || takes_detector || takes_pixel_conditions;
-  return fmt::format(" {} ", only_conditions).find(fmt::format(" {} ", condition)) != std::string::npos;
+  const auto lists = [](std::string_view list, std::string_view name) {
+    return fmt::format(" {} ", list).find(fmt::format(" {} ", name)) != std::string::npos;
+  };
+  if (!only_conditions.empty()) return lists(only_conditions, condition);
+  return (takes_tpc_conditions || takes_detector || takes_pixel_conditions) &&
+         !lists(ignored_conditions, condition.substr(0, condition.find('/')));
 }
 
 const std::vector<Step>& all_steps() {

@@ -72,11 +72,16 @@ struct Step {
   std::string_view section; ///< Of its settings.
   bool takes_tpc_conditions = false, takes_pixel_conditions = false;
   bool takes_detector = false; ///< It takes the TPC's conditions only if they state one.
-  std::string_view only_conditions;
+  bool is_of_pixels = false;
+  std::string_view only_conditions, ignored_conditions;
   std::function<Runner(const Device& device, const Setup& setup)> start;
 
   [[nodiscard]] bool takes(std::string_view table) const;
   [[nodiscard]] bool makes(std::string_view table) const;
+  /// It passes the table on, with more columns.
+  [[nodiscard]] bool extends(std::string_view table) const {
+    return takes(table) && makes(table) && table != result.name;
+  }
   /// `condition` is named as in a file.
   [[nodiscard]] bool depends_on(std::string_view condition) const;
   [[nodiscard]] bool needs_field() const { return takes_tpc_conditions && depends_on("bz_tesla"); }

@@ -17,6 +17,7 @@ set(DRIFTLANE_HOST_SOURCES
     core/memory.cpp
     dedx/curve.cpp
     pixel/fragments.cpp
+    pixel/track/layout.cpp
     tpc/conditions.cpp
     tpc/readout/orbit_census.cpp
     tpc/readout/pad_map.cpp
@@ -37,7 +38,7 @@ function(driftlane_compile_by_stage target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS DRIFTLANE_LANE_SOURCES)
     string(REPLACE ${DRIFTLANE_LIB} "" name ${source})
-    string(REGEX MATCH "^/(pixel|tpc/track|vertex)" stage ${name})
+    string(REGEX MATCH "^/(pixel/track|pixel|tpc/track|tpc/compress|vertex)" stage ${name})
     string(MAKE_C_IDENTIFIER "${stage}" stage)
     if(name MATCHES "refit|decay_fitter|transporter|_table" AND name MATCHES "vertex")
       set(stage _decays)

@@ -11,7 +11,7 @@ add_library(driftlane_io STATIC
   page_files.cpp
   page_frame.cpp
   pixel_reader.cpp
-  pixel_tables.cpp
+  pixel_readout_tables.cpp pixel_tables.cpp
   pixel_writer.cpp
   table_reader.cpp
   table_writer.cpp

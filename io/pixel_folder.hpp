@@ -18,6 +18,8 @@ public:
   explicit PixelEvents(const Path& folder);
   /// Only the whole events in these bytes of the file.
   PixelEvents(const Path& folder, std::size_t offset, std::size_t size);
+  /// From bytes in the same layout, which came from the file `source`.
+  PixelEvents(const Path& source, std::vector<std::byte> bytes);
   PixelEvents(PixelEvents&&) = default;
   PixelEvents& operator=(PixelEvents&&) = default;
 

@@ -190,8 +190,10 @@ pixel::RawEvent take_event(Cursor& file, std::size_t number) {
 PixelEvents::PixelEvents(const Path& folder) : PixelEvents(folder, 0, check_input(folder / raw_file)) {}
 
 PixelEvents::PixelEvents(const Path& folder, std::size_t offset, std::size_t size)
-    : bytes_(read_bytes(folder / raw_file, offset, size)) {
-  for (Cursor file(folder / raw_file, bytes_); !file.at_end();) events_.push_back(take_event(file, events_.size()));
+    : PixelEvents(folder / raw_file, read_bytes(folder / raw_file, offset, size)) {}
+
+PixelEvents::PixelEvents(const Path& source, std::vector<std::byte> bytes) : bytes_(std::move(bytes)) {
+  for (Cursor file(source, bytes_); !file.at_end();) events_.push_back(take_event(file, events_.size()));
 }
 
 void for_each_pixel_event(const Path& folder, const std::function<void(std::size_t)>& visit) {

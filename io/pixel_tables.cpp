@@ -1,5 +1,7 @@
 #include "io/pixel_tables.hpp"
 
+#include "io/pixel_readout_tables.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -8,7 +10,7 @@
 namespace driftlane::io {
 namespace {
 
-constexpr std::string_view common = "common";
+constexpr std::string_view common = "common", material = pixel::Material::section;
 
 // The tables `ladders` and `endcaps` of a result are from the beam spot. These are from the origin.
 struct DetectorLadders : pixel::Ladders {
@@ -138,14 +140,32 @@ bool read_pixel_tables(const TableReader& file, pixel::Conditions& conditions) {
                           pixel::Layers::name,
                           pixel::ErrorsBySize::name,
                           pixel::ErrorBins::name,
-                          pixel::ChargeBins::name};
-  if (std::ranges::none_of(tables, [&](std::string_view table) { return file.has_table(table); })) return false;
+                          pixel::ChargeBins::name,
+                          material,
+                          pixel::DeadModules::name,
+                          pixel::LayerPairs::name,
+                          pixel::Cabling::name,
+                          pixel::Gains::name};
+  const bool is_of_tpc = file.number("drift_cm_per_bin").has_value();
+  const auto field = is_of_tpc ? std::nullopt : file.number("bz_tesla");
+  if (!field && std::ranges::none_of(tables, [&](std::string_view table) { return file.has_table(table); }))
+    return false;
 
+  if (field) conditions.bz_tesla = static_cast<float>(*field);
+  for_each_setting(conditions.material, [&](const auto& info, float& value) {
+    if (file.has_column(material, info.name)) value = read_values<float>(file, material, info.name, 1)[0];
+  });
+  replace<pixel::DeadModules>(file, conditions.dead_modules);
+  replace<pixel::LayerPairs>(file, conditions.layer_pairs);
   for_each_common(conditions, [&]<class Value>(std::string_view name, Value& value) {
     using Stored = std::conditional_t<std::same_as<Value, bool>, std::uint8_t, Value>;
     if (file.has_column(common, name)) value = static_cast<Value>(read_values<Stored>(file, common, name, 1)[0]);
   });
   pixel::Topology& topology = conditions.topology;
+  const pixel::Layers split = pixel::Topology::phase2_split().layers;
+  if (conditions.modules.size() == 0 && file.has<pixel::Modules>() &&
+      file.table_rows(pixel::Modules::name) == split.total_modules())
+    topology.layers = split;
   replace<pixel::Layers>(file, topology.layers);
   replace<pixel::ErrorsBySize>(file, topology.errors);
   const auto n_modules = topology.layers.total_modules();
@@ -154,6 +174,9 @@ bool read_pixel_tables(const TableReader& file, pixel::Conditions& conditions) {
   read_by_module(file, conditions.modules, n_modules, 1);
   read_by_module(file, conditions.error_bins, n_modules, pixel::ErrorBins::per_module);
   read_by_module(file, conditions.charge_bins, n_modules, pixel::ChargeBins::per_module);
+
+  read_cabling(file, conditions);
+  read_gains(file, conditions);
 
   const bool has_ladders = replace<DetectorLadders>(file, conditions.ladders);
   replace<DetectorEndcaps>(file, conditions.endcaps);
@@ -186,10 +209,15 @@ StoredConditions stored(const pixel::Conditions& conditions) {
       ++i;
     }
   });
-  StoredConditions result{.tables = {single, modules, erased(conditions.topology.layers),
+  AnyTable materials{std::string(material)};
+  for_each_setting(conditions.material,
+                   [&](const auto& info, float value) { materials.set(info.name, Column<float>{value}); });
+  StoredConditions result{.tables = {single, modules, materials, erased(conditions.dead_modules),
+                                     erased(conditions.layer_pairs), erased(conditions.topology.layers),
                                      erased(conditions.topology.errors), erased(conditions.error_bins),
                                      erased(conditions.charge_bins)}};
   std::erase_if(result.tables, [](const AnyTable& table) { return table.size() == 0; });
+  if (is_stated(conditions.bz_tesla)) result.attributes["bz_tesla"] = conditions.bz_tesla;
   // These are written even with no rows, or a reader would derive them.
   result.tables.push_back(erased(DetectorLadders{conditions.ladders}));
   result.tables.push_back(erased(DetectorEndcaps{conditions.endcaps}));

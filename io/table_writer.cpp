@@ -68,8 +68,8 @@ void TableWriter::commit() {
 void convert(const TableReader& input, TableWriter& output, const std::vector<std::string>& names) {
   const std::vector<Choice> choices = input.choose(names);
   if (choices.empty()) throw FileError(input.path(), "has no tables");
-  constexpr std::array<std::string_view, 7> most_useful{"v0s",    "hits",  "tracks", "clusters",
-                                                        "points", "digis", "digits"};
+  constexpr std::array<std::string_view, 8> most_useful{"v0s",      "pixel_tracks", "hits",  "tracks",
+                                                        "clusters", "points",       "digis", "digits"};
   const auto* const main = std::ranges::find_first_of(most_useful, choices, {}, {}, &Choice::table);
   output.set_main_table(names.empty() && main != most_useful.end() ? *main : choices.front().table);
   output.set_attributes(input.attributes());

@@ -1,7 +1,7 @@
 #include "sim/pixel_detector.hpp"
 
 #include "sim/column_of.hpp"
-#include "sim/pixel.hpp"
+#include "sim/pixel_phase2.hpp"
 #include "sim/random.hpp"
 
 #include <algorithm>
@@ -145,12 +145,15 @@ pixel::Modules describe(const std::vector<PixelModule>& modules, const pixel::Co
           .v = column_of<Vector3>(modules, [](const PixelModule& m) { return narrow(m.v); })};
 }
 
-} // namespace
+constexpr pixel::BeamSpot beam_spot{0.08F, -0.05F, 0.6F};
 
-std::vector<PixelModule> place_pixel_modules() {
+void build_phase1(PixelDetector& detector) {
   constexpr int n_barrel_layers = 4, disks_per_side = 3;
-  std::vector<PixelModule> modules;
-  for (int i = 0, link = 0; const PixelLayer& layer : pixel_layers) {
+  auto& [layers, modules, conditions] = detector;
+  layers = {{0, 96, 2.9, 0, 2},       {96, 224, 6.8, 0, 4},    {320, 352, 10.9, 0, 8}, {672, 512, 16, 0, 8},
+            {1184, 112, 0, 32, 8},    {1296, 112, 0, 39.5, 8}, {1408, 112, 0, 49, 8},  {1520, 112, 0, -32, 8},
+            {1632, 112, 0, -39.5, 8}, {1744, 112, 0, -49, 8}};
+  for (int i = 0, link = 0; const PixelLayer& layer : layers) {
     if (layer.is_barrel()) {
       place_barrel(modules, layer, i + 1);
     } else {
@@ -163,19 +166,35 @@ std::vector<PixelModule> place_pixel_modules() {
     }
     ++i;
   }
-  return modules;
-}
-
-pixel::Conditions ideal_pixel_detector() {
-  const std::vector<PixelModule> modules = place_pixel_modules();
-  pixel::Conditions conditions{.feds = std::vector<std::uint32_t>(modules.back().first_link / pixel::links_per_fed + 1),
-                               .cabling = cable(modules),
-                               .gains = calibrate(modules.size()),
-                               .beam_spot = {0.08F, -0.05F, 0.6F}};
+  conditions = {.feds = std::vector<std::uint32_t>(modules.back().first_link / pixel::links_per_fed + 1),
+                .cabling = cable(modules),
+                .gains = calibrate(modules.size())};
   std::iota(conditions.feds.begin(), conditions.feds.end(), pixel::first_fed);
   conditions.modules = describe(modules, conditions);
-  pixel::derive_average_geometry(conditions);
-  return conditions;
 }
+
+void build_phase2(PixelDetector& detector) {
+  auto& [layers, modules, conditions] = detector;
+  place_phase2(layers, modules);
+  conditions = {.topology = pixel::Topology::phase2_split(), .barrel_thickness = 0.015F, .endcap_thickness = 0.015F};
+  pixel::Modules& all = conditions.modules = describe(modules, conditions);
+  all.sigma_x = all.sigma_y = {};
+  all.n_rows = column_of<std::uint16_t>(modules, &PixelModule::n_pitches_x);
+  all.n_cols = column_of<std::uint16_t>(modules, &PixelModule::n_pitches_y);
+  all.pitch = column_of<pixel::Vector2>(modules, [](const PixelModule& m) {
+    return pixel::Vector2{static_cast<float>(m.pitch_x), static_cast<float>(m.pitch_y)};
+  });
+}
+
+} // namespace
+
+PixelDetector::PixelDetector(PixelDetectorKind kind) {
+  kind == PixelDetectorKind::phase1 ? build_phase1(*this) : build_phase2(*this);
+  conditions.beam_spot = beam_spot;
+  conditions.bz_tesla = cms_field_tesla;
+  pixel::derive_average_geometry(conditions);
+}
+
+pixel::Conditions ideal_pixel_detector(PixelDetectorKind kind) { return PixelDetector(kind).conditions; }
 
 } // namespace driftlane::sim

@@ -1,8 +1,9 @@
 #pragma once
 
-// The layout of the ideal Phase-1 detector, which its conditions, the tracks and the readout all follow.
+// The layout of the ideal detectors, which their conditions, the tracks and the readout all follow.
 
 #include "sim/kinematics.hpp"
+#include "sim/pixel.hpp"
 
 #include <array>
 #include <cstdint>
@@ -23,18 +24,6 @@ struct PixelLayer {
   [[nodiscard]] constexpr bool is_barrel() const { return radius > 0; }
 };
 
-/// The barrel, the disks at +z, and those at -z.
-inline constexpr std::array<PixelLayer, 10> pixel_layers{{{0, 96, 2.9, 0, 2},
-                                                          {96, 224, 6.8, 0, 4},
-                                                          {320, 352, 10.9, 0, 8},
-                                                          {672, 512, 16, 0, 8},
-                                                          {1184, 112, 0, 32, 8},
-                                                          {1296, 112, 0, 39.5, 8},
-                                                          {1408, 112, 0, 49, 8},
-                                                          {1520, 112, 0, -32, 8},
-                                                          {1632, 112, 0, -39.5, 8},
-                                                          {1744, 112, 0, -49, 8}}};
-
 struct PixelModule {
   Vector centre;
   Vector u, v, w; ///< The local axes: across the rows, along the columns, and through the sensor.
@@ -43,6 +32,9 @@ struct PixelModule {
   int layer;      ///< Or disk; from 1.
   int first_link; ///< Counted from 0 through all FEDs.
   int chips_per_link;
+  /// In Phase-1, the pixels along a chip's inner edges take two pitches.
+  int n_pitches_x = pixel::module_rows + 2, n_pitches_y = pixel::module_columns + chips_per_module;
+  double pitch_x = 0.01, pitch_y = 0.015; ///< cm
 
   [[nodiscard]] Vector to_local(Vector direction) const {
     return {dot(u, direction), dot(v, direction), dot(w, direction)};
@@ -50,7 +42,12 @@ struct PixelModule {
   [[nodiscard]] bool is_innermost() const { return is_barrel && layer == 1; }
 };
 
-/// All modules, by index.
-std::vector<PixelModule> place_pixel_modules();
+struct PixelDetector {
+  explicit PixelDetector(PixelDetectorKind kind);
+
+  std::vector<PixelLayer> layers; ///< The barrel, the disks at +z, and those at -z.
+  std::vector<PixelModule> modules;
+  pixel::Conditions conditions;
+};
 
 } // namespace driftlane::sim

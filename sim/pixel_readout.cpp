@@ -62,28 +62,53 @@ PixelEvent::Fragment frame(std::uint32_t fed, int event, std::vector<std::uint32
 
 } // namespace
 
-PixelReadout::PixelReadout(pixel::Conditions conditions, std::vector<PixelModule> modules, float threshold)
-    : conditions_(std::move(conditions)), modules_(std::move(modules)), threshold_(threshold),
-      charges_(module_rows * pixel::module_columns) {}
+PixelReadout::PixelReadout(const PixelDetector& detector, float threshold)
+    : detector_(&detector), threshold_(threshold),
+      charges_(std::size_t{1} * detector.conditions.topology.n_rows * detector.conditions.topology.n_cols) {}
 
-PixelEvent PixelReadout::operator()(int event, std::span<const Crossing> crossings, Random& random) {
-  std::vector<std::vector<std::uint32_t>> words(conditions_.feds.size());
-  for (auto crossing = crossings.begin(); crossing != crossings.end();) {
-    const int index = crossing->module;
-    for (; crossing != crossings.end() && crossing->module == index; ++crossing) deposit(*crossing, random);
-    read_module(index, words[modules_[index].first_link / pixel::links_per_fed], random);
+std::vector<ChargedPixel> PixelReadout::collect(std::span<const Crossing> crossings, Random& random) {
+  const int n_rows = detector_->conditions.topology.n_rows;
+  std::vector<ChargedPixel> pixels;
+  for (auto crossing = crossings.begin(); crossing != crossings.end(); charged_.clear()) {
+    const int module = crossing->module;
+    for (; crossing != crossings.end() && crossing->module == module; ++crossing) deposit(*crossing, random);
+    for (const int cell : charged_) {
+      const double electrons = std::exchange(charges_[cell], 0) + noise * random.normal();
+      if (electrons >= threshold_) pixels.push_back({module, cell % n_rows, cell / n_rows, electrons});
+    }
+  }
+  return pixels;
+}
+
+PixelEvent PixelReadout::fragments(int event, std::span<const ChargedPixel> pixels) const {
+  const std::vector<std::uint32_t>& feds = detector_->conditions.feds;
+  std::vector<std::vector<std::uint32_t>> words(feds.size());
+  for (const ChargedPixel& pixel : pixels) {
+    const PixelModule& module = detector_->modules[pixel.module];
+    words[module.first_link / pixel::links_per_fed].push_back(word_of(module, pixel.row, pixel.column, to_adc(pixel)));
   }
   PixelEvent result;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    result.fragments.push_back(frame(conditions_.feds[i], event, std::move(words[i])));
+    std::ranges::sort(words[i]); // By link, chip and column, as a FED sends them.
+    result.fragments.push_back(frame(feds[i], event, std::move(words[i])));
   }
   return result;
 }
 
+int PixelReadout::counts(const ChargedPixel& pixel) const {
+  constexpr int largest = 15;
+  const pixel::UniformGain& gain = detector_->conditions.uniform_gain;
+  const double linear = std::max(0.0, (pixel.electrons - gain.baseline) / gain.electrons_per_count);
+  return std::min(static_cast<int>(std::min(linear, gain.kink + (linear - gain.kink) / square(gain.mode - 1))),
+                  largest);
+}
+
 void PixelReadout::deposit(const Crossing& crossing, Random& random) {
   const int index = crossing.module;
-  const double thickness = modules_[index].is_barrel ? conditions_.barrel_thickness : conditions_.endcap_thickness;
-  const pixel::Vector2 shift = conditions_.modules.shift[index], width = conditions_.modules.charge_width[index];
+  const PixelModule& module = detector_->modules[index];
+  const pixel::Conditions& conditions = detector_->conditions;
+  const double thickness = module.is_barrel ? conditions.barrel_thickness : conditions.endcap_thickness;
+  const pixel::Vector2 shift = conditions.modules.shift[index], width = conditions.modules.charge_width[index];
   const Vector path = thickness / crossing.direction.z * crossing.direction;
 
   // The Lorentz drift grows with depth, so the charge still arrives along a line.
@@ -95,36 +120,30 @@ void PixelReadout::deposit(const Crossing& crossing, Random& random) {
     const Vector arrival = middle + ((slice + 0.5) / n_slices - 0.5) * line;
     const double moyal = -std::log(square(random.normal())); // Close to Landau's distribution.
     const double electrons = most_probable * (1 + 0.2 * moyal);
-    const Sharing x(arrival.x, conditions_.pitch_x, pitches_x), y(arrival.y, conditions_.pitch_y, pitches_y);
+    const Sharing x(arrival.x, module.pitch_x, module.n_pitches_x), y(arrival.y, module.pitch_y, module.n_pitches_y);
     for (const int i : {0, 1}) {
-      for (const int j : {0, 1}) collect(x.first + i, y.first + j, electrons * x.shares[i] * y.shares[j]);
+      for (const int j : {0, 1}) add(module, x.first + i, y.first + j, electrons * x.shares[i] * y.shares[j]);
     }
   }
 }
 
-void PixelReadout::collect(int pitch_x, int pitch_y, double electrons) {
-  if (electrons <= 0 || pitch_x < 0 || pitch_x >= pitches_x || pitch_y < 0 || pitch_y >= pitches_y) return;
-  const int cell = column_at(pitch_y) * module_rows + row_at(pitch_x);
+void PixelReadout::add(const PixelModule& module, int pitch_x, int pitch_y, double electrons) {
+  if (electrons <= 0 || pitch_x < 0 || pitch_x >= module.n_pitches_x || pitch_y < 0 || pitch_y >= module.n_pitches_y)
+    return;
+  const pixel::Topology& topology = detector_->conditions.topology;
+  const bool has_big_pixels = topology.rows_per_chip > 0;
+  const int cell =
+      has_big_pixels ? column_at(pitch_y) * module_rows + row_at(pitch_x) : pitch_y * topology.n_rows + pitch_x;
   if (charges_[cell] == 0) charged_.push_back(cell);
   charges_[cell] += electrons;
 }
 
-void PixelReadout::read_module(int index, std::vector<std::uint32_t>& words, Random& random) {
-  const auto n_earlier = std::ssize(words);
-  for (const int cell : charged_) {
-    const double electrons = std::exchange(charges_[cell], 0) + noise * random.normal();
-    if (electrons < threshold_) continue;
-    const int row = cell % module_rows, column = cell / module_rows;
-    words.push_back(word_of(modules_[index], row, column, to_adc(index, row, column, electrons)));
-  }
-  charged_.clear();
-  std::sort(words.begin() + n_earlier, words.end()); // By link, chip and column, as a FED sends them.
-}
-
 /// The inverse of the calibration.
-std::uint32_t PixelReadout::to_adc(int index, int row, int column, double electrons) const {
-  const auto [electrons_per_vcal, offset] = modules_[index].is_innermost() ? std::pair(50, -670) : std::pair(47, -60);
-  const pixel::Gains& gains = conditions_.gains;
+std::uint32_t PixelReadout::to_adc(const ChargedPixel& pixel) const {
+  const auto [index, row, column, electrons] = pixel;
+  const auto [electrons_per_vcal, offset] =
+      detector_->modules[index].is_innermost() ? std::pair(50, -670) : std::pair(47, -60);
+  const pixel::Gains& gains = detector_->conditions.gains;
   const std::size_t at = gains.begin[index] + 2 * ((column * module_rows + row) / gains.rows_per_block);
   const double gain = gains.gain_min + gains.gain_step * static_cast<double>(gains.codes[at]);
   const double pedestal = gains.pedestal_min + gains.pedestal_step * static_cast<double>(gains.codes[at + 1]);

@@ -43,7 +43,7 @@ driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test
                    vertex/material_test.cpp vertex/mothers_test.cpp
                    vertex/pile_up_test.cpp vertex/prongs_test.cpp vertex/rejection_test.cpp vertex/v0_test.cpp
                    LIBRARIES driftlane::sim)
-driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp
+driftlane_add_test(pixel SOURCES pixel/allocation_test.cpp pixel/cmssw_test.cpp pixel/hits_test.cpp pixel/tracks_test.cpp
                    LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(chain SOURCES chain/hosting_test.cpp chain/properties_test.cpp LIBRARIES driftlane::sim TBB::tbb)
 driftlane_add_test(offload SOURCES offload/traffic_test.cpp LIBRARIES driftlane::sim TBB::tbb)

@@ -23,7 +23,8 @@ template <class Result, class... Arguments> struct CallInfo<Result(Arguments...)
   Callers callers = Callers::all;
   /// The only conditions that the result depends on, as files name them, with spaces between. By default, all.
   std::string_view only_conditions;
-  std::string_view column_name; ///< Of an argument that is a bare column or number.
+  std::string_view column_name;        ///< Of an argument that is a bare column or number.
+  std::string_view ignored_conditions; ///< Those that it does not depend on, named likewise.
 };
 
 struct NoSettings {

@@ -4,6 +4,7 @@
 #include <driftlane/decays.hpp>
 #include <driftlane/dedx.hpp>
 #include <driftlane/pixel/hits.hpp>
+#include <driftlane/pixel/tracks.hpp>
 #include <driftlane/prongs.hpp>
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/collisions.hpp>
@@ -29,7 +30,9 @@ using Stages = std::tuple<tpc::Decoder,         // pages to digits
                           DecayFitter,          // lists of tracks to their mothers
                           Transporter,          // tracks to other places
                           DedxFitter,           // tracks to their species
-                          pixel::HitFinder      // FED words or digis to hits
+                          pixel::HitFinder,     // FED words or digis to hits
+                          pixel::Tracker,       // hits to pixel tracks
+                          pixel::VertexFinder   // pixel tracks to primary vertices
                           >;
 
 /// Calls `visit(std::type_identity<Stage>{})` for each.

@@ -141,7 +141,7 @@ void Pool::give_back(void* address, std::size_t capacity) noexcept {
   if (is_closed_ || is_resting_) {
     memory_->release(address);
   } else {
-    constexpr std::size_t small = 1U << 20U, grace = 256;
+    constexpr std::size_t small = 1U << 22U, grace = 256;
     mark_usable(address, 0, capacity);
     idle_.insert(std::ranges::lower_bound(idle_, capacity, {}, &IdleBlock::capacity),
                  {capacity, address, call_ + (capacity <= small ? grace : 0)});

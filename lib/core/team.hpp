@@ -183,6 +183,12 @@ public:
     return from_words<Struct>([&](int i) { return select(at.active(), at.whole().load(View(columns_[i])), 0); });
   }
 
+  [[nodiscard]] Record<Struct> record(int index) const {
+    Record<Struct> words;
+    unroll<n_columns>([&](auto i) { words[i] = columns_[i][index]; });
+    return words;
+  }
+
   [[nodiscard]] Struct gather(Int index) const {
     return from_words<Struct>([&](int i) { return Lane::gather(columns_[i].data(), index); });
   }

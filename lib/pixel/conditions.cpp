@@ -21,6 +21,13 @@ void check_sizes(const Column<std::uint16_t>& sizes, int largest, int per_chip, 
                    ", but the topology allows whole chips up to " + std::to_string(largest));
 }
 
+void check_rows(std::string_view what, const Column<std::uint16_t>& rows, std::size_t n) {
+  const auto* const found = std::ranges::find_if(rows, [n](std::size_t row) { return row >= n; });
+  if (found != rows.end())
+    throw InputError(std::string(what) + " " + std::to_string(*found) + ", but there are " + std::to_string(n) +
+                     ", counted from 0");
+}
+
 bool is_present(const Modules& modules, std::size_t module) {
   return modules.n_rows.empty() || modules.n_rows[module] > 0;
 }
@@ -63,14 +70,33 @@ Topology Topology::phase2() {
           .module_length = 4.345F};
 }
 
+Topology Topology::phase2_split() {
+  Topology topology = phase2();
+  std::vector<std::uint16_t> n_modules(topology.layers.n_modules.begin(), topology.layers.n_modules.end());
+  n_modules.front() *= 2;
+  topology.layers.n_modules = std::move(n_modules);
+  return topology;
+}
+
+void use_run3_constants(Conditions& conditions) {
+  Gains& gains = conditions.gains;
+  gains.electrons_per_vcal = gains.layer1_electrons_per_vcal = 1;
+  gains.offset = gains.layer1_offset = 0;
+  Layers& layers = conditions.topology.layers;
+  layers.charge_cut = std::vector<std::int32_t>(layers.size(), 4000);
+}
+
 void check_conditions(const Conditions& conditions) {
   const Topology& topology = conditions.topology;
   const Modules& modules = conditions.modules;
   const auto check_shapes = [](const auto&... table) { (check_shape(table), ...); };
   check_shapes(conditions.cabling, conditions.gains, topology.layers, topology.errors, modules, conditions.error_bins,
-               conditions.charge_bins, conditions.ladders);
+               conditions.charge_bins, conditions.ladders, conditions.dead_modules, conditions.layer_pairs);
   check_settings(topology);
   check_settings(conditions.uniform_gain);
+  check_settings(conditions.material);
+  if (is_stated(conditions.bz_tesla) && std::abs(conditions.bz_tesla) > 10)
+    throw InputError("the field is " + std::to_string(conditions.bz_tesla) + ", but must be in tesla; CMS's is 3.8");
 
   const std::size_t n = modules.size();
   const auto in_layers = topology.layers.total_modules();
@@ -78,6 +104,12 @@ void check_conditions(const Conditions& conditions) {
     throw InputError("the conditions have " + std::to_string(n) + " modules and their layers " +
                      std::to_string(in_layers) + "; both must be one number from 1 to 9998");
   }
+  check_rows("dead_modules names module", conditions.dead_modules.module, n);
+  const LayerPairs& pairs = conditions.layer_pairs;
+  for (const auto& column : {pairs.inner, pairs.outer})
+    check_rows("layer_pairs names layer", column, topology.layers.size());
+  if (!std::ranges::equal(pairs.inner, pairs.outer, std::not_equal_to{}))
+    throw InputError("layer_pairs pairs a layer with itself");
   check_sizes(modules.n_rows, topology.n_rows, topology.rows_per_chip, "n_rows");
   check_sizes(modules.n_cols, topology.n_cols, topology.cols_per_chip, "n_cols");
   if (modules.sigma_x.size() != modules.sigma_y.size())

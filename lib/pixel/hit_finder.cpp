@@ -14,7 +14,7 @@ using Public = pixel::HitFinder;
 class HitFinder final : public EngineOf<Public> {
 public:
   HitFinder(const DeviceContext& device, const pixel::HitSettings& settings)
-      : executor_(device), rules_(settings.rules) {}
+      : executor_(device), rules_(settings.rules), unpack_(rules_) {}
 
   pixel::FoundHits run(const Public::Events& events, const pixel::Conditions& conditions) override {
     const Executor::Call call(executor_);

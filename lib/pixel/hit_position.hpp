@@ -13,7 +13,7 @@ struct Extent {
 
 /// A module along one axis.
 struct SensorAxis {
-  Float shift, charge_width, origin;
+  Float pitch, shift, charge_width, origin;
   Int n_pixels;
 };
 
@@ -27,14 +27,15 @@ struct Coordinate {
 
 class PixelAxis {
 public:
-  PixelAxis(float pitch, int chip_size, bool outer_are_big, int largest_size, bool is_cmssw)
-      : pitch_(pitch), per_chip_(chip_size > 0 ? 1 / static_cast<float>(chip_size) : 0), chip_size_(chip_size),
+  PixelAxis(int chip_size, bool outer_are_big, int largest_size, bool is_cmssw)
+      : per_chip_(chip_size > 0 ? 1 / static_cast<float>(chip_size) : 0), chip_size_(chip_size),
         outer_are_big_(outer_are_big), largest_size_(largest_size), is_cmssw_(is_cmssw) {}
 
-  /// `per_depth` is -1 over the local z of the detector's centre.
+  /// `per_depth` is -1 over the local z of the detector's centre. If it is NaN, the hit lies at the centroid.
   [[nodiscard]] Coordinate measure(const Extent& extent, const SensorAxis& sensor, Float thickness,
                                    Float per_depth) const {
     const Int n = sensor.n_pixels;
+    const Float pitch = sensor.pitch;
     const auto [first_low, first_width] = line(extent.first, n);
     const auto [last_low, last_width] = line(extent.last, n);
     const Int n_spanned = extent.last - extent.first + 1, charge = extent.last_charge + extent.first_charge;
@@ -45,17 +46,17 @@ public:
     // The two differ only in rounding.
     const Float middle = to_float(first_low + first_width + last_low);
     const Float half = to_float(n) * 0.5F, extra = to_float(chip_of(n) - (outer_are_big_ || chip_size_ == 0 ? 0 : 1));
-    const Float centre = is_cmssw_ ? (sensor.shift + (pitch_ * 0.5F) * middle) - (half * pitch_ + extra * pitch_)
-                                   : sensor.shift + pitch_ * (middle * 0.5F - (half + extra));
+    const Float centre = is_cmssw_ ? (sensor.shift + (pitch * 0.5F) * middle) - (half * pitch + extra * pitch)
+                                   : sensor.shift + pitch * (middle * 0.5F - (half + extra));
     // The track is taken to come straight from the detector's centre.
     const Float projected = abs(thickness * ((centre - sensor.origin) * per_depth) - sensor.charge_width);
-    const Float edge_widths = (pitch_ * 0.5F) * to_float(first_width + last_width);
+    const Float edge_widths = (pitch * 0.5F) * to_float(first_width + last_width);
     const Float width =
-        select(n_spanned == 1, 0.0F, select(n_spanned == 2 && projected <= pitch_, projected, edge_widths));
+        select(n_spanned == 1, 0.0F, select(n_spanned == 2 && projected <= pitch, projected, edge_widths));
 
     const Int size = min(((last_low + last_width - first_low) << 3) - to_int(8.0F * abs(asymmetry)), largest_size_);
     return {centre + (0.5F * asymmetry) * width,
-            (half + extra) * pitch_,
+            (half + extra) * pitch,
             select(is_at_edge, -size, size),
             n_spanned,
             is_at_edge,
@@ -74,7 +75,7 @@ private:
             select((within == 0 || within == chip_size_ - 1) && !is_plain, 2, Int(1))};
   }
 
-  float pitch_, per_chip_;
+  float per_chip_;
   int chip_size_;
   bool outer_are_big_;
   int largest_size_;

@@ -35,28 +35,35 @@ Buffer<Record<Sensor>> describe_sensors(Executor& executor, const Conditions& co
   const Modules& modules = conditions.modules;
   const auto in = [&](const auto& column) { return executor.condition(column); };
   auto sensors = executor.allocate<Record<Sensor>>(static_cast<int>(modules.size()));
-  executor.for_lanes(sensors.size(),
-                     [errors, to = sensors.view(), is_barrel = in(modules.is_barrel), shifts = in(modules.shift),
-                      widths = in(modules.charge_width), origins = in(modules.origin), centre = in(modules.centre),
-                      u = in(modules.u), v = in(modules.v),
-                      n_rows = OptionalInput(executor, modules.n_rows, conditions.topology.n_rows),
-                      n_cols = OptionalInput(executor, modules.n_cols, conditions.topology.n_cols),
-                      barrel = conditions.barrel_thickness, endcap = conditions.endcap_thickness](Lanes at) {
-                       const Int module = at.safe_index();
-                       const auto shift = gather(shifts, module), width = gather(widths, module);
-                       const auto origin = gather(origins, module);
-                       scatter_record(to, at.index(),
-                                      Sensor{{SensorAxis{shift[0], width[0], origin[0], n_rows.load(at)},
-                                              SensorAxis{shift[1], width[1], origin[1], n_cols.load(at)}},
-                                             select(at.load(is_barrel) != 0, Float(barrel), endcap),
-                                             -1.0F / origin[2],
-                                             at.load(is_barrel),
-                                             gather(centre, module),
-                                             gather(u, module),
-                                             gather(v, module),
-                                             errors.of_module(at)},
-                                      at.active());
-                     });
+  // CMS's method takes a cloud to be as wide as the slope and the Lorentz drift make it. It leaves out the diffusion,
+  // which is all that a detector with no such drift has.
+  const bool has_widths = !modules.raw_id.empty() || std::ranges::any_of(modules.charge_width, [](const auto& width) {
+    return width != pixel::Vector2{};
+  });
+  executor.for_lanes(
+      sensors.size(), [errors, to = sensors.view(), is_barrel = in(modules.is_barrel), shifts = in(modules.shift),
+                       widths = in(modules.charge_width), origins = in(modules.origin), centre = in(modules.centre),
+                       u = in(modules.u), v = in(modules.v), pitches = in(modules.pitch),
+                       has_pitches = !modules.pitch.empty(), usual_x = conditions.pitch_x, usual_y = conditions.pitch_y,
+                       has_widths, n_rows = OptionalInput(executor, modules.n_rows, conditions.topology.n_rows),
+                       n_cols = OptionalInput(executor, modules.n_cols, conditions.topology.n_cols),
+                       barrel = conditions.barrel_thickness, endcap = conditions.endcap_thickness](Lanes at) {
+        const Int module = at.safe_index();
+        const auto shift = gather(shifts, module), width = gather(widths, module);
+        const auto origin = gather(origins, module);
+        const auto pitch = has_pitches ? gather(pitches, module) : std::array{Float(usual_x), Float(usual_y)};
+        scatter_record(to, at.index(),
+                       Sensor{{SensorAxis{pitch[0], shift[0], width[0], origin[0], n_rows.load(at)},
+                               SensorAxis{pitch[1], shift[1], width[1], origin[1], n_cols.load(at)}},
+                              select(at.load(is_barrel) != 0, Float(barrel), endcap),
+                              has_widths ? -1.0F / origin[2] : Float(unstated),
+                              at.load(is_barrel),
+                              gather(centre, module),
+                              gather(u, module),
+                              gather(v, module),
+                              errors.of_module(at)},
+                       at.active());
+      });
   return sensors;
 }
 
@@ -125,22 +132,21 @@ Buffer<int> make_hits(Executor& executor, const PixelClusters& clusters, const P
   const auto sensors = describe_sensors(executor, conditions, errors);
   auto place = executor.allocate<int>(n);
   const auto out = [&](auto& column) { return executor.output(column, n); };
-  executor.for_lanes(
-      n,
-      BuildHit{
-          clusters.order.view(),
-          clusters.records.view(),
-          places,
-          sensors.view(),
-          {conditions.pitch_x, topology.rows_per_chip, topology.outer_rows_are_big, topology.largest_size, is_cmssw},
-          {conditions.pitch_y, topology.cols_per_chip, topology.outer_cols_are_big, topology.largest_size, is_cmssw},
-          errors,
-          conditions.beam_spot,
-          is_cmssw,
-          {out(hits.event), out(hits.module), out(hits.charge), out(hits.size_x), out(hits.size_y), out(hits.iphi),
-           out(hits.x_local), out(hits.y_local), out(hits.xerr_local), out(hits.yerr_local), out(hits.x), out(hits.y),
-           out(hits.z), out(hits.r), is_cmssw ? out(hits.status) : View<std::uint8_t>{}, place.view()}},
-      Work::medium);
+  executor.for_lanes(n,
+                     BuildHit{clusters.order.view(),
+                              clusters.records.view(),
+                              places,
+                              sensors.view(),
+                              {topology.rows_per_chip, topology.outer_rows_are_big, topology.largest_size, is_cmssw},
+                              {topology.cols_per_chip, topology.outer_cols_are_big, topology.largest_size, is_cmssw},
+                              errors,
+                              conditions.beam_spot,
+                              is_cmssw,
+                              {out(hits.event), out(hits.module), out(hits.charge), out(hits.size_x), out(hits.size_y),
+                               out(hits.iphi), out(hits.x_local), out(hits.y_local), out(hits.xerr_local),
+                               out(hits.yerr_local), out(hits.x), out(hits.y), out(hits.z), out(hits.r),
+                               is_cmssw ? out(hits.status) : View<std::uint8_t>{}, place.view()}},
+                     Work::medium);
   return place;
 }
 

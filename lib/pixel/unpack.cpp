@@ -23,7 +23,7 @@ struct Word {
 };
 
 /// CMS's error numbers. Those from 25 to 31 stand in a word's roc field.
-constexpr int invalid_chip = 25, gap = 26, fifo_nearly_full = 28, time_out = 29, trailer_error = 30;
+constexpr int invalid_chip = 25, gap = 26, dummy = 27, fifo_nearly_full = 28, time_out = 29, trailer_error = 30;
 constexpr int invalid_link = 35, invalid_roc = 36, invalid_pixel = 37, overflow = 40;
 
 Int slot_of(Int fed, Int link, Int roc) { return (fed * links_per_fed + link - 1) * rocs_per_link + roc; }
@@ -111,6 +111,7 @@ struct ErrorRules {
   Addressing addressing;
   View<const std::uint32_t> links, rocs, raw_ids;
   int n_slots, highest_slot;
+  bool is_cmssw;
 
   /// 0 if the word is no error.
   [[nodiscard]] Int type_of(const Word& word, Int fed) const {
@@ -118,6 +119,7 @@ struct ErrorRules {
     Int type = select(address.chip.is_in_use(), invalid_pixel, Int(0));
     type = select(address.has_link, select(address.has_roc, type, invalid_roc), invalid_link);
     type = select(word.roc() >= invalid_chip, word.roc(), type);
+    if (is_cmssw) return select(is_ignored_by_cmssw(word, fed, type), 0, type);
     // An invalid-chip word is no error if the first slot of its link is listed as something else.
     const Int slot = slot_of(fed, word.link(), 1);
     const Mask is_listed = type == invalid_chip && slot >= 2 && slot <= highest_slot && slot < n_slots;
@@ -126,7 +128,23 @@ struct ErrorRules {
     return select(is_excused, 0, type);
   }
 
+  /// Fill, the second word of a time-out, a trailer in any but two states, and an invalid chip on a link with none.
+  [[nodiscard]] Mask is_ignored_by_cmssw(const Word& word, Int fed, Int type) const {
+    const Int state = field(word.bits, 8, 4);
+    return type == gap || type == dummy || (type == time_out && !has_bits(word.bits, 1 << 20)) ||
+           (type == trailer_error && state != 1 && state != 8) ||
+           (type == invalid_chip && id_of_chip(fed, word.link(), 1) == -1);
+  }
+
+  [[nodiscard]] Int id_of_chip(Int fed, Int link, Int roc) const {
+    const Int slot = slot_of(fed, link, roc);
+    const Mask exists = is_below(link - 1, links_per_fed) && slot < n_slots;
+    const Int id = gather(raw_ids, slot, exists);
+    return select(exists && id != int{no_module}, id, -1);
+  }
+
   [[nodiscard]] Int raw_id(const Word& word, Int fed, Int type) const {
+    if (is_cmssw) return id_of_chip(fed, word.link(), select(type == invalid_pixel, word.roc(), 1));
     const Int block = field(word.bits, 8, 3);
     Int timed_out_link = (block >> 1) * 9 + (block & 1) * 4;
     for (int bit = 0; bit < 5; ++bit) timed_out_link = timed_out_link + field(word.bits, bit, 1) * (bit + 1);
@@ -240,10 +258,11 @@ Pixels Unpacker::operator()(Executor& executor, std::span<const RawEvent> events
       team.for_lanes(stretch.begin, stretch.end, [&](Lanes at) { at.store(to, stretch.origin.event); });
     });
   }
-  damage.errors = list_errors(executor, stretches, first_stray.view(),
-                              {addressing, executor.condition(cabling.link), executor.condition(cabling.roc),
-                               executor.condition(cabling.raw_id), n_slots,
-                               static_cast<int>(std::min<std::size_t>(cabling.highest_slot, n_slots))});
+  damage.errors =
+      list_errors(executor, stretches, first_stray.view(),
+                  {addressing, executor.condition(cabling.link), executor.condition(cabling.roc),
+                   executor.condition(cabling.raw_id), n_slots,
+                   static_cast<int>(std::min<std::size_t>(cabling.highest_slot, n_slots)), rules_ == Rules::cmssw});
   return pixels;
 }
 

@@ -8,6 +8,8 @@ namespace driftlane::DRIFTLANE_BACK_END::pixels {
 /// Turns each data word into a pixel with its ADC count. It keeps its memory from call to call.
 class Unpacker {
 public:
+  explicit Unpacker(pixel::Rules rules) : rules_(rules) {}
+
   /// A fragment's words, and their rows among the pixels.
   struct Stretch {
     View<const int> words;
@@ -21,6 +23,7 @@ public:
                     pixel::Damage& damage, const Calibration* calibration, Column<std::uint32_t>* event_column);
 
 private:
+  pixel::Rules rules_;
   FragmentIndex index_;
   std::vector<Stretch> stretches_;
 };

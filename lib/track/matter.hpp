@@ -22,6 +22,7 @@ struct Matter {
   Float loss;      ///< At minimum ionisation.
 };
 
+inline constexpr float highland_energy = 0.0136F;
 inline constexpr float least_ionising = 3.5F; ///< beta gamma
 
 /// Bethe's formula over its minimum, for a mean excitation of 340 eV. The density effect ends its rise at 1.6, as in a
@@ -36,7 +37,6 @@ inline Float relative_ionisation(Float per_beta_gamma2) {
 /// Highland, Nucl. Instrum. Meth. 129 (1975) 497, without its logarithm, so that steps add up.
 template <Planes Kept = Planes::coupled>
 void add_scattering(Trajectory& track, const Matter& matter, Float path, Float per_p2, Float per_beta2) {
-  constexpr float highland_energy = 0.0136F;
   constexpr float straggling_energy = 1.9e-4F; // The variance of the loss over its mean.
   const Float secant2 = fma(track.tgl, track.tgl, 1.0F), weight = path * per_p2 * per_beta2;
   const Float angle2 = (highland_energy * highland_energy * matter.thickness) * weight;

@@ -119,6 +119,21 @@ public:
     });
   }
 
+  [[nodiscard]] std::optional<CmsEvents> open_cms(const Path& path) const override {
+    return in_python([&]() -> std::optional<CmsEvents> {
+      const nb::object file = imported("driftlane._cms", "open_if_raw")(as_text(path));
+      if (file.is_none()) return std::nullopt;
+      const auto read = [held = std::make_shared<Closing>(file)](io::RowRange events) {
+        return in_python([&] {
+          const auto packed = nb::cast<nb::bytes>(held->object.attr("packed")(events.first, events.end()));
+          const auto* const first = static_cast<const std::byte*>(packed.data());
+          return std::vector(first, first + packed.size());
+        });
+      };
+      return CmsEvents{nb::len(file), read};
+    });
+  }
+
   void write_lists(const app::ListOptions& options) const override {
     in_python([&] {
       imported("driftlane.alice", "write_lists")(options.output, options.ao2d,

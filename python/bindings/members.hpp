@@ -58,21 +58,27 @@ inline constexpr auto members<pixel::BeamSpot> =
 template <>
 inline constexpr auto members<pixel::Conditions> = [] {
   using T = pixel::Conditions;
-  return std::tuple{MemberInfo{"feds", &T::feds, "The FEDs to unpack, in this order"},
-                    MemberInfo{"cabling", &T::cabling, "A row for each slot"},
-                    MemberInfo{"gains", &T::gains, "A row for each module; if there are none, uniform_gain holds"},
-                    MemberInfo{"uniform_gain", &T::uniform_gain, "One calibration for all pixels"},
-                    MemberInfo{"topology", &T::topology, "What is fixed when the detector is built"},
-                    MemberInfo{"modules", &T::modules, "A row for each module"},
-                    MemberInfo{"error_bins", &T::error_bins, "CMSSW's errors, 16 rows for each module"},
-                    MemberInfo{"charge_bins", &T::charge_bins, "Factors on those, 5 rows for each module"},
-                    MemberInfo{"ladders", &T::ladders, "The barrel's average geometry"},
-                    MemberInfo{"endcaps", &T::endcaps, "Where the first disks begin"},
-                    MemberInfo{"barrel_thickness", &T::barrel_thickness, "cm"},
-                    MemberInfo{"endcap_thickness", &T::endcap_thickness, "cm"},
-                    MemberInfo{"pitch_x", &T::pitch_x, "cm"},
-                    MemberInfo{"pitch_y", &T::pitch_y, "cm"},
-                    MemberInfo{"beam_spot", &T::beam_spot, "The origin of the hits' coordinates"}};
+  return std::tuple{
+      MemberInfo{"feds", &T::feds, "The FEDs to unpack, in this order"},
+      MemberInfo{"cabling", &T::cabling, "A row for each slot"},
+      MemberInfo{"gains", &T::gains, "A row for each module; if there are none, uniform_gain holds"},
+      MemberInfo{"uniform_gain", &T::uniform_gain, "One calibration for all pixels"},
+      MemberInfo{"topology", &T::topology, "What is fixed when the detector is built"},
+      MemberInfo{"modules", &T::modules, "A row for each module"},
+      MemberInfo{"error_bins", &T::error_bins, "CMSSW's errors, 16 rows for each module"},
+      MemberInfo{"charge_bins", &T::charge_bins, "Factors on those, 5 rows for each module"},
+      MemberInfo{"ladders", &T::ladders, "The barrel's average geometry"},
+      MemberInfo{"endcaps", &T::endcaps, "Where the first disks begin"},
+      MemberInfo{"barrel_thickness", &T::barrel_thickness, "cm"},
+      MemberInfo{"endcap_thickness", &T::endcap_thickness, "cm"},
+      MemberInfo{"pitch_x", &T::pitch_x, "cm"},
+      MemberInfo{"pitch_y", &T::pitch_y, "cm"},
+      MemberInfo{"beam_spot", &T::beam_spot, "The origin of the hits' coordinates"},
+      MemberInfo{"bz_tesla", &T::bz_tesla, "The field along +z, which tracks need; None if it is not stated"},
+      MemberInfo{"material", &T::material, "What scatters a track"},
+      MemberInfo{"dead_modules", &T::dead_modules, "Those that give no hits"},
+      MemberInfo{"layer_pairs", &T::layer_pairs,
+                 "Where a track's two outermost hits may lie; by default, from the geometry"}};
 }();
 
 } // namespace driftlane::python

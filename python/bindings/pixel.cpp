@@ -13,7 +13,10 @@ namespace {
 void bind_conditions(nb::module_& scope) {
   bind_record<pixel::Topology>(scope, "Topology", "What is fixed when a detector is built.")
       .def_static("phase1", &pixel::Topology::phase1, "CMS's detector since 2017.")
-      .def_static("phase2", &pixel::Topology::phase2, "CMS's detector for the high-luminosity LHC.");
+      .def_static("phase2", &pixel::Topology::phase2, "CMS's detector for the high-luminosity LHC.")
+      .def_static("phase2_split", &pixel::Topology::phase2_split,
+                  "The same with 4000 modules: those of the first layer are halved.");
+  bind_record<pixel::Material>(scope, "Material", "What scatters a track, in radiation lengths.");
   bind_record<pixel::UniformGain>(scope, "UniformGain", "One calibration for all pixels.");
   bind_record<pixel::BeamSpot>(scope, "BeamSpot", "Where the beams meet.");
   bind_record<pixel::Conditions>(scope, "Conditions", "Everything that describes the detector.")
@@ -23,7 +26,14 @@ void bind_conditions(nb::module_& scope) {
             pixel::derive_average_geometry(conditions);
             return conditions;
           },
-          "A copy whose ladders and endcaps follow from the modules' centres.");
+          "A copy whose ladders and endcaps follow from the modules' centres.")
+      .def(
+          "for_run3",
+          [](pixel::Conditions conditions) {
+            pixel::use_run3_constants(conditions);
+            return conditions;
+          },
+          "A copy whose gains are in electrons, with Run 3's cuts on a cluster's charge.");
 }
 
 pixel::Conditions read_conditions(const io::Path& path, const std::optional<pixel::Conditions>& base) {

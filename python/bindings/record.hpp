@@ -42,11 +42,10 @@ T member_from_python(const Info& info, nb::handle value, const std::string& labe
     if (!choice) refuse(value, label, "one of " + choices_of(info));
     return *choice;
   } else {
-    if constexpr (requires {
-                    requires std::same_as<T, float>;
-                    info.is_optional;
-                  }) {
-      if (info.is_optional && value.is_none()) return unstated;
+    if constexpr (std::same_as<T, float>) {
+      bool may_be_unstated = true; // Conditions are checked when they are used.
+      if constexpr (requires { info.is_optional; }) may_be_unstated = info.is_optional;
+      if (may_be_unstated && value.is_none()) return unstated;
     }
     return from_python<T>(value, label);
   }

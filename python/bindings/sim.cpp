@@ -1,6 +1,6 @@
 #include "modules.hpp"
 #include "record.hpp"
-#include "sim/pixel.hpp"
+#include "sim/pixel_score.hpp"
 #include "sim/score.hpp"
 
 namespace driftlane::python {
@@ -94,7 +94,16 @@ void bind_pixel_simulator(nb::module_& scope) {
   nb::class_<sim::PixelBatch>(scope, "PixelBatch", "Simulated events, with their conditions and truth.")
       .def_prop_ro("events", [](const sim::PixelBatch& batch) { return events_to_python(batch.views()); })
       .def_prop_ro("conditions", [](const sim::PixelBatch& batch) { return batch.conditions; })
-      .def_prop_ro("true_hits", [](const sim::PixelBatch& batch) { return TableOut(to_python(batch.true_hits)); });
+      .def_prop_ro("true_hits", [](const sim::PixelBatch& batch) { return TableOut(to_python(batch.true_hits)); })
+      .def_prop_ro("digis", [](const sim::PixelBatch& batch) { return TableOut(to_python(pixel::Digis(batch.digis))); })
+      .def_prop_ro("particles", [](const sim::PixelBatch& batch) { return TableOut(to_python(batch.particles)); })
+      .def_prop_ro("collisions", [](const sim::PixelBatch& batch) { return TableOut(to_python(batch.collisions)); })
+      .def(
+          "labels_of",
+          [](const sim::PixelBatch& batch, const TableIn& hits) {
+            return TableOut(to_python(sim::label_hits(batch, table_from<pixel::Hits>(hits))));
+          },
+          "hits"_a, "The particles that made each of these hits.");
   const Keywords keywords = Keywords::of<Options>(false);
   scope.def(
       "simulate_pixels",
@@ -105,7 +114,7 @@ void bind_pixel_simulator(nb::module_& scope) {
       "settings"_a = nb::none(), "changes"_a,
       nb::sig(("def simulate_pixels(" + settings_parameter<Options>() + ", *" + keywords.parameters + ") -> PixelBatch")
                   .c_str()),
-      ("Simulates events in an ideal Phase-1 detector." + keywords.description).c_str());
+      ("Simulates events in an ideal Phase-1 or Phase-2 detector." + keywords.description).c_str());
 }
 
 sim::TrackScore score_tracks(const sim::TpcFrame& truth, const TableIn& its_clusters, const TableIn& its_tracks,

@@ -138,6 +138,10 @@ def pictures(result: Result) -> Iterator[Picture]:
         yield "Pads and time", "Where the clusters are densest. The bars are their widths.", figure
     if result.has("hits"):
         yield "Pixel hits", "All events.", plots.pixel_hit_map(result.read("hits", "x", "y", "z", "r"))
+    if result.has("pixel_tracks", "vertex") and result.has("vertices"):
+        tracks = result.read("pixel_tracks", "event", "z0", "tgl", "q_pt", "vertex")
+        figure = plots.pixel_vertices(tracks, result.read("vertices", "event", "z", "sum_pt2"), int(tracks.event[0]))
+        yield "Pixel tracks and vertices", f"Event {tracks.event[0]}. Grey tracks have no vertex.", figure
 
 
 def text(value: object) -> str:

@@ -211,6 +211,20 @@ def pixel_hit_map(hits: TableLike, *, figure: "Figure | None" = None) -> "Figure
     return figure
 
 
+def pixel_vertices(
+    tracks: TableLike, vertices: TableLike, event: int = 0, *, figure: "Figure | None" = None
+) -> "Figure":
+    """One event's pixel tracks where they meet the beam line, coloured by their vertex."""
+    figure, axes = _panels(figure, (12, 4.4))
+    tracks, vertices = Table(tracks, "pixel_tracks"), Table(vertices, "vertices")
+    tracks, z = tracks[np.flatnonzero(tracks.event == event)], vertices.z[vertices.event == event]
+    colours = ["0.75" if vertex < 0 else f"C{vertex % 10}" for vertex in tracks.vertex]
+    axes.vlines(z, -3, 3, colors="0.4", linewidths=0.4, zorder=0)
+    axes.scatter(tracks.z0, np.arcsinh(tracks.tgl), c=colours, s=8, linewidths=0)
+    axes.set(xlabel="z at the beam line (cm)", ylabel="pseudorapidity")
+    return figure
+
+
 def mass_peaks(v0s: TableLike, *, figure: "Figure | None" = None) -> "Figure":
     """The V0s' masses as K0S, and as Lambda or anti-Lambda, with the true masses marked."""
     figure, panels = _panels(figure, (12, 3.8), 2)

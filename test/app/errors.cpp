@@ -71,7 +71,8 @@ TEST_CASE_METHOD(Tool, "What cannot be done gets one line") {
   const std::string reco = "reco samples/tpc.raw -o out.h5 ";
   CHECK_THAT(refusal(reco + "--preset loose", 2), ContainsSubstring("thesis"));
   CHECK_THAT(refusal(reco + "--device abacus"), ContainsSubstring("abacus"));
-  CHECK_THAT(refusal(reco + "--conditions samples/pixel/truth.h5"), ContainsSubstring("truth.h5: has no conditions"));
+  write_tables(folder / "other.h5", pixel::DeadModules{{1}});
+  CHECK_THAT(refusal(reco + "--conditions other.h5"), ContainsSubstring("other.h5: has no conditions"));
   CHECK_THAT(refusal("reco samples/tpc.h5 --from tracks -o out.h5"), ContainsSubstring("tpc.h5: has no table tracks"));
   CHECK_THAT(refusal("reco samples/tpc.raw -o none/out.h5"), ContainsSubstring("none/out.h5: cannot be written"));
 }

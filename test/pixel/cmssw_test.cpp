@@ -130,3 +130,23 @@ TEST_CASE("a framework's own cluster numbers give hits, in their order and with 
   digis.cluster = {};
   CHECK_THROWS_WITH(find.build_hits(digis, two_modules()), ContainsSubstring("digis/cluster is missing"));
 }
+
+TEST_CASE("under CMSSW's rules fill is no error, and a time-out goes to its link's module") {
+  ON_EVERY_DEVICE();
+  const Words words{word(1, 26, 0), word(1, 27, 0), word(3, 29, 1U << 20U), word(3, 29, 0), word(1, 30, 0x200)};
+  const auto errors = find_as_cmssw(device, words).damage.errors;
+  CHECK(values(errors.word) == Words{words[2]});
+  CHECK(values(errors.raw_id) == Words{disk_id + 1});
+}
+
+TEST_CASE("a telescope's hit lies at the centroid, and each module may have its own pitch") {
+  ON_EVERY_DEVICE();
+  pixel::Conditions conditions = telescope();
+  conditions.modules.pitch = {{0.005F, 0.01F}, {0.0025F, 0.01F}};
+  const pixel::Digis digis{{}, {0, 0, 1, 1}, {180, 181, 180, 181}, {20, 20, 20, 20}, {90, 30, 90, 30}};
+  pixel::HitFinder find(device, {Rules::cmssw});
+  const auto hits = find.build_hits(find.cluster(find.calibrate(digis, conditions), conditions), conditions);
+  REQUIRE(hits.size() == 2);
+  CHECK_THAT(hits.x_local[0], WithinAbs(81.75 * 0.005, 1e-5)); // A big pixel lies between it and the centre.
+  CHECK_THAT(hits.x_local[1], WithinAbs(81.75 * 0.0025, 1e-5));
+}

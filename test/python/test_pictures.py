@@ -24,6 +24,7 @@ def test_the_demo_draws_every_picture():
         "Tracking efficiency",
         "Pads and time",
         "Pixel hits",
+        "Pixel tracks and vertices",
     ]
 
 

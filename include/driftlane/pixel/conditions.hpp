@@ -100,10 +100,11 @@ using Vector3 = std::array<float, 3>;
 struct Modules {
   Column<std::uint32_t> raw_id;
   Column<std::uint8_t> is_barrel;
-  Column<std::uint16_t> layer;  ///< Barrel layer or disk, from 1.
-  Column<Vector2> shift;        ///< Lorentz shift in local x and y.
-  Column<Vector2> charge_width; ///< In local x and y.
-  Column<Vector3> origin;       ///< The detector's centre in local coordinates.
+  Column<std::uint16_t> layer; ///< Barrel layer or disk, from 1.
+  Column<Vector2> shift;       ///< Lorentz shift in local x and y.
+  /// In local x and y. If no module has one, nor a `raw_id`, a hit lies at the centroid of its edges' charges.
+  Column<Vector2> charge_width;
+  Column<Vector3> origin;  ///< The detector's centre in local coordinates.
   Column<Vector3> sigma_x; ///< For the standalone rules: the error for several pixels, one pixel and one big pixel.
   Column<Vector3> sigma_y;
   Column<Vector3> centre; ///< In global coordinates, as are the local axes u (x) and v (y).
@@ -115,6 +116,8 @@ struct Modules {
   Column<std::uint16_t> pixmx;        ///< The most that one pixel adds to the charge of a cluster's edge.
   Column<float> ape_xx, ape_yy;       ///< The alignment's variances.
   Column<std::uint8_t> sx2, sy1, sy2; ///< With `ErrorBins`: microns for one big pixel (2) or one plain one (1).
+
+  Column<Vector2> pitch; ///< In local x and y, if it differs from that of the conditions.
 
   [[nodiscard]] std::size_t size() const { return is_barrel.size(); }
   static constexpr std::string_view name = "modules";
@@ -138,7 +141,8 @@ struct Modules {
                       ColumnInfo{"ape_yy", &T::ape_yy}.optional(),
                       ColumnInfo{"sx2", &T::sx2}.optional(),
                       ColumnInfo{"sy1", &T::sy1}.optional(),
-                      ColumnInfo{"sy2", &T::sy2}.optional()};
+                      ColumnInfo{"sy2", &T::sy2}.optional(),
+                      ColumnInfo{"pitch", &T::pitch}.optional()};
   }
 };
 
@@ -201,6 +205,41 @@ struct BeamSpot {
   float z = 0;
 };
 
+/// Modules that give no hits. It does not count against a track that it has none there.
+struct DeadModules {
+  Column<std::uint16_t> module;
+
+  [[nodiscard]] std::size_t size() const { return module.size(); }
+  static constexpr std::string_view name = "dead_modules";
+  static constexpr auto columns() { return std::tuple{ColumnInfo{"module", &DeadModules::module}}; }
+};
+
+/// The layers, counted from 0, in which a track's two outermost hits may lie.
+struct LayerPairs {
+  Column<std::uint16_t> inner, outer;
+
+  [[nodiscard]] std::size_t size() const { return inner.size(); }
+  static constexpr std::string_view name = "layer_pairs";
+  static constexpr auto columns() {
+    return std::tuple{ColumnInfo{"inner", &LayerPairs::inner}, ColumnInfo{"outer", &LayerPairs::outer}};
+  }
+};
+
+/// What scatters a track, in radiation lengths at right angles. The defaults are about CMS's.
+struct Material {
+  float barrel = 0.015F, endcap = 0.02F;
+  float pipe = 0.0023F, pipe_radius = 2.2F;
+
+  static constexpr std::string_view section = "material";
+  static constexpr auto settings() {
+    using T = Material;
+    return std::tuple{SettingInfo{"barrel", &T::barrel, 0, 1, "A barrel module with its share of the supports"},
+                      SettingInfo{"endcap", &T::endcap, 0, 1, "The same in a disk"},
+                      SettingInfo{"pipe", &T::pipe, 0, 1, "The beam pipe"},
+                      SettingInfo{"pipe_radius", &T::pipe_radius, 0, 100, "Its radius, cm"}};
+  }
+};
+
 /// Everything that describes the detector. It comes with each call, and is cheap to copy.
 struct Conditions {
   std::vector<std::uint32_t> feds; ///< The FEDs to unpack, in this order; others are ignored.
@@ -218,10 +257,19 @@ struct Conditions {
   float pitch_x = 0.01F;
   float pitch_y = 0.015F;
   BeamSpot beam_spot;
+
+  // Only for tracks.
+  float bz_tesla = unstated; ///< The field along +z, which is taken to be uniform.
+  Material material;
+  DeadModules dead_modules;
+  LayerPairs layer_pairs; ///< If there are none, they follow from the modules' places.
 };
 
-/// Throws `InputError` if the tables do not fit each other. Every call of a `HitFinder` does this.
+/// Throws `InputError` if the tables do not fit each other. Every call of a stage does this.
 DRIFTLANE_API void check_conditions(const Conditions& conditions);
+
+/// Since 2022 CMS's gains are in electrons, and the first layer has the others' cut on a cluster's charge.
+DRIFTLANE_API void use_run3_constants(Conditions& conditions);
 
 /// Sets the ladders and the endcaps from the modules' centres and the topology.
 DRIFTLANE_API void derive_average_geometry(Conditions& conditions);

@@ -240,10 +240,13 @@ public:
     using enum Callers;
     constexpr std::string_view for_digis =
         "layers common/drops_repeats common/electrons_per_count common/baseline common/kink common/mode";
+    constexpr std::string_view of_tracks = "bz_tesla material dead_modules layer_pairs";
     return std::tuple{
-        CallInfo<FoundHits(Events, Conditions)>{"The hits. An event is a dict from FED to bytes, or such pairs."},
-        CallInfo<FoundHits(Digis, Conditions)>{.callers = tool},
-        CallInfo<FoundHits(InputDigis, Conditions)>{.callers = tool},
+        CallInfo<FoundHits(Events, Conditions)>{.meaning =
+                                                    "The hits. An event is a dict from FED to bytes, or such pairs.",
+                                                .ignored_conditions = of_tracks},
+        CallInfo<FoundHits(Digis, Conditions)>{.callers = tool, .ignored_conditions = of_tracks},
+        CallInfo<FoundHits(InputDigis, Conditions)>{.callers = tool, .ignored_conditions = of_tracks},
         CallInfo<FoundDigis(FindDigis, Events, Conditions)>{.callers = tool, .only_conditions = for_digis},
         CallInfo<FoundDigis(FindDigis, InputDigis, Conditions)>{.callers = tool, .only_conditions = for_digis},
         CallInfo<FoundDigis(FindDigis, Digis, Conditions)>{.callers = tool, .only_conditions = for_digis},

@@ -56,6 +56,8 @@ struct DRIFTLANE_API Topology {
 
   [[nodiscard]] static Topology phase1();
   [[nodiscard]] static Topology phase2();
+  /// With 4000 modules, since those of the first layer are halved.
+  [[nodiscard]] static Topology phase2_split();
 
   static constexpr std::string_view section = "topology";
   static constexpr auto settings() {
