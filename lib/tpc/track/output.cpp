@@ -68,8 +68,8 @@ struct WriteTrack {
 // In a cluster's uses, a track counts more than all the loopers that it can be on.
 constexpr int per_track = 1 << 16;
 
-/// Adds to the clusters' uses, and fills in which are shared.
-void count_uses(Executor& executor, const Members& members, View<int> uses, tpc::FoundTracks& tracks) {
+/// It adds to the clusters' uses, which tell those that are shared.
+void output_members(Executor& executor, const Members& members, View<int> uses, tpc::FoundTracks& tracks) {
   const auto clusters = members.cluster.view();
   const int n = members.cluster.size();
   executor.with_cells([&]<class Cells>(Cells) {
@@ -78,7 +78,11 @@ void count_uses(Executor& executor, const Members& members, View<int> uses, tpc:
                            at.active());
     });
   });
-  executor.for_lanes(n, [=, is_shared = executor.output(tracks.clusters.is_shared, n)](Lanes at) {
+  const auto out = [&](auto& column) { return executor.output(column, n); };
+  executor.for_lanes(n, [=, owners = members.track.view(), track = out(tracks.clusters.track),
+                         cluster = out(tracks.clusters.cluster), is_shared = out(tracks.clusters.is_shared)](Lanes at) {
+    at.store(track, at.load(owners));
+    at.store(cluster, at.load(clusters));
     const Int use = gather(uses, at.load(clusters));
     at.store(is_shared, ones_where(use != 1 && use != per_track));
   });
@@ -147,9 +151,7 @@ tpc::FoundTracks output_tracks(Executor& executor, const Context& context, const
   output_copy(executor, tracks.dedx, fits.dedx.view(), n);
   if (!context.model.is_continuous) output_events(executor, hits, chains, tracks);
   if (context.settings.residuals) tracks.residuals = output_residuals(executor, hits, chains, fits.inward);
-  count_uses(executor, members, uses, tracks);
-  output_rows(executor, tracks.clusters.track, members.track);
-  output_rows(executor, tracks.clusters.cluster, members.cluster);
+  output_members(executor, members, uses, tracks);
   output_rows(executor, tracks.skipped_clusters, hits.skipped);
   return tracks;
 }
