@@ -21,8 +21,9 @@ bool may_splice(const Input& input, const Plan& plan) {
   const auto tracks_clusters = [](const Step* step) {
     return step->takes(tpc::Clusters::name) && step->makes(Tracks::name);
   };
+  const bool has_clusters = plan.takes(tpc::Clusters::name) || plan.takes(tpc::Compressed::name);
   return std::ranges::any_of(plan.steps, tracks_clusters) &&
-         (!plan.takes(tpc::Clusters::name) || input.home_of(io::FrameSpans::name) == nullptr);
+         (!has_clusters || input.home_of(io::FrameSpans::name) == nullptr);
 }
 
 /// Narrows the frames to the `only` one, and gives those to read: its lead-in too, if it has one.
@@ -255,7 +256,8 @@ Parts parts_of(const Input& input, const Plan& plan, const Configuration& config
     };
     return parts;
   }
-  if (!input.is_of_pixels && plan.steps.back()->takes_tpc_conditions) return frame_parts(input, plan);
+  const Step& last = *plan.steps.back();
+  if (last.takes_tpc_conditions || last.compresses() || last.decompresses()) return frame_parts(input, plan);
   if (input.options.frame) throw UsageError("--frame is for TPC data, and this input has no time frames");
   return input.is_of_pixels ? event_parts(input, plan, batch_size)
                             : assigned_parts(input, plan, configuration.get<tpc::Conditions>().bz_tesla);

@@ -18,6 +18,7 @@ template <class Has> std::optional<std::string_view> first_missing(const io::Dec
 }
 
 bool gives(const Step& step, const io::DeclaredTable& wanted) {
+  if (wanted.name == tpc::TrackClusters::name) return step.makes(wanted.name);
   return step.result.name == wanted.name &&
          !first_missing(wanted, [&](std::string_view column) { return step.result.find(column) != nullptr; });
 }
@@ -34,9 +35,10 @@ public:
   [[nodiscard]] auto find_among_makers(std::string_view table, const Visitor& visit) const -> decltype(visit(Step{})) {
     if (table == io::SkippedPoints::name) table = Tracks::name;
     for (const Step& step : all_steps()) {
-      if (!step.makes(table) || step.takes(table) || is_from_elsewhere(table)) continue;
+      if (!step.makes(table) || step.takes(table) || step.decompresses() || is_from_elsewhere(table)) continue;
       if (auto answer = visit(step)) return answer;
       for (const Step::Input& earlier : step.inputs) {
+        if (step.compresses() && earlier.table.name != tpc::Clusters::name) continue; // Tracks change only their size.
         if (auto answer = find_among_makers(earlier.table.name, visit)) return answer;
       }
     }
@@ -98,7 +100,7 @@ public:
   [[nodiscard]] bool stands(std::string_view table, const Plan& plan) const {
     const auto is_redone = [&](const Step& maker) {
       return std::ranges::any_of(plan.steps, [&](const Step* step) {
-        return step->makes(maker.result.name) && !step->extends(maker.result.name);
+        return step->makes(maker.result.name) && !step->extends(maker.result.name) && !step->decompresses();
       });
     };
     const auto makes_it = [&](const Step* step) { return step->makes(table); };
@@ -152,6 +154,7 @@ private:
     for (const Step& step : all_steps()) {
       // A step that takes its own kind of table can only be the last, and no other makes the one that --from names.
       if (!gives(step, wanted) || (step.takes(wanted.name) ? !is_target : wanted.name == from)) continue;
+      if (step.decompresses() && !is_at_hand(step.inputs.front().table)) continue;
       std::optional<Plan> plan = before;
       for (const Step::Input& input : step.inputs) plan = plan ? provide(*plan, input) : std::nullopt;
       if (!plan || (from && is_passed_over(wanted.name) && !plan->takes(*from))) continue;
@@ -211,11 +214,20 @@ bool has_its_targets(const Input& input, std::string_view table, const Plan& pla
 } // namespace
 
 bool is_bulky(std::string_view table) {
-  return table == tpc::Digits::name || table == pixel::Digis::name || table == pixel::InputDigis::name;
+  return table == tpc::Compressed::name || table == tpc::Digits::name || table == pixel::Digis::name ||
+         table == pixel::InputDigis::name;
 }
 
 bool Plan::takes(std::string_view table) const {
   return std::ranges::any_of(taken, [&](const Step::Input& input) { return input.table.name == table; });
+}
+
+bool Plan::packs_away(std::string_view table) const {
+  const auto is_from_tracker = [&](const Step& step) {
+    return step.makes(tpc::TrackClusters::name) && step.makes(table);
+  };
+  return steps.back()->compresses() && (table == tpc::Clusters::name || table == tpc::ClusterLabels::name ||
+                                        std::ranges::any_of(all_steps(), is_from_tracker));
 }
 
 bool Plan::keeps(std::string_view table) const { return std::ranges::count(kept, table) > 0; }
@@ -224,10 +236,14 @@ bool Plan::runs(std::string_view section) const { return std::ranges::count(step
 
 Plan make_plan(const Input& input, RunConditions& conditions) {
   const std::string target = target_of(input);
+  if (target == tpc::Compressed::name && input.home_of(target) != nullptr)
+    throw io::FileError(input.name(),
+                        "is compressed already; to compress it otherwise, first go back with --until clusters");
   const Lineage unchanged(input, conditions, nullptr);
   if (const auto& from = input.options.from; from && input.tables) {
     const auto takes_both = [&](const Step& step) { return step.makes(target) && step.takes(*from); };
-    if (!unchanged.follows(target, *from) && std::ranges::none_of(all_steps(), takes_both))
+    const bool decompresses = from == tpc::Compressed::name && target != *from;
+    if (!decompresses && !unchanged.follows(target, *from) && std::ranges::none_of(all_steps(), takes_both))
       throw UsageError("--until must name a later stage than --from");
     static_cast<void>(input.tables->table_rows(*from));
   }
@@ -238,14 +254,15 @@ Plan make_plan(const Input& input, RunConditions& conditions) {
   if (plan.steps == usual.steps) plan.why_redone.clear();
 
   for (const auto& [table, declaration] : io::catalogue()) {
-    if (input.home_of(table) != nullptr && !is_bulky(table) && planner.stands(table, plan))
+    if (input.home_of(table) != nullptr && !is_bulky(table) && !plan.packs_away(table) && planner.stands(table, plan))
       plan.kept.emplace_back(table);
   }
   const Plan with_all = plan;
   std::erase_if(plan.kept, [&](std::string_view table) { return !has_its_targets(input, table, with_all); });
   for (const Step& step : all_steps()) {
     const bool is_replaced = input.collisions && step.makes(Collisions::name);
-    if (!plan.runs(step.section) && !is_replaced && planner.stands(step.result.name, plan))
+    const bool is_in_bytes = plan.takes(tpc::Compressed::name) && step.makes(tpc::Clusters::name);
+    if (!plan.runs(step.section) && !is_replaced && (is_in_bytes || planner.stands(step.result.name, plan)))
       plan.recorded_sections.push_back(step.section);
   }
   for (const Step* const step : plan.steps) {

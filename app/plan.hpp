@@ -4,7 +4,8 @@
 
 namespace driftlane::app {
 
-/// Digits and digis are an order of magnitude larger than all else, so they are written only as the last table.
+/// Digits and digis are an order of magnitude larger than all else, and compressed bytes only repeat the clusters. So
+/// they are written only as the last table.
 [[nodiscard]] bool is_bulky(std::string_view table);
 
 /// What a run does with its input.
@@ -17,6 +18,8 @@ struct Plan {
   std::string why_redone; ///< If it starts earlier than the input's latest table.
 
   [[nodiscard]] bool takes(std::string_view table) const;
+  /// Whether it compresses clusters, and this table is one of those that the bytes replace.
+  [[nodiscard]] bool packs_away(std::string_view table) const;
   [[nodiscard]] bool keeps(std::string_view table) const;
   [[nodiscard]] bool runs(std::string_view section) const;
 };

@@ -90,6 +90,22 @@ void begin_output(const Input& input, const Plan& plan, const RunConditions& con
   if (!parts.bring_kept_tables) copy_tables(input, parts, stream.unchanged_tables(), output);
 }
 
+/// The compressed format has no room for labels, nor for a user's own columns.
+void warn_of_unstored(const Input& input) {
+  std::vector<std::string> names;
+  if (const io::TableReader* const home = input.home_of(tpc::Clusters::name)) {
+    for (const std::string& column : home->columns(tpc::Clusters::name)) {
+      if (column != io::frame_column && io::find_declared(tpc::Clusters::name, column) == nullptr)
+        names.push_back(io::column_path(tpc::Clusters::name, column));
+    }
+  }
+  for (const std::string_view table : {tpc::DigitLabels::name, tpc::ClusterLabels::name}) {
+    if (input.home_of(table) != nullptr) names.emplace_back(table);
+  }
+  if (!names.empty())
+    warn(fmt::format("{}: the compressed file will not hold its {}", input.name(), fmt::join(names, ", ")));
+}
+
 void print_heading(const Input& input, const Plan& plan, const RunConditions& conditions, const Parts& parts,
                    const std::vector<Device>& devices, int n_threads) {
   std::vector<std::string> names(devices.size()), facts;
@@ -99,6 +115,7 @@ void print_heading(const Input& input, const Plan& plan, const RunConditions& co
   if (!parts.bring_kept_tables) facts.push_back(conditions.describe(!is_triggered(input, plan)));
   fmt::print("{} on {}; {}\n", fmt::join(names, ", "), counted(n_threads, "thread"), fmt::join(facts, "; "));
   if (!plan.why_redone.empty()) fmt::print("{}: {}, so they are redone\n", input.name(), plan.why_redone);
+  if (plan.packs_away(tpc::Clusters::name)) warn_of_unstored(input);
   if (!plan.takes(Collisions::name) || parts.bring_kept_tables) return;
   const io::TableReader& home = *input.home_of(Collisions::name);
   if (record_of(home).has_given(tpc::CollisionSettings::section)) return;

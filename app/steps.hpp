@@ -84,6 +84,9 @@ struct Step {
   }
   /// `condition` is named as in a file.
   [[nodiscard]] bool depends_on(std::string_view condition) const;
+  /// It leads back to an earlier table, so it can only start from an input.
+  [[nodiscard]] bool decompresses() const { return takes(tpc::Compressed::name); }
+  [[nodiscard]] bool compresses() const { return makes(tpc::Compressed::name); }
   [[nodiscard]] bool needs_field() const { return takes_tpc_conditions && depends_on("bz_tesla"); }
 };
 

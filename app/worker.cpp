@@ -86,6 +86,7 @@ void Worker::compute(Part& part) const {
     part.pages = {};
     part.events.reset();
   }
+  std::erase_if(part.outputs, [&](const io::AnyTable& table) { return plan_.packs_away(table.name); });
   for (const Omission& omission : part.omissions) {
     if (omission.table == tpc::Clusters::name && omission.count > 0 && plan_.takes(tpc::Points::name))
       part.outputs.push_back(io::erased(io::SkippedPoints{omission.rows}));

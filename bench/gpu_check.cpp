@@ -50,6 +50,10 @@ Columns fetch(const FoundCascades& cascades) { return columns_of(cascades); }
 Columns fetch(const ProngVertices& vertices) { return columns_of(vertices); }
 Columns fetch(const Mothers& mothers) { return columns_of(mothers); }
 Columns fetch(const TracksAndV0s& result) { return columns_of(result.tracks, result.v0s); }
+Columns fetch(const tpc::Compressed& compressed) { return columns_of(compressed); }
+Columns fetch(const tpc::DecompressedClusters& clusters) { return columns_of(clusters); }
+Columns fetch(const pixel::FoundTracks& tracks) { return columns_of(tracks, tracks.hits); }
+Columns fetch(const pixel::FoundVertices& vertices) { return columns_of(vertices, vertices.tracks); }
 Columns fetch(const pixel::FoundHits& hits) {
   Columns columns = columns_of(hits, hits.damage.errors, hits.ladders);
   for (const auto* const index : {&hits.index.modules, &hits.index.layers, &hits.index.by_phi, &hits.index.phi_bins})
@@ -153,7 +157,8 @@ bool compare(const Options& options) {
   const tpc::Pages pages{{bytes}};
   const tpc::Conditions conditions{.bz_tesla = 0.5F};
   const tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(pages);
-  const tpc::Tracks tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
+  const tpc::FoundTracks found_tracks = tpc::Tracker(Device::cpu())(clusters, conditions);
+  const tpc::Tracks& tracks = found_tracks;
   const V0s v0s = V0Finder(Device::cpu())(tracks, frame.collisions, conditions);
   const TrackParameters& untimed = tracks; // Random triplets have no collision.
   const Prongs pairs{.first = v0s.neg, .second = v0s.pos, .collision = v0s.collision};
@@ -168,6 +173,9 @@ bool compare(const Options& options) {
   table.add("the same with labels", calling<tpc::ClusterFinder>(frame.digits, conditions, frame.labels));
   table.add("clusters to tracks", calling<tpc::Tracker>(clusters, conditions));
   table.add("looper follower", calling<tpc::LooperFollower>(tracks, clusters, conditions));
+  const tpc::Compressed compressed = tpc::Compressor(Device::cpu())(clusters, found_tracks.clusters);
+  table.add("compression", calling<tpc::Compressor>(clusters, found_tracks.clusters));
+  table.add("decompression", calling<tpc::Decompressor>(compressed));
   table.add("tracks to V0s", calling<V0Finder>(tracks, frame.collisions, conditions));
   table.add("V0s to cascades", calling<CascadeFinder>(v0s, tracks, frame.collisions, conditions));
   table.add("three-prong fits", calling<ProngFitter>(untimed, triplets, conditions.bz_tesla));
@@ -180,6 +188,10 @@ bool compare(const Options& options) {
     };
   });
   table.add("pixel words to hits", calling<pixel::HitFinder>(events, batch.conditions));
+  const pixel::Hits hits = pixel::HitFinder(Device::cpu())(events, batch.conditions);
+  const pixel::Tracks pixel_tracks = pixel::Tracker(Device::cpu())(hits, batch.conditions);
+  table.add("pixel hits to tracks", calling<pixel::Tracker>(hits, batch.conditions));
+  table.add("pixel tracks to vertices", calling<pixel::VertexFinder>(pixel_tracks));
 
   const auto beam = bench::simulate_pb_pb_pages(options.orbits, 4);
   const auto beam_to_tracks = [&](const Device& device) {

@@ -128,6 +128,20 @@ void collisions(benchmark::State& state, const Device& device) {
   measure(state, tracks.size(), "tracks", [&] { return stage(tracks, in_alice); });
 }
 
+template <bool Backwards> void compression(benchmark::State& state, const Device& device) {
+  const tpc::Clusters& clusters = tpc_input(scale_of(state)).clusters;
+  const tpc::TrackClusters links = tpc::Tracker(Device::cpu())(clusters, in_alice).clusters;
+  tpc::Compressor compress(device, {tpc::Rounding::o2});
+  tpc::Decompressor decompress(device);
+  const tpc::Compressed bytes = compress(clusters, links);
+  if constexpr (Backwards) {
+    measure(state, clusters.size(), "clusters", [&] { return decompress(bytes); });
+  } else {
+    measure(state, clusters.size(), "clusters", [&] { return compress(clusters, links); });
+  }
+  state.counters["bits"] = 8 * bytes_of(bytes) / static_cast<double>(clusters.size());
+}
+
 void v0s(benchmark::State& state, const Device& device) {
   const TpcInput& input = tpc_input(scale_of(state));
   V0Finder stage(device);
@@ -223,6 +237,21 @@ void pixel_hits_from_clustered_digis(benchmark::State& state, const Device& devi
           [&] { return stage.build_hits(digis, conditions); });
 }
 
+void pixel_tracks(benchmark::State& state, const Device& device) {
+  const pixel::Conditions& conditions = pixel_input().conditions;
+  const pixel::Hits hits = pixel::HitFinder(Device::cpu())(pixel_events(10 * scale_of(state)), conditions);
+  pixel::Tracker stage(device);
+  measure(state, hits.size(), "hits", [&] { return stage(hits, conditions); });
+}
+
+void pixel_vertices(benchmark::State& state, const Device& device) {
+  const pixel::Conditions& conditions = pixel_input().conditions;
+  const pixel::Tracks tracks = pixel::Tracker(Device::cpu())(
+      pixel::HitFinder(Device::cpu())(pixel_events(10 * scale_of(state)), conditions), conditions);
+  pixel::VertexFinder stage(device);
+  measure(state, tracks.size(), "tracks", [&] { return stage(tracks); });
+}
+
 /// Every pixel of a tenth of one module, or of all of it.
 void pixel_clusters_in_a_lit_module(benchmark::State& state, const Device& device) {
   const int n_rows = 16 * scale_of(state);
@@ -258,6 +287,8 @@ int main(int argc, char** argv) {
                                   {"looper_follower", looper_follower<false>},
                                   {"looper_follower_scanning_all_rows", looper_follower<true>, {1}},
                                   {"collisions", collisions},
+                                  {"compress", compression<false>},
+                                  {"decompress", compression<true>},
                                   {"v0s", v0s},
                                   {"pb_pb_at_50_khz", pb_pb_at_50_khz, {1}, true},
                                   {"v0s_aliroot", v0s_of_pairs<V0Method::aliroot, 1, 1300>},
@@ -271,6 +302,8 @@ int main(int argc, char** argv) {
                                   {"pixel_hits", pixel_hits<10>},
                                   {"pixel_hits_of_one_event", pixel_hits<1>, {1}},
                                   {"pixel_hits_from_clustered_digis", pixel_hits_from_clustered_digis},
+                                  {"pixel_tracks", pixel_tracks},
+                                  {"pixel_vertices", pixel_vertices},
                                   {"pixel_clusters_in_a_lit_module", pixel_clusters_in_a_lit_module}};
   for (const auto& [stage, function, scales, needs_speed] : stages) {
     for (const auto& device : Device::list()) {

@@ -18,6 +18,8 @@ set(DRIFTLANE_HOST_SOURCES
     dedx/curve.cpp
     pixel/fragments.cpp
     pixel/track/layout.cpp
+    tpc/compress/blocks.cpp
+    tpc/compress/volume_model.cpp
     tpc/conditions.cpp
     tpc/readout/orbit_census.cpp
     tpc/readout/pad_map.cpp

@@ -6,8 +6,15 @@ namespace driftlane::io {
 namespace {
 
 constexpr std::string_view unwritable = "cannot be written";
-constexpr std::size_t fewest_chunk_rows = 1 << 12;
-constexpr std::size_t most_chunk_rows = 1 << 16;
+
+/// A chunk takes its whole room in the file, so the first rows fill theirs evenly.
+std::size_t chunk_rows(std::size_t n_first, const RowType& type) {
+  const std::size_t weight = std::max<std::size_t>(type.row_bytes() / 64, 1); // Long rows count as several.
+  const std::size_t fewest = std::max<std::size_t>((1 << 12) / weight, 1),
+                    most = std::max<std::size_t>((1 << 16) / weight, 1);
+  const std::size_t n_chunks = n_first / most + 1;
+  return std::max((n_first + n_chunks - 1) / n_chunks, fewest);
+}
 
 h5::DataType stored_type(const RowType& type) {
   if (type.kind == RowType::Kind::boolean) return h5::create_datatype<bool>();
@@ -65,7 +72,7 @@ private:
   void extend(const std::string& column, const AnyColumn& values, bool is_stored) {
     const RowType& type = values.type();
     if (!file_->exist(column)) {
-      const auto chunk = shape_of(std::clamp(values.size(), fewest_chunk_rows, most_chunk_rows), type);
+      const auto chunk = shape_of(chunk_rows(values.size(), type), type);
       h5::DataSetCreateProps properties;
       properties.add(h5::Chunking(std::vector<hsize_t>(chunk.begin(), chunk.end())));
       const h5::DataSpace space(shape_of(0, type), shape_of(h5::DataSpace::UNLIMITED, type));

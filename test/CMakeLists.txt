@@ -39,6 +39,7 @@ driftlane_add_test(tpc SOURCES tpc/clusters_test.cpp tpc/labels_test.cpp tpc/pag
 driftlane_add_test(track SOURCES tpc/distortions_test.cpp tpc/flaws_test.cpp tpc/loopers_test.cpp tpc/points_test.cpp
                    tpc/slabs_test.cpp tpc/splicer_test.cpp tpc/track_fit_test.cpp tpc/tracks_test.cpp
                    LIBRARIES driftlane::sim TBB::tbb)
+driftlane_add_test(compression SOURCES tpc/compression_test.cpp LIBRARIES driftlane::sim)
 driftlane_add_test(vertex SOURCES vertex/cascade_test.cpp vertex/collisions_test.cpp vertex/events_test.cpp
                    vertex/material_test.cpp vertex/mothers_test.cpp
                    vertex/pile_up_test.cpp vertex/prongs_test.cpp vertex/rejection_test.cpp vertex/v0_test.cpp
@@ -55,7 +56,7 @@ if(DRIFTLANE_OFFLOAD_COMPILER AND DRIFTLANE_OFFLOAD_TARGETS STREQUAL virtual)
   endforeach()
 endif()
 
-foreach(name IN ITEMS core tpc track vertex pixel)
+foreach(name IN ITEMS core tpc track compression vertex pixel)
   driftlane_add_team_test(${name})
 endforeach()
 

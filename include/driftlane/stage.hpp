@@ -19,12 +19,14 @@ enum class Callers : std::uint8_t { all, programs, tool };
 /// is an empty struct whose `method` names the call.
 template <class Signature> struct CallInfo;
 template <class Result, class... Arguments> struct CallInfo<Result(Arguments...)> {
-  std::string_view meaning;
+  // NOLINTBEGIN(readability-redundant-member-init): users' compilers would warn of each member that is left out.
+  std::string_view meaning{};
   Callers callers = Callers::all;
   /// The only conditions that the result depends on, as files name them, with spaces between. By default, all.
-  std::string_view only_conditions;
-  std::string_view column_name;        ///< Of an argument that is a bare column or number.
-  std::string_view ignored_conditions; ///< Those that it does not depend on, named likewise.
+  std::string_view only_conditions{};
+  std::string_view column_name{};        ///< Of an argument that is a bare column or number.
+  std::string_view ignored_conditions{}; ///< Those that it does not depend on, named likewise.
+  // NOLINTEND(readability-redundant-member-init)
 };
 
 struct NoSettings {

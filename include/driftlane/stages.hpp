@@ -8,6 +8,7 @@
 #include <driftlane/prongs.hpp>
 #include <driftlane/tpc/clusters.hpp>
 #include <driftlane/tpc/collisions.hpp>
+#include <driftlane/tpc/compression.hpp>
 #include <driftlane/tpc/loopers.hpp>
 #include <driftlane/tpc/pages.hpp>
 #include <driftlane/tpc/splicer.hpp>
@@ -24,6 +25,8 @@ using Stages = std::tuple<tpc::Decoder,         // pages to digits
                           tpc::Tracker,         // clusters or points to tracks
                           tpc::LooperFollower,  // tracks to their clusters
                           tpc::CollisionFinder, // tracks to collisions
+                          tpc::Compressor,      // clusters to bytes
+                          tpc::Decompressor,    // and back
                           V0Finder,             // tracks to V0s
                           CascadeFinder,        // V0s to cascades
                           ProngFitter,          // lists of tracks to vertices

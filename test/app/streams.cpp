@@ -67,6 +67,16 @@ TEST_CASE_METHOD(WithStream, "A stream gives the collisions of one long frame, w
   CHECK(std::abs(static_cast<double>(open("cut.h5").table_rows("tracks")) - n_tracks) < 0.015 * n_tracks);
 }
 
+TEST_CASE_METHOD(WithStream, "A compressed stream gives the same as its pages, whole and frame by frame") {
+  make(from_pages + "-o direct.h5");
+  make(from_pages + "--until compressed -o packed.h5");
+  make("reco packed.h5 -o later.h5");
+  check_same("direct.h5", "later.h5");
+  make("reco packed.h5 --frame 1 -o one.h5");
+  make(from_pages + "--frame 1 -o one_direct.h5");
+  check_same("one_direct.h5", "one.h5");
+}
+
 TEST_CASE_METHOD(WithStream, "A stream is the same in steps, on several devices, and frame by frame") {
   const std::string given = GENERATE("", "--collisions stream.h5 ");
   make(from_pages + given + "-o whole.h5");

@@ -9,6 +9,8 @@
 #include "io/tf_files.hpp"
 #include "pixel/two_modules.hpp"
 #include "sim/pixel.hpp"
+#include "sim/tpc.hpp"
+#include "support/compressed.hpp"
 #include "support/digits.hpp"
 
 namespace driftlane::fuzz {
@@ -166,6 +168,20 @@ std::vector<std::string> pixel_condition_seeds() {
   return seeds;
 }
 
+void run_compressed(std::string_view input) {
+  const tpc::Compressed compressed = compressed_of(with_right_checksums(std::string(input)));
+  on_both_back_ends([&](const Device& device, Transcript& out) { out.add(tpc::Decompressor(device)(compressed)); });
+}
+
+std::vector<std::string> compressed_seeds() {
+  const auto truth =
+      sim::simulate_tpc({.seed = 10, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
+  const auto clusters = tpc::ClusterFinder(Device::cpu())(truth.digits);
+  const auto links = tpc::Tracker(Device::cpu())(clusters, {.bz_tesla = 0.5F}).clusters;
+  return {test::text_of(tpc::Compressor(Device::cpu())(clusters, links)),
+          test::text_of(tpc::Compressor(Device::cpu(), {tpc::Rounding::o2})(clusters, links))};
+}
+
 } // namespace
 
 std::vector<Target> parser_targets() {
@@ -176,7 +192,8 @@ std::vector<Target> parser_targets() {
           {"page_file", run_file<frames_of_pages>, page_file_seeds},
           {"time_frame_file", run_file<io::frames_of_tf_files>, time_frame_seeds, 4000},
           {"fed_fragments", run_fragments, fragment_seeds, 1000},
-          {"pixel_conditions", run_pixel_conditions, pixel_condition_seeds, 200}};
+          {"pixel_conditions", run_pixel_conditions, pixel_condition_seeds, 200},
+          {"compressed", run_compressed, compressed_seeds}};
 }
 
 } // namespace driftlane::fuzz

@@ -2,6 +2,7 @@
 #include "fuzz/targets.hpp"
 #include "fuzz/transcript.hpp"
 #include "pixel/two_modules.hpp"
+#include "sim/pixel.hpp"
 #include "sim/tpc.hpp"
 #include "sim/tracks.hpp"
 #include "support/digits.hpp"
@@ -182,13 +183,51 @@ void run_digis(std::string_view input) {
   });
 }
 
+void run_pixel_hits(std::string_view input) {
+  static const auto batch = sim::simulate_pixels({.seed = 3, .events = 2, .pile_up = 1, .multiplicity = 3});
+  static const pixel::Hits valid = pixel::HitFinder(Device::cpu())(batch.views(), batch.conditions);
+  pixel::Hits hits = valid;
+  pixel::Conditions c = batch.conditions;
+  c.dead_modules = {{3, 700}};
+  pixel::TrackerSettings settings;
+  pixel::VertexSettings vertexing;
+  Editor edit(input);
+  edit(hits, settings, vertexing, c.bz_tesla, c.material, c.dead_modules, c.modules, c.topology.layers, c.beam_spot.x);
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    const auto found = pixel::Tracker(device, settings)(hits, c);
+    out.add(found, found.hits);
+    pixel::Tracks tracks = found;
+    Editor{edit}(tracks);
+    const auto vertices = pixel::VertexFinder(device, vertexing)(tracks);
+    out.add(vertices, vertices.tracks);
+  });
+}
+
+void run_compression(std::string_view input) {
+  static const auto truth =
+      sim::simulate_tpc({.seed = 10, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
+  static const tpc::Clusters valid = tpc::ClusterFinder(Device::cpu())(truth.digits);
+  static const tpc::TrackClusters valid_links = tpc::Tracker(Device::cpu())(valid, {.bz_tesla = 0.5F}).clusters;
+  tpc::Clusters clusters = valid;
+  tpc::TrackClusters links = valid_links;
+  tpc::CompressorSettings settings;
+  Editor{input}(clusters, links, settings);
+  on_both_back_ends([&](const Device& device, Transcript& out) {
+    const auto compressed = tpc::Compressor(device, settings)(clusters, links);
+    const auto back = tpc::Decompressor(device)(compressed);
+    require(back.size() + compressed.n_dropped == clusters.size(), "compression has lost clusters");
+    out.add(compressed, back);
+  });
+}
+
 } // namespace
 
 std::vector<Target> stage_targets() {
   constexpr std::size_t most = 6 * sizeof(Edit); // With more, nearly every input would be refused.
-  return {{"digits", run_digits, edit_seeds, most}, {"clusters", run_clusters, edit_seeds, most},
-          {"points", run_points, edit_seeds, most}, {"tracks", run_tracks, edit_seeds, most},
-          {"decays", run_decays, edit_seeds, most}, {"digis", run_digis, edit_seeds, most}};
+  return {{"digits", run_digits, edit_seeds, most},         {"clusters", run_clusters, edit_seeds, most},
+          {"points", run_points, edit_seeds, most},         {"tracks", run_tracks, edit_seeds, most},
+          {"decays", run_decays, edit_seeds, most},         {"digis", run_digis, edit_seeds, most},
+          {"pixel_hits", run_pixel_hits, edit_seeds, most}, {"compression", run_compression, edit_seeds, most}};
 }
 
 } // namespace driftlane::fuzz

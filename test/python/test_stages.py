@@ -122,13 +122,17 @@ def test_every_setting_of_the_tool_is_a_documented_keyword():
     classes |= {"collision": dl.tpc.CollisionSettings, "v0": dl.V0Settings, "cascade": dl.CascadeSettings}
     classes |= {"pixel": dl.pixel.HitSettings, "encode": dl.tpc.EncoderSettings}
     classes |= {"sim_tpc": dl.sim.TpcSettings, "sim_pixel": dl.sim.PixelSettings, "detector": dl.tpc.Detector}
+    classes |= {"compress": dl.tpc.CompressorSettings, "pixel_track": dl.pixel.TrackerSettings}
+    classes |= {"pixel_vertex": dl.pixel.VertexSettings}
     printed = tool("settings")
     sections = tomllib.loads(printed)
     assert sections.keys() - classes.keys() == {"pages"}
+    of_conditions = {("pixel", "constants"), ("pixel", "bz_tesla")}  # In Python they are no keywords of the stage.
+    del sections["pixel"]["constants"]
     for section, kind in classes.items():
         assert kind(**sections[section]) == kind()
     for section, text in re.findall(r"(?ms)^\[(\w+)\](.*?)(?=^\[|\Z)", printed):
-        keys = re.findall(r"(?m)^(?:# )?(\w+) = ", text)
+        keys = [key for key in re.findall(r"(?m)^(?:# )?(\w+) = ", text) if (section, key) not in of_conditions]
         assert section == "pages" or (keys and all(f"\n    {key}: " in classes[section].__doc__ for key in keys))
 
 

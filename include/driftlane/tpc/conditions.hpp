@@ -91,12 +91,14 @@ struct Conditions {
   float bz_tesla = unstated; ///< Tracks and all that follows need it, or a `field_map`.
   float drift_cm_per_bin = 0.516F;
   float time_offset = 0;
-  PadGains pad_gains;
-  FieldMap field_map; ///< For the tracks' fit. With no rows, the field is `bz_tesla` everywhere.
-  DistortionMap distortion_map;
-  DeadPads dead_pads;
+  // NOLINTBEGIN(readability-redundant-member-init): with them, users may leave members out and get no warning.
+  PadGains pad_gains{};
+  FieldMap field_map{}; ///< For the tracks' fit. With no rows, the field is `bz_tesla` everywhere.
+  DistortionMap distortion_map{};
+  DeadPads dead_pads{};
   float beam_x_cm = 0, beam_y_cm = 0, beam_width_cm = 0;
-  std::optional<Detector> detector; ///< Points need it. Without it, clusters are of ALICE's Run 3.
+  std::optional<Detector> detector{}; ///< Points need it. Without it, clusters are of ALICE's Run 3.
+  // NOLINTEND(readability-redundant-member-init)
   float distortion_scale = 1, distortion_change = 0;
 
   [[nodiscard]] float drift_length_cm() const { return detector ? detector->drift_length_cm : drift_length; }

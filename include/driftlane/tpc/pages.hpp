@@ -23,7 +23,7 @@ struct Pages {
   /// In each buffer, pages are chained by their offset to the next; where that is 0, they lie 8192 bytes apart.
   std::vector<std::span<const std::byte>> buffers;
   /// The orbit at which time bin 0 starts. By default, the one that `OrbitCensus` gives.
-  std::optional<std::uint32_t> first_orbit;
+  std::optional<std::uint32_t> first_orbit = std::nullopt;
 };
 
 /// Why a page, or part of one, was left out. The numbers are stored in files and never change.
