@@ -154,7 +154,7 @@ TEST_CASE("what compression cannot hold or read is refused with its cause") {
   CHECK_THROWS_WITH(compress(clusters), ContainsSubstring("row 4 cannot be stored exactly"));
 }
 
-TEST_CASE("dropping loopers' legs keeps the first and the last") {
+TEST_CASE("dropping loopers' legs keeps the first, the last, and all near the inner wall") {
   tpc::Clusters clusters =
       ideal_clusters({.phi = 0.3, .tgl = 0.1, .q_pt = 9, .length = 1300}); // Three turns, so six legs.
   for (Column<float>* const column : {&clusters.pad, &clusters.time}) {
@@ -169,7 +169,9 @@ TEST_CASE("dropping loopers' legs keeps the first and the last") {
       clusters, {std::vector<std::uint32_t>(members.size()), std::move(members)});
   const auto all = keys_of(clusters), kept = keys_of(decompressed(compressed));
   REQUIRE(kept.size() + compressed.n_dropped == all.size());
-  CHECK(compressed.n_dropped > all.size() / 2);
+  CHECK(compressed.n_dropped > all.size() / 4);
+  const auto is_near_wall = [](const Key& key) { return std::get<1>(key) < 40; };
+  CHECK(std::ranges::count_if(kept, is_near_wall) == std::ranges::count_if(all, is_near_wall));
   const auto leg = static_cast<std::ptrdiff_t>(all.size() / 6 - 3);
   CHECK(std::equal(all.begin(), all.begin() + leg, kept.begin()));
   CHECK(std::equal(all.rbegin(), all.rbegin() + leg, kept.rbegin()));

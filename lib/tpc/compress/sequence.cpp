@@ -43,7 +43,13 @@ Buffer<int> without_middle_legs(Executor& executor, PackedView clusters, int n, 
       return link;
     };
     const int after_first = end_of_leg(first, last, 1), before_last = end_of_leg(last, first, -1);
-    for (int link = first; link <= last; ++link) is_kept[link] = link <= after_first || link >= before_last ? 1 : 0;
+    // Where it passes the inner wall, a primary may have been joined to it.
+    constexpr int wall_rows = 3, rows_in_30_cm = 40;
+    bool meets_wall = false;
+    for (int link = after_first; link < before_last; ++link) meets_wall = meets_wall || row_at(link) < wall_rows;
+    for (int link = first; link <= last; ++link)
+      is_kept[link] =
+          link <= after_first || link >= before_last || (meets_wall && row_at(link) < rows_in_30_cm) ? 1 : 0;
   });
   auto stays = executor.filled(n, 1);
   for (const int value : {0, 1}) {
