@@ -36,11 +36,17 @@ endif()
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/driftlane)
 target_include_directories(driftlane INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 install(DIRECTORY include/driftlane TYPE INCLUDE COMPONENT driftlane_headers)
-install(EXPORT driftlane NAMESPACE driftlane:: FILE driftlaneConfig.cmake DESTINATION ${package_folder}
+install(EXPORT driftlane NAMESPACE driftlane:: FILE driftlaneTargets.cmake DESTINATION ${package_folder}
         COMPONENT driftlane_headers)
+string(REGEX MATCH "^[0-9]+" compiler_major ${CMAKE_CXX_COMPILER_VERSION})
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so OUTPUT_VARIABLE cxx_runtime
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH "${cxx_runtime}" cxx_runtime)
+configure_file(cmake/driftlaneConfig.cmake.in driftlaneConfig.cmake @ONLY)
 # Source that was written for an earlier version builds with this one.
 write_basic_package_version_file(driftlaneConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/driftlaneConfigVersion.cmake DESTINATION ${package_folder} COMPONENT driftlane_headers)
+install(FILES ${PROJECT_BINARY_DIR}/driftlaneConfig.cmake ${PROJECT_BINARY_DIR}/driftlaneConfigVersion.cmake
+        DESTINATION ${package_folder} COMPONENT driftlane_headers)
 install(FILES LICENSE TYPE DOC COMPONENT driftlane)
 
 if(PROJECT_IS_TOP_LEVEL)

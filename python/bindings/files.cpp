@@ -121,6 +121,14 @@ void bind_tables(nb::module_& scope) {
     const io::DeclaredColumn* const declared = io::find_declared(table, column);
     return declared == nullptr || declared->are_labels ? std::string_view() : declared->indexed_table;
   });
+  scope.def("catalogue", [] {
+    std::map<std::string_view, std::vector<std::tuple<std::string_view, std::string, bool, std::string_view>>> tables;
+    for (const auto& [name, table] : io::catalogue()) {
+      for (const auto& column : table.columns)
+        tables[name].emplace_back(column.name, column.type.name(), column.is_optional, column.indexed_table);
+    }
+    return tables;
+  });
   scope.def("with_file_indices",
             [](const TableOut& table, const std::map<std::string, std::pair<std::size_t, std::size_t>>& rows) {
               io::RowPlaces places;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# check.sh archive|fetch_content BUILD_FOLDER: builds the examples against driftlane in that way, and runs them.
+# check.sh archive|manual|fetch_content BUILD_FOLDER: builds programs against driftlane in that way, and runs them.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 source=$(cd "$here/../.." && pwd)
@@ -28,6 +28,28 @@ archive() {
   nm --dynamic --defined-only --demangle moved/lib*/libdriftlane.so | cut -c20- >exports
   none_of -v '^(typeinfo (name )?for |vtable for )?driftlane::' exports
   none_of 'driftlane::(lib|simd|scalar|avx2|avx512|neon)::' exports
+}
+
+# The manual's C++ in a program, with the system's compiler, which may be much older than the library's.
+manual() {
+  cmake --install "$build" --prefix installed >/dev/null
+  mkdir host
+  for page in README docs/guides/framework; do
+    sed -n '/^```cpp$/,/^```$/{/^```/!p}' "$source/$page.md" >"host/${page##*/}.cpp"
+  done
+  echo 'int main() { return static_cast<int>(Reconstruction{}({}, 0.5F).size()); }' >>host/framework.cpp
+  cat >host/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.25)
+project(host LANGUAGES CXX)
+add_compile_options(-Wall -Wextra -Werror)
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
+add_executable(my_program README.cpp framework.cpp)
+$(sed -n '/^```cmake$/,/^```$/{/^```/!p}' "$source/docs/guides/framework.md")
+END
+  if [[ -x /usr/bin/g++ ]]; then export CXX=/usr/bin/g++ COMPILER_PATH=/usr/bin; fi # And its linker.
+  cmake -S host -B built -G Ninja "-DCMAKE_PREFIX_PATH=$PWD/installed"
+  cmake --build built
+  built/my_program
 }
 
 fetch_content() {
