@@ -84,9 +84,9 @@ void print_scores(const io::TableReader& simulation, const io::TableReader& resu
 }
 
 void print_pixel_scores(const io::TableReader& simulation, const io::TableReader& result) {
-  sim::PixelBatch truth{.true_hits = simulation.read<sim::TrueHits>(),
-                        .particles = simulation.read<sim::PixelParticles>(),
-                        .collisions = simulation.read<sim::PixelCollisions>()};
+  const sim::PixelBatch truth{.true_hits = simulation.read<sim::TrueHits>(),
+                              .particles = simulation.read<sim::PixelParticles>(),
+                              .collisions = simulation.read<sim::PixelCollisions>()};
   const sim::PixelScore score =
       sim::score_pixel_tracks(truth, result.read<pixel::Hits>(), result.read<pixel::TrackHits>(),
                               {result.read<pixel::Vertices>(), result.read<pixel::AssignedTracks>()});

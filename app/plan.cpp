@@ -254,6 +254,7 @@ Plan make_plan(const Input& input, RunConditions& conditions) {
   if (plan.steps == usual.steps) plan.why_redone.clear();
 
   for (const auto& [table, declaration] : io::catalogue()) {
+    if (plan.steps.back()->compresses() && lineage.follows(table, Tracks::name)) continue; // They will be redone.
     if (input.home_of(table) != nullptr && !is_bulky(table) && !plan.packs_away(table) && planner.stands(table, plan))
       plan.kept.emplace_back(table);
   }

@@ -106,6 +106,17 @@ void warn_of_unstored(const Input& input) {
     warn(fmt::format("{}: the compressed file will not hold its {}", input.name(), fmt::join(names, ", ")));
 }
 
+/// Even an empty frame has some compressed bytes.
+void warn_of_lost_frames(const Input& input) {
+  const io::TableReader& file = *input.home_of(tpc::Compressed::name);
+  if (!file.has<io::TimeFrames>()) return;
+  for (const auto& [frame, rows] : file.frames(io::TimeFrames::name)) {
+    if (rows.size > 0 && input.options.frame.value_or(frame) == frame &&
+        file.rows_of(tpc::Compressed::name, frame).size == 0)
+      warn(fmt::format("{}: has no compressed clusters of frame {}", input.name(), frame));
+  }
+}
+
 void print_heading(const Input& input, const Plan& plan, const RunConditions& conditions, const Parts& parts,
                    const std::vector<Device>& devices, int n_threads) {
   std::vector<std::string> names(devices.size()), facts;
@@ -167,6 +178,7 @@ void reconstruct(const Input& input, const Extensions& extensions) {
   }
   Damage damage(input, conditions.configuration.get<PageSettings>().damage_is_fatal);
   if (plan.takes(raw_pages)) damage.add_gaps_in(parts.frames);
+  if (plan.takes(tpc::Compressed::name)) warn_of_lost_frames(input);
   begin_output(input, plan, conditions, parts, stream, output);
   print_heading(input, plan, conditions, parts, devices, n_threads);
 

@@ -132,9 +132,9 @@ template <bool Backwards> void compression(benchmark::State& state, const Device
   const tpc::Clusters& clusters = tpc_input(scale_of(state)).clusters;
   const tpc::TrackClusters links = tpc::Tracker(Device::cpu())(clusters, in_alice).clusters;
   tpc::Compressor compress(device, {tpc::Rounding::o2});
-  tpc::Decompressor decompress(device);
   const tpc::Compressed bytes = compress(clusters, links);
   if constexpr (Backwards) {
+    tpc::Decompressor decompress(device);
     measure(state, clusters.size(), "clusters", [&] { return decompress(bytes); });
   } else {
     measure(state, clusters.size(), "clusters", [&] { return compress(clusters, links); });

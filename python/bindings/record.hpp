@@ -43,9 +43,11 @@ T member_from_python(const Info& info, nb::handle value, const std::string& labe
     return *choice;
   } else {
     if constexpr (std::same_as<T, float>) {
-      bool may_be_unstated = true; // Conditions are checked when they are used.
-      if constexpr (requires { info.is_optional; }) may_be_unstated = info.is_optional;
-      if (may_be_unstated && value.is_none()) return unstated;
+      if constexpr (requires { info.is_optional; }) {
+        if (info.is_optional && value.is_none()) return unstated;
+      } else if (value.is_none()) { // Conditions are checked when they are used.
+        return unstated;
+      }
     }
     return from_python<T>(value, label);
   }

@@ -17,6 +17,8 @@ TEST_CASE_METHOD(Tool, "A compressed file has only the bytes, and gives all that
 
   make("reco direct.h5 --until compressed -o from_tracks.h5");
   CHECK_SAME_TABLE(open("from_tracks.h5").read<tpc::Compressed>(), open("packed.h5").read<tpc::Compressed>());
+  make("reco from_tracks.h5 -o anew.h5");
+  CHECK_SAME_TABLE(open("anew.h5").read<Collisions>(), open("direct.h5").read<Collisions>());
   make("reco packed.h5 --from compressed --until tracks --set tpc.drift_cm_per_bin=0.51 -o recalibrated.h5");
   CHECK_THAT(refusal("reco packed.h5 --until compressed -o again.h5"), ContainsSubstring("is compressed already"));
   CHECK_THAT(refusal("reco packed.h5 --set cluster.peak_cut=5 -o again.h5"),
@@ -35,13 +37,16 @@ TEST_CASE_METHOD(Tool, "The tool says what compression has dropped, and what dam
   const Outcome outcome = run("reco damaged.h5 --until clusters -o rest.h5");
   CHECK(outcome.status == 0);
   CHECK_THAT(outcome.err, ContainsSubstring("clusters in damaged or missing blocks"));
+  write_tables(folder / "gone.h5", tpc::Compressed{}, io::TimeFrames{{1}, {1}, {0}, {4}, {0}});
+  CHECK_THAT(run("reco gone.h5 --until clusters -o none.h5").err,
+             ContainsSubstring("no compressed clusters of frame 0"));
 }
 
 TEST_CASE_METHOD(Tool, "Clusters that version 1 of the format holds come back") {
   const Path stored = Path(DRIFTLANE_RELEASED_FILES) / "compressed-1";
   for (const std::string name : {"exact", "rounded", "unsorted"}) {
-    make("reco " + (stored / (name + ".h5")).string() + " --until clusters -o " + name + ".h5");
-    CHECK_SAME_TABLE(open(name + ".h5").read<tpc::Clusters>(),
+    make("reco " + (stored / (name + ".h5")).string() + " --until clusters -o back.h5");
+    CHECK_SAME_TABLE(open("back.h5").read<tpc::Clusters>(),
                      io::TableReader(stored / (name + ".expected.h5")).read<tpc::Clusters>());
   }
 }

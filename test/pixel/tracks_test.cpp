@@ -173,3 +173,14 @@ TEST_CASE("a fully lit pixel detector is refused") {
   CHECK_THROWS_WITH(pixel::Tracker(Device::cpu())(rows_of(usual().hits, rows), usual().truth.conditions),
                     ContainsSubstring("far more than collisions give"));
 }
+
+TEST_CASE("an event with far too many pixel tracks is refused") {
+  const auto tracks = rows_of<pixel::Tracks>(usual().tracks(), std::vector<std::size_t>(100'001));
+  CHECK_THROWS_WITH(pixel::VertexFinder(Device::cpu())(tracks), ContainsSubstring("event 0 has over 100,000"));
+}
+
+TEST_CASE("a field too weak to measure pT gives a q_pt of 0") {
+  const auto tracks = Simulated({.events = 1, .pile_up = 5, .bz_tesla = 0.05F}).tracks();
+  REQUIRE(tracks.size() > 50);
+  CHECK(values(tracks.q_pt) == std::vector<float>(tracks.size()));
+}

@@ -57,7 +57,7 @@ std::pair<tpc::Clusters, tpc::TrackClusters> random_frame(std::size_t n, unsigne
 }
 
 int rounded(int value, int bits, int limit) {
-  const int dropped = std::max(static_cast<int>(std::bit_width(static_cast<unsigned>(value))) - bits, 0);
+  const int dropped = std::max<int>(std::bit_width(static_cast<unsigned>(value)), bits) - bits;
   return std::min((value + (1 << dropped >> 1)) >> dropped << dropped, limit - 1);
 }
 
@@ -65,6 +65,7 @@ using Key = std::tuple<int, int, float, float, int, int, int, int, int>;
 
 std::vector<Key> keys_of(const tpc::Clusters& c, bool are_rounded = false) {
   std::vector<Key> keys;
+  keys.reserve(c.size());
   const auto size = [&](auto value, int bits, int limit) {
     return are_rounded ? rounded(static_cast<int>(value), bits, limit) : static_cast<int>(value);
   };
@@ -125,6 +126,7 @@ TEST_CASE("a damaged block costs only its own clusters") {
   SECTION("a bit in its body") { text[first_block + 5000] ^= 1; }
   SECTION("a bit in its header") { text[first_block + 20] ^= 1; }
   SECTION("bytes that are missing") { text.erase(first_block + 5000, 3000); }
+  SECTION("a write in the wrong place") { text.replace(first_block + 5000, 4096, text.substr(0, 4096)); }
   SECTION("a change that the checksums miss") {
     text[first_block + 5000] ^= 0x55;
     text = with_right_checksums(text);
@@ -145,7 +147,7 @@ TEST_CASE("what compression cannot hold or read is refused with its cause") {
   tpc::Compressor compress(Device::cpu());
   std::string text = text_of(compress(clusters));
   CHECK_THROWS_WITH(decompressed(compressed_of(text + text)), ContainsSubstring("more than one frame"));
-  CHECK_THROWS_WITH(decompressed(compressed_of("something else")), ContainsSubstring("no block that can be read"));
+  CHECK(decompressed(compressed_of("something else")).n_damaged_blocks == 1);
   text[4] = 2;
   CHECK_THROWS_WITH(decompressed(compressed_of(with_right_checksums(text))), ContainsSubstring("version 2"));
   set(links.cluster, 3, 10);

@@ -78,8 +78,8 @@ struct DecompressedClusters : Clusters {
   }
 };
 
-/// It needs no conditions. A damaged block costs only its own clusters. Throws `InputError` if no block can be read, or
-/// the bytes are of several frames or of a later format.
+/// It needs no conditions. A damaged block costs only its own clusters. If no header is left to tell their number,
+/// `n_damaged_blocks` is 1. Throws `InputError` if the bytes are of several frames, or of a later format.
 class Decompressor : public Stage<Decompressor> {
 public:
   using Stage::Stage;

@@ -74,7 +74,8 @@ std::vector<Found> measure_layers(const pixel::Conditions& conditions, const Mod
     if (sample == end) continue;
     const bool is_barrel = conditions.modules.is_barrel[sample] != 0;
     const Interval depth = is_barrel ? r : z, along = is_barrel ? z : r;
-    if (!(depth.low * depth.high > 0 && along.high > along.low && r.high + z.high - z.low < 1e4F)) {
+    const bool has_shape = depth.low * depth.high > 0 && along.high > along.low && r.high + z.high - z.low < 1e4F;
+    if (!has_shape) {
       throw InputError(
           "layer " + std::to_string(number) +
           " is neither a barrel round the beam spot nor a disk on one side of it, so no tracks can be found");

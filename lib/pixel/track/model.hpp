@@ -30,8 +30,8 @@ struct Model {
   float bending; ///< `curvature_per_q_pt` of the field.
   pixel::TrackerSettings settings;
 
-  /// In a weaker field, scattering bends a track more than the field does. Every track then scatters as one of 1 GeV/c.
-  [[nodiscard]] bool measures_pt() const { return abs(bending) > 3e-4F; }
+  /// If not, every track scatters as one of 1 GeV/c.
+  [[nodiscard]] bool measures_pt() const { return bending != 0; }
 };
 
 } // namespace driftlane::DRIFTLANE_BACK_END::pixel_tracking

@@ -210,12 +210,18 @@ Buffer<Record<Seed>> find_seeds(Executor& executor, const Model& model, const Hi
   SeedTile tiles{model, index.views(), pair_buffer.view(), pair_buffer.size()};
   refuse_floods(executor, tiles, index.n_events(), event_number);
 
+  constexpr double most_seeds = 0x1P26; // Some gigabytes.
   // Chance seeds grow faster than the hits do.
   const double per_event = 1.0 * index.size() / index.n_events(),
                guess = index.size() * std::clamp(per_event / 5000, 2.0, 30.0);
   Buffer<Record<Seed>> seeds;
   const int n = fill_unknown_size(
-      executor, static_cast<int>(std::min(guess, 0x1P26)), [&](int capacity, View<std::int64_t> total) {
+      executor, static_cast<int>(std::min(guess, most_seeds)), [&](int capacity, View<std::int64_t> total) {
+        if (capacity > most_seeds) {
+          throw InputError("the hits from event " + std::to_string(event_number(0)) + " on give " +
+                           std::to_string(capacity) +
+                           " seeds: far more than collisions give. Is the detector lit by noise, or are events mixed?");
+        }
         seeds = executor.allocate<Record<Seed>>(capacity);
         tiles.total = total, tiles.capacity = capacity, tiles.results = seeds.view();
         executor.for_tiles(checked_count(std::int64_t{index.n_events()} * pairs.size() * n_sectors, "tiles"),

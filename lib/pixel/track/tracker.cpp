@@ -93,12 +93,16 @@ public:
 private:
   Model model_of(const PixelLayout& layout, const pixel::Conditions& conditions) {
     static_assert(sizeof(PixelModuleFacts) == sizeof(std::array<float, 8>));
+    constexpr float weakest_field = 0.1F; // T; below it, scattering bends a track more than the field does.
     const auto facts = executor_.condition(layout.modules);
-    return {
-        executor_.condition(layout.layers),          static_cast<int>(layout.layers.size()),
-        executor_.condition(layout.layer_of_module), View(reinterpret_cast<const std::array<float, 8>*>(facts.data())),
-        executor_.condition(layout.is_dead),         conditions.material,
-        curvature_per_q_pt(conditions.bz_tesla),     settings_};
+    return {executor_.condition(layout.layers),
+            static_cast<int>(layout.layers.size()),
+            executor_.condition(layout.layer_of_module),
+            View(reinterpret_cast<const std::array<float, 8>*>(facts.data())),
+            executor_.condition(layout.is_dead),
+            conditions.material,
+            abs(conditions.bz_tesla) > weakest_field ? curvature_per_q_pt(conditions.bz_tesla) : 0,
+            settings_};
   }
 
   HitViews read(const pixel::Hits& hits, const pixel::Conditions& conditions) {

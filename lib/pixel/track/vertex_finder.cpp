@@ -77,6 +77,15 @@ struct TrackViews {
 Marks mark_tracks(Executor& executor, const TrackViews& tracks, int n) {
   constexpr float furthest = 120, steps_per_cm = 1 << 14; // cm
   const auto first_rows = first_rows_of_events(executor, pixel::Tracks::name, tracks.event, n);
+  constexpr int most_tracks = 100'000; // The time grows with their square.
+  const auto is_flooded = [begin = first_rows.view()](Lanes at) {
+    return at.load(begin + 1) - at.load(begin) > int{most_tracks};
+  };
+  if (const auto event = find_first(executor, first_rows.size() - 1, is_flooded)) {
+    throw InputError("event " +
+                     std::to_string(executor.read(tracks.event + executor.read(first_rows.view() + *event))) +
+                     " has over 100,000 pixel tracks: far more than collisions give. Are events mixed?");
+  }
   const auto event_of = [begin = first_rows.view(), n_events = first_rows.size() - 1](Int row) {
     return owner_of(begin, n_events, row);
   };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 #include <string>
 
 namespace driftlane::lib::codec {
@@ -55,10 +56,23 @@ std::uint32_t checksum_of(const StoredHeader& stored) {
   return checksum_of(ByteSpan(reinterpret_cast<const std::uint8_t*>(&stored), offsetof(StoredHeader, own_checksum)));
 }
 
-void check_follows(const BlockHeader& before, const BlockHeader& block) {
-  if (block.number <= before.number || block.volume < before.volume || block.n_blocks != before.n_blocks ||
-      block.n_frame_clusters != before.n_frame_clusters)
+/// A misdirected write may have left blocks of another frame, or copies of this one's.
+void keep_one_frame(std::vector<FoundBlock>& blocks) {
+  const auto is_last = [](const FoundBlock& block) { return block.number + 1 == block.n_blocks; };
+  if (std::ranges::count(blocks, 0U, &FoundBlock::number) > 1 && std::ranges::count_if(blocks, is_last) > 1)
     throw InputError("the compressed bytes are of more than one frame; decompress one frame at a time");
+  const auto frame_of = [](const FoundBlock& block) { return std::pair(block.n_blocks, block.n_frame_clusters); };
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> votes;
+  for (const FoundBlock& block : blocks) ++votes[frame_of(block)];
+  const auto own = std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; });
+  std::map<std::uint32_t, FoundBlock> by_number;
+  for (const FoundBlock& block : blocks) {
+    if (frame_of(block) != own->first) continue;
+    if (const auto [entry, is_new] = by_number.emplace(block.number, block); !is_new && block.is_sound())
+      entry->second = block;
+  }
+  blocks.clear();
+  for (const auto& [number, block] : by_number) blocks.push_back(block);
 }
 
 } // namespace
@@ -88,14 +102,13 @@ std::vector<FoundBlock> find_blocks(ByteSpan bytes) {
       throw InputError("the clusters are compressed in version " + std::to_string(stored.version) +
                        " of the format, which needs a later driftlane");
     }
-    if (!blocks.empty()) check_follows(blocks.back(), stored.header);
     // Bytes are missing from a block that would reach into this one.
     if (!blocks.empty() && blocks.back().body.data() + blocks.back().body.size() > &bytes[at]) blocks.back().body = {};
     const ByteSpan rest = bytes.subspan(at + sizeof stored);
     blocks.push_back({stored.header, stored.body_size <= rest.size() ? rest.first(stored.body_size) : ByteSpan{},
                       stored.body_checksum});
   }
-  if (blocks.empty() && !bytes.empty()) throw InputError("the compressed bytes hold no block that can be read");
+  keep_one_frame(blocks);
   return blocks;
 }
 

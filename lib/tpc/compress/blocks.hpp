@@ -28,8 +28,8 @@ struct FoundBlock : BlockHeader {
   [[nodiscard]] bool is_sound() const;
 };
 
-/// The blocks whose header is sound, and that end before the next begins. Throws `InputError` if there are bytes but no
-/// such header, or they are of another version, or of several frames.
+/// The blocks whose header is sound, by number. One that is cut short has no body. Throws `InputError` if they are of
+/// another version, or of several frames.
 [[nodiscard]] std::vector<FoundBlock> find_blocks(ByteSpan bytes);
 
 } // namespace driftlane::lib::codec

@@ -55,6 +55,7 @@ public:
     if (std::ranges::any_of(volumes, &Volume::has_runs))
       sort_by(executor_, order, 31, [runs = runs.view()](Int i) { return gather(runs, i); });
     tpc::DecompressedClusters clusters = table_of(records.view(), order);
+    clusters.n_damaged_blocks = bytes.empty() ? 0 : 1;
     if (blocks.empty()) return clusters;
     std::size_t n_sound = 0;
     for (const Volume& volume : volumes) n_sound += volume.n_sound_blocks;

@@ -157,7 +157,7 @@ Streams write_streams(Executor& executor, const Tapes& tapes, const Buffer<int>&
           const Int share = any(code >= 0) ? select(code < 0, -code, gather(shares, max(code, 0))) : -code,
                     size = share >> 16;
           const Float per_size = 1.0F / to_float(size);
-          shift_out(state >> (31 - precision) >= size);
+          shift_out((state >> (31 - precision)) >= size);
           Int quotient = truncate(fma(to_float(state), per_size, -0.25F)); // It may be one too low.
           quotient = quotient + ones_where(state - quotient * size >= size);
           state = state + field(share, 0, 16) + quotient * (n_slots - size);

@@ -59,7 +59,7 @@ public:
 
   /// In Elias's gamma code.
   void put_number(unsigned value) {
-    const int width = static_cast<int>(std::bit_width(value + 1)) - 1;
+    const int width = std::bit_width((value + 1) / 2);
     put(1U << width, width + 1);
     put(value + 1, width);
   }
