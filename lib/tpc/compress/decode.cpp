@@ -39,15 +39,23 @@ public:
   }
 
 private:
+  /// One read serves two calls.
   void refill(Mask mask) {
-    const Int word = field(gather_word(body_, min(next_ + 2, end_) - 4), word_bits, word_bits);
-    state_ = select(mask, state_ << word_bits | word, state_);
+    is_read_due_ = !is_read_due_;
+    if (is_read_due_) {
+      const Int last = min(next_, end_ - 4);
+      ahead_ = gather_word(body_, last);
+      ahead_ = select(last < next_, ahead_ >> word_bits, ahead_);
+    }
+    state_ = select(mask, state_ << word_bits | field(ahead_, 0, word_bits), state_);
+    ahead_ = select(mask, ahead_ >> word_bits, ahead_);
     next_ = next_ + select(mask, Int(2), 0);
   }
 
   Tables tables_;
   View<std::uint8_t> body_;
-  Int next_, end_, state_ = 0;
+  Int next_, end_, state_ = 0, ahead_ = 0;
+  bool is_read_due_ = false;
 };
 
 Buffer<std::uint8_t> tokens_of_slots(Executor& executor, const Buffer<int>& shares) {
