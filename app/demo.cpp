@@ -148,8 +148,8 @@ void demo(const DemoOptions& options, const Extensions& extensions) {
   script.suggest("See the tables", {"info", result});
   script.suggest("Redo the V0s with a tighter cut",
                  {"reco", result, "--set", "v0.cos_pa_min=0.999", "-o", script.file("tight.h5")});
-  script.suggest("Compare the speed of the scalar back end; the bits are the same",
-                 {"reco", pages, "--conditions", simulation, "--device", "scalar", "-o", script.file("scalar.h5")});
+  script.suggest("Compare the speed of one thread; the bits are the same",
+                 {"reco", pages, "--conditions", simulation, "--threads", "1", "-o", script.file("serial.h5")});
   script.suggest("List every setting", {"settings"});
 }
 

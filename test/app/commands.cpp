@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Tool, "The demo finds the K0S, and its suggestions work as type
   const Outcome suggestions = shell("set -e\n" + shown.substr(shown.find(heading) + heading.size()));
   CAPTURE(suggestions.err);
   CHECK(suggestions.status == 0);
-  CHECK_SAME_TABLE(open("my demo/scalar.h5").read<V0s>(), open("my demo/tpc_reco.h5").read<V0s>());
+  CHECK_SAME_TABLE(open("my demo/serial.h5").read<V0s>(), open("my demo/tpc_reco.h5").read<V0s>());
 }
 
 } // namespace
