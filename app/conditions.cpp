@@ -64,6 +64,14 @@ std::vector<std::string> gather_tpc(const Input& input, RunConditions& run) {
   return before.differences_from(comparable(all));
 }
 
+/// A folder has only the errors of the standalone's rules.
+pixel::Rules usual_rules(const Input& input, const pixel::Conditions& conditions) {
+  using enum pixel::Rules;
+  if (input.cms_events) return conditions.error_bins.size() > 0 ? cmssw : standalone;
+  if (!input.tables || input.pixel_folder) return standalone;
+  return input.tables->number(rules_attribute) == static_cast<int>(standalone) ? standalone : cmssw;
+}
+
 std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
   const RecoOptions& options = input.options;
   pixel::Conditions& conditions = run.pixel_conditions;
@@ -92,11 +100,7 @@ std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
   if (conditions.modules.size() == 0 && !(input.tables && input.tables->has<pixel::Tracks>()))
     throw io::FileError(input.name(), "has no table modules, which its digis need; give one with --conditions");
 
-  // A folder has only the errors of the standalone's rules.
-  const bool is_standalone = input.tables ? input.pixel_folder || input.tables->number(rules_attribute) ==
-                                                                      static_cast<int>(pixel::Rules::standalone)
-                                          : !input.cms_events || conditions.error_bins.size() == 0;
-  run.configuration.get<pixel::HitSettings>().rules = is_standalone ? pixel::Rules::standalone : pixel::Rules::cmssw;
+  run.configuration.get<pixel::HitSettings>().rules = usual_rules(input, conditions);
   run.configuration.apply(options.settings);
   const auto& changes = run.configuration.get<PixelConditionSettings>();
   for (const float field :
@@ -107,16 +111,26 @@ std::vector<std::string> gather_pixels(const Input& input, RunConditions& run) {
   return before.differences_from(io::stored(conditions));
 }
 
-} // namespace
-
-Configuration record_of(const io::TableReader& file) {
+/// Null if the file has none.
+const std::string* record_text(const io::TableReader& file) {
   const auto found = file.attributes().find("settings");
-  const auto* const text = found == file.attributes().end() ? nullptr : std::get_if<std::string>(&found->second);
-  return text != nullptr ? Configuration::from_record(*text) : Configuration{};
+  return found == file.attributes().end() ? nullptr : std::get_if<std::string>(&found->second);
 }
 
 bool is_of_reco(const Configuration& record) {
   return std::ranges::any_of(all_steps(), [&](const Step& step) { return record.has_given(step.section); });
+}
+
+} // namespace
+
+Configuration record_of(const io::TableReader& file) {
+  const std::string* const text = record_text(file);
+  return text != nullptr ? Configuration::from_record(*text) : Configuration{};
+}
+
+bool is_output_of_reco(const io::TableReader& file) {
+  const std::string* const text = record_text(file); // Decompression has no settings, so it may be empty.
+  return text != nullptr && (text->empty() || is_of_reco(Configuration::from_record(*text)));
 }
 
 RunConditions::RunConditions(const Input& input) : are_of_pixels(input.is_of_pixels) {

@@ -32,7 +32,7 @@ struct RunConditions : Setup {
 
 /// What a file's attribute `settings` says, as far as this version knows those settings.
 [[nodiscard]] Configuration record_of(const io::TableReader& file);
-/// Whether `reco` wrote the file that has this record.
-[[nodiscard]] bool is_of_reco(const Configuration& record);
+/// Whether `reco` wrote it, and so may replace it.
+[[nodiscard]] bool is_output_of_reco(const io::TableReader& file);
 
 } // namespace driftlane::app

@@ -143,13 +143,6 @@ bool lacks_collisions(const Part& part) {
   return size_of(Tracks::name) > 0 && size_of(Collisions::name) == 0;
 }
 
-/// Decompression has no settings, so its record may be empty.
-bool is_earlier_output(const io::TableReader& file) {
-  const auto record = file.attributes().find("settings");
-  const auto* const text = record == file.attributes().end() ? nullptr : std::get_if<std::string>(&record->second);
-  return text != nullptr && (text->empty() || is_of_reco(record_of(file)));
-}
-
 void reconstruct(const Input& input, const Extensions& extensions) {
   const RecoOptions& options = input.options;
   RunConditions conditions(input);
@@ -162,7 +155,7 @@ void reconstruct(const Input& input, const Extensions& extensions) {
       fmt::print("{}\n", number);
     return;
   }
-  io::TableWriter output = create_tables(options.output, input.all_files(), extensions, is_earlier_output);
+  io::TableWriter output = create_tables(options.output, input.all_files(), extensions, is_output_of_reco);
   std::optional<io::PendingFile> timing_file;
   if (options.timing) check_output(*options.timing, input.all_files(), "{\"");
   if (options.timing) timing_file.emplace(*options.timing);
