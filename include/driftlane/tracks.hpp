@@ -14,6 +14,16 @@ namespace driftlane {
 /// The covariance of (y, z, snp, tgl, q_pt): its lower triangle, row by row.
 using TrackCovariance = std::array<float, 15>;
 
+namespace detail {
+
+template <class T> constexpr auto parameter_columns() {
+  return std::tuple{ColumnInfo{"x", &T::x},       ColumnInfo{"alpha", &T::alpha}, ColumnInfo{"y", &T::y},
+                    ColumnInfo{"z", &T::z},       ColumnInfo{"snp", &T::snp},     ColumnInfo{"tgl", &T::tgl},
+                    ColumnInfo{"q_pt", &T::q_pt}, ColumnInfo{"cov", &T::cov}};
+}
+
+} // namespace detail
+
 /// Tracks in ALICE's convention: five parameters at the abscissa `x` of a frame turned by `alpha` about the beam.
 struct TrackParameters {
   Column<float> x;     ///< cm
@@ -27,12 +37,7 @@ struct TrackParameters {
 
   [[nodiscard]] std::size_t size() const { return x.size(); }
   static constexpr std::string_view name = "tracks";
-  static constexpr auto columns() {
-    using T = TrackParameters;
-    return std::tuple{ColumnInfo{"x", &T::x},       ColumnInfo{"alpha", &T::alpha}, ColumnInfo{"y", &T::y},
-                      ColumnInfo{"z", &T::z},       ColumnInfo{"snp", &T::snp},     ColumnInfo{"tgl", &T::tgl},
-                      ColumnInfo{"q_pt", &T::q_pt}, ColumnInfo{"cov", &T::cov}};
-  }
+  static constexpr auto columns() { return detail::parameter_columns<TrackParameters>(); }
 };
 
 /// A view of an array of structs that hold tracks, such as AliExternalTrackParam or TrackParCov. The pointers are to
@@ -73,19 +78,39 @@ template <std::floating_point Real> struct StridedTracks {
 };
 
 /// Tracks that know their collision, as in an ESD or AO2D. They may come in any order.
-struct Tracks : TrackParameters {
+///
+/// Name the columns, as in `Tracks{.x = ..., .collision = ...}`, or write `Tracks{parameters, collision}` with
+/// `StridedTracks` or any table of `TrackParameters`. Those are no base class, whose members designators cannot name.
+struct Tracks {
   static constexpr std::int32_t no_collision = -1;
 
-  Column<std::int32_t> collision;
+  // NOLINTBEGIN(readability-redundant-member-init): with them, users may leave members out and get no warning.
+  TrackParameters given{};                ///< Only for construction: the columns take it over, and leave it empty.
+  Column<std::int32_t> given_collision{}; ///< Likewise.
+
+  Column<float> x = std::move(given.x);
+  Column<float> alpha = std::move(given.alpha);
+  Column<float> y = std::move(given.y);
+  Column<float> z = std::move(given.z);
+  Column<float> snp = std::move(given.snp);
+  Column<float> tgl = std::move(given.tgl);
+  Column<float> q_pt = std::move(given.q_pt);
+  Column<TrackCovariance> cov = std::move(given.cov);
+  Column<std::int32_t> collision = std::move(given_collision);
   // In continuous readout a track may fit several collisions: those next to its own in their table, as far as their
   // `time_ns` lie in this range about its own one's. Its z holds for its own, and moves with the time for the others.
-  Column<float> earliest_ns, latest_ns;
-  Column<float> drift_cm_per_ns;    ///< Negative on side C; 0 unless only the TPC has seen the track.
-  Column<std::int32_t> mc_particle; ///< A row of the particles, or -1.
+  Column<float> earliest_ns{}, latest_ns{};
+  Column<float> drift_cm_per_ns{};    ///< Negative on side C; 0 unless only the TPC has seen the track.
+  Column<std::int32_t> mc_particle{}; ///< A row of the particles, or -1.
+  // NOLINTEND(readability-redundant-member-init)
 
+  operator TrackParameters() const { return {x, alpha, y, z, snp, tgl, q_pt, cov}; }
+
+  [[nodiscard]] std::size_t size() const { return x.size(); }
+  static constexpr std::string_view name = TrackParameters::name;
   static constexpr auto columns() {
     using T = Tracks;
-    return std::tuple_cat(TrackParameters::columns(),
+    return std::tuple_cat(detail::parameter_columns<T>(),
                           std::tuple{ColumnInfo{"collision", &T::collision}.rows_of("collisions"),
                                      ColumnInfo{"earliest_ns", &T::earliest_ns}.optional(),
                                      ColumnInfo{"latest_ns", &T::latest_ns}.optional(),

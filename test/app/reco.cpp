@@ -160,15 +160,15 @@ TEST_CASE_METHOD(Tool, "Tracks that know their collision give V0s, and unusable 
   // Two tracks that leave (10, 0, 0) to either side of the x axis, and one that is not a number.
   TrackCovariance cov{};
   for (const int diagonal : {0, 2, 5, 9, 14}) cov[diagonal] = 1e-4F;
-  const Tracks tracks{{.x = {10, 10, 10},
-                       .alpha = {0, 0, 0},
-                       .y = {0, 0, NAN},
-                       .z = {0, 0, 0},
-                       .snp = {0.2F, -0.2F, 0},
-                       .tgl = {0, 0, 0},
-                       .q_pt = {1, -1, 1},
-                       .cov = {cov, cov, cov}},
-                      {0, 0, 0}};
+  const Tracks tracks{.x = {10, 10, 10},
+                      .alpha = {0, 0, 0},
+                      .y = {0, 0, NAN},
+                      .z = {0, 0, 0},
+                      .snp = {0.2F, -0.2F, 0},
+                      .tgl = {0, 0, 0},
+                      .q_pt = {1, -1, 1},
+                      .cov = {cov, cov, cov},
+                      .collision = {0, 0, 0}};
   write_tables(folder / "in.h5", tracks, Collisions{.x = {0}, .y = {0}, .z = {0}, .bz_tesla = {-0.5F}});
 
   const Outcome outcome = run("reco in.h5 -o out.h5");
