@@ -17,6 +17,7 @@ struct PlainCells {
   template <class T> using Four [[gnu::vector_size(4 * sizeof(T))]] = T;
 
   template <class T> static T read(T& cell) { return cell; }
+  template <class T> static void write(T& cell, T value) { cell = value; }
 
   template <class T> static T add(T& cell, T value) {
     const T old = cell;
@@ -61,6 +62,7 @@ struct AtomicCells {
   static constexpr auto relaxed = std::memory_order_relaxed;
 
   template <class T> static T read(T& cell) { return std::atomic_ref(cell).load(relaxed); }
+  template <class T> static void write(T& cell, T value) { std::atomic_ref(cell).store(value, relaxed); }
   template <class T> static T add(T& cell, T value) { return std::atomic_ref(cell).fetch_add(value, relaxed); }
   template <class T> static T set_bits(T& cell, T bits) { return std::atomic_ref(cell).fetch_or(bits, relaxed); }
 

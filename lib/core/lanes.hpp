@@ -107,8 +107,8 @@ public:
   [[nodiscard]] int first() const { return first_; }
   [[nodiscard]] Int index() const { return Lane::iota() + first_; }
   [[nodiscard]] Mask active() const { return Lane::iota() < n_active_; }
-  /// `index()`, with 0 in idle lanes: safe to gather with.
-  [[nodiscard]] Int safe_index() const { return select(active(), index(), 0); }
+  /// `index()`, but idle lanes repeat the first: safe to gather with, also while other threads write their elements.
+  [[nodiscard]] Int safe_index() const { return select(active(), index(), first_); }
 
   [[nodiscard]] bool is_whole() const { return n_active_ == Lane::width; }
   /// The same batch with no lane idle, for memory that has a margin.
@@ -206,7 +206,7 @@ template <class T> void prefetch(View<T> elements, Int index, Mask mask) {
   Lane::each_lane(mask, [elements](int i) { Lane::prefetch(elements.data() + i); }, index);
 }
 
-/// Chosen lanes that share an index must bring the same value.
+/// Chosen lanes that share an index must bring the same value. If other threads may share it, use `Shared::write`.
 template <class T>
   requires std::is_arithmetic_v<T>
 void scatter(View<T> to, Int index, LanesOf<T> value, Mask mask) {
@@ -291,6 +291,11 @@ template <class Struct> Struct select_record(Mask mask, const Struct& a, const S
 
 /// Scatters for lanes that may share an index. Kernels use `Shared` or `Team`, which say who else may write there.
 template <class Cells> struct Scatters {
+  /// The same value for all, so that it does not matter who is last.
+  template <class T> static void write(View<T> to, Int index, int value, Mask mask) {
+    Lane::each_lane(mask, [to, value](int i) { Cells::write(to[i], static_cast<T>(value)); }, index);
+  }
+
   static void add(View<int> to, Int index, Int value, Mask mask) {
     Lane::each_lane(mask, [to](int i, int x) { Cells::add(to[i], x); }, index, value);
   }

@@ -80,7 +80,7 @@ Buffer<int> assign_groups(Executor& executor, const TrackSource& source, const R
           const Across weight = weights.of(row, track, vertex);
           const Float chi2 = fma(square(impact), weight.y, square(dz) * weight.z);
           const Mask points_to_it = chi2 >= 0.0F && chi2 < square(its(&PrimaryCuts::d_min_sigmas));
-          scatter(is_primary, row, 1, at.active() && points_to_it);
+          Shared::write(is_primary, row, 1, at.active() && points_to_it);
           is_kept = is_kept && (dz_max == 0.0F || abs(dz) <= dz_max);
         }
         scatter_record(candidates, at.index(), own, at.active());

@@ -54,7 +54,7 @@ Buffer<int> without_middle_legs(Executor& executor, PackedView clusters, int n, 
   auto stays = executor.filled(n, 1);
   for (const int value : {0, 1}) {
     executor.for_lanes(links.size, [=, is_kept = is_kept.view(), to = stays.view()](Lanes at) {
-      scatter(to, at.load(links.cluster), value, at.active() && at.load(is_kept) == value);
+      Shared::write(to, at.load(links.cluster), value, at.active() && at.load(is_kept) == value);
     });
   }
   return stays;

@@ -41,7 +41,7 @@ Buffer<int> Candidates::resolve_ambiguities(Executor& executor, const Context& c
       });
   executor.for_warps(n, [=](const Warp& warp, int own) {
     if (all.status[own] == Status::rejected)
-      warp.for_each(all.n_hits[own], [&](int i) { bids[all.hits[own][i]] = Segments::no_bid; });
+      warp.for_each(all.n_hits[own], [&](int i) { SharedCells::write(bids[all.hits[own][i]], Segments::no_bid); });
   });
 
   auto winners = compact(executor, n, [all](Lanes at) { return at.load(all.status) != Status::rejected; });

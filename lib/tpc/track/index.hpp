@@ -84,7 +84,9 @@ struct HitIndex {
   [[nodiscard]] Hit hit(Int index) const { return gather_record<Hit>(hits, index); }
   [[nodiscard]] Mask is_used(Int index) const { return has_bits(gather(marks, index), Mark::is_used); }
   /// Threads that do this at once write the same.
-  void use(int index) const { marks[index] = SharedCells::read(marks[index]) | Mark::is_used; }
+  void use(int index) const {
+    SharedCells::write<std::uint8_t>(marks[index], SharedCells::read(marks[index]) | Mark::is_used);
+  }
 
   /// Within its volume.
   [[nodiscard]] Int tick(Int volume, Float z) const {

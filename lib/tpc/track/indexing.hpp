@@ -31,7 +31,8 @@ template <class Reader> int size_cells(Executor& executor, const Reader& reader,
       const Mask is_usable = at.active() && reader.is_usable(at);
       const Line line = reader.line(at);
       Scatters<Cells>::add(counts, index.tick_number(line.volume, reader.z(at)), 1, is_usable);
-      scatter(has_hits, (line.volume & 1) * (index.lines_per_side / index.n_rows) + line.sector, 1, is_usable);
+      Scatters<Cells>::write(has_hits, (line.volume & 1) * (index.lines_per_side / index.n_rows) + line.sector, 1,
+                             is_usable);
     });
   });
   scan(executor, before.view(), n_ticks);
