@@ -15,8 +15,8 @@ void DriftCheck::Measurement::add(const tpc::DriftVelocity& velocity, float with
 }
 
 bool DriftCheck::Measurement::is_clearly_off() const {
-  constexpr double tolerance = 0.005, sigmas = 3;
-  return weight > 0 && std::abs(used - measured) > tolerance * measured + sigmas * least_error * weight;
+  constexpr double sigmas = 3;
+  return weight > 0 && std::abs(used - measured) > tpc::drift_tolerance * measured + sigmas * least_error * weight;
 }
 
 std::string DriftCheck::Measurement::text() const {

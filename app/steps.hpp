@@ -50,8 +50,10 @@ struct Setup {
   io::ConditionsByFrame tpc_conditions;
   pixel::Conditions pixel_conditions;
 
-  [[nodiscard]] const tpc::Conditions& of(const Part& part) const {
-    return tpc_conditions.in(part.place.number.value_or(0));
+  [[nodiscard]] tpc::Conditions of(const Part& part) const {
+    tpc::Conditions conditions = tpc_conditions.in(part.place.number.value_or(0));
+    conditions.drift_is_checked_by_caller = true; // `DriftCheck` has all frames, and knows who stated it.
+    return conditions;
   }
 };
 

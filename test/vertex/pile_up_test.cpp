@@ -2,6 +2,8 @@
 
 #include "support/tracks.hpp"
 
+#include <catch2/matchers/catch_matchers_string.hpp>
+
 using namespace driftlane;
 using namespace driftlane::test;
 
@@ -92,6 +94,18 @@ TEST_CASE("a wrong drift velocity makes up no collision, and the true one is mea
   REQUIRE(found.drift.size() == 1);
   CHECK_THAT(found.drift.cm_per_bin[0], WithinRel(0.516, 0.0015));
   CHECK(found.drift.error[0] < 0.001 * 0.516);
+}
+
+TEST_CASE("the default drift velocity is refused if the tracks contradict it") {
+  const tpc::Conditions slow{.bz_tesla = 0.5F, .drift_cm_per_bin = 0.506F};
+  const auto truth = sim::simulate_tpc({.collisions = 2, .time_bins = 750, .multiplicity = 120}, slow);
+  const auto clusters = tpc::ClusterFinder(Device::cpu())(truth.digits);
+  const auto collisions_with = [&](const tpc::Conditions& conditions) {
+    return tpc::CollisionFinder(Device::cpu())(tpc::Tracker(Device::cpu())(clusters, conditions), conditions);
+  };
+  CHECK_THROWS_WITH(collisions_with(in_alice), Catch::Matchers::ContainsSubstring("drift_cm_per_bin = 0.50"));
+  CHECK(collisions_with(slow).size() == 2);
+  CHECK(collisions_with({.bz_tesla = 0.5F, .drift_is_checked_by_caller = true}).drift.size() == 1);
 }
 
 TEST_CASE("by default, the V0s of TPC tracks are few, unique, and within their daughters' first clusters") {

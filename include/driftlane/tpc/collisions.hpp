@@ -26,6 +26,9 @@ struct DriftVelocity {
   }
 };
 
+/// The share by which the drift velocity may be off, beyond its error, before z and the masses count as wrong.
+inline constexpr float drift_tolerance = 0.005F;
+
 struct FoundCollisions : Collisions {
   TrackCollisions tracks;
   DriftVelocity drift;
@@ -55,7 +58,7 @@ struct CollisionSettings {
 
 /// Finds collisions from the tracks alone. In continuous readout they get a time and a place, and come in order of
 /// time. For tracks that have an `event`, each event gets one fitted vertex, if two tracks agree on it, or one track
-/// and a stated beam.
+/// and a stated beam. It throws `SettingError` if the drift velocity is the default, and the tracks contradict it.
 class CollisionFinder : public Stage<CollisionFinder, CollisionSettings> {
 public:
   using Stage::Stage;

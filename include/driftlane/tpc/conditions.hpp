@@ -100,6 +100,8 @@ struct Conditions {
   std::optional<Detector> detector{}; ///< Points need it. Without it, clusters are of ALICE's Run 3.
   // NOLINTEND(readability-redundant-member-init)
   float distortion_scale = 1, distortion_change = 0;
+  /// `CollisionFinder` refuses the default drift velocity if the tracks contradict it, unless this is set.
+  bool drift_is_checked_by_caller = false;
 
   [[nodiscard]] float drift_length_cm() const { return detector ? detector->drift_length_cm : drift_length; }
   [[nodiscard]] bool states_beam() const { return beam_x_cm != 0 || beam_y_cm != 0 || beam_width_cm != 0; }

@@ -135,7 +135,8 @@ private:
 
   /// Marks the clusters that wait.
   float choose_cut(Executor& executor, const Joined<tpc::Clusters>& clusters, const Tail& tail,
-                   const tpc::Conditions& conditions, View<std::uint8_t> fates) const {
+                   tpc::Conditions conditions, View<std::uint8_t> fates) const {
+    conditions.drift_is_checked_by_caller = true; // On the whole frame.
     const auto time = clusters.column(executor, &tpc::Clusters::time);
     const auto rows = compact(executor, clusters.size(), [=](Lanes at) {
       return time.at(at.safe_index()) >= tail.begin && at.load(fates) == int{stays};
@@ -160,8 +161,8 @@ private:
     executor.for_lanes(static_cast<int>(tracks.clusters.size()),
                        [=, rows = rows.view(), times = times.view(), track = executor.input(tracks.clusters.track),
                         cluster = executor.input(tracks.clusters.cluster)](Lanes at) {
-                         scatter(fates, gather(rows, at.load(cluster)), int{waits},
-                                 at.active() && gather(times, at.load(track)) >= cut);
+                         Shared::write(fates, gather(rows, at.load(cluster)), waits,
+                                       at.active() && gather(times, at.load(track)) >= cut);
                        });
     return cut;
   }
