@@ -57,6 +57,9 @@ public:
 
   template <class... T> void operator()(T&... values) { (edit(values), ...); }
 
+  /// A number by which the input chooses among alternatives. It stays while later edits change.
+  [[nodiscard]] std::size_t choice() const { return edits_.empty() ? 0 : edits_.front().row; }
+
 private:
   template <class T> void edit(T& value) {
     if constexpr (Table<T>) {

@@ -32,11 +32,22 @@ void run_digits(std::string_view input) {
   });
 }
 
+/// A few tracks, one of them a looper.
+struct SmallFrame {
+  sim::TpcFrame truth =
+      sim::simulate_tpc({.seed = 481, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
+  tpc::Clusters clusters = tpc::ClusterFinder(Device::cpu())(truth.digits);
+};
+
+const SmallFrame& small_frame() {
+  static const SmallFrame frame;
+  return frame;
+}
+
 void run_clusters(std::string_view input) {
-  static const sim::TpcFrame truth =
-      sim::simulate_tpc({.seed = 10, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
-  static const tpc::Clusters valid = tpc::ClusterFinder(Device::cpu())(truth.digits);
-  tpc::Clusters clusters = valid;
+  enum Sequel : std::uint8_t { decays, loopers, splicing }; // Each of the last two costs as much as the tracker.
+  constexpr std::array sequels{decays, loopers, decays, splicing, decays};
+  tpc::Clusters clusters = small_frame().clusters;
   tpc::ClusterLabels labels{{0, 1, 1, 50}, {1, 2, 3, 1}};
   tpc::Conditions conditions{
       .field_map = {
@@ -55,16 +66,21 @@ void run_clusters(std::string_view input) {
   Editor edit(input);
   edit(clusters, labels, conditions, conditions.field_map, conditions.distortion_map, settings, looping, colliding);
   on_both_back_ends([&](const Device& device, Transcript& out) {
+    const Sequel sequel = sequels[edit.choice() % sequels.size()];
+    if (sequel == splicing) {
+      tpc::Splicer splice(device);
+      for (const int orbits_to_next : {1, 0}) out.add(splice(clusters, conditions, orbits_to_next, labels));
+      return;
+    }
     const auto found = tpc::Tracker(device, settings)(clusters, conditions, labels);
     out.add(found, found.outer, found.clusters, found.cluster_classes);
     tpc::Tracks tracks = found;
-    Collisions collisions = truth.collisions;
+    Collisions collisions = small_frame().truth.collisions;
     Editor{edit}(tracks, collisions);
-    out.attempt([&] {
-      tpc::Splicer splice(device);
-      for (const int orbits_to_next : {1, 0}) out.add(splice(clusters, conditions, orbits_to_next));
-    });
-    out.attempt([&] { out.add(tpc::LooperFollower(device, looping)(tracks, clusters, conditions)); });
+    if (sequel == loopers) {
+      out.add(tpc::LooperFollower(device, looping)(tracks, clusters, conditions));
+      return;
+    }
     out.attempt([&] { out.add(tpc::CollisionFinder(device, colliding)(tracks, conditions)); });
     const auto v0s = V0Finder(device, {.d_min_sigmas = 0, .cos_pa_min = -1, .miss_max = 0, .k0s_window = 0})(
         tracks, collisions, conditions);
@@ -204,9 +220,7 @@ void run_pixel_hits(std::string_view input) {
 }
 
 void run_compression(std::string_view input) {
-  static const auto truth =
-      sim::simulate_tpc({.seed = 10, .collisions = 1, .time_bins = 600, .multiplicity = 1.5F, .noise = 0});
-  static const tpc::Clusters valid = tpc::ClusterFinder(Device::cpu())(truth.digits);
+  const tpc::Clusters& valid = small_frame().clusters;
   static const tpc::TrackClusters valid_links = tpc::Tracker(Device::cpu())(valid, {.bz_tesla = 0.5F}).clusters;
   tpc::Clusters clusters = valid;
   tpc::TrackClusters links = valid_links;
