@@ -6,6 +6,7 @@ dependencies:
   - gxx=15
   - cmake>=3.25
   - ninja
+  - ccache>=4.8
   - xsimd>=14
   - tbb-devel
   - hdf5
