@@ -14,7 +14,13 @@ run driftlane reco demo/tpc.raw --conditions demo/tpc.h5 --until tracks -o track
 run python -c '
 import driftlane as dl
 file = dl.read("tracks.h5")
-assert (dl.tpc.Tracker()(file["clusters"], dl.tpc.read_conditions("tracks.h5")).q_pt == file["tracks"].q_pt).all()'
+assert (dl.tpc.Tracker()(file["clusters"], dl.tpc.read_conditions("tracks.h5")).q_pt == file["tracks"].q_pt).all()
+try:
+    dl.tpc.Tracker()(file["clusters"], dl.tpc.Conditions(bz_tesla=5))
+except dl.SettingError as error:
+    assert "5 kilogauss" in str(error)
+else:
+    raise AssertionError("no error came out of the library")'
 if [[ $1 == *.whl ]]; then # It must carry every library but the system's own.
   ! run ldd environment/lib/python*/site-packages/driftlane/*.so | grep '=>' | grep -vE "=> ($scratch|/lib|/usr/lib)" || exit 1
 fi
