@@ -26,10 +26,10 @@ std::string DriftCheck::Measurement::text() const {
 
 void DriftCheck::add(const Part& part) {
   const auto table = std::ranges::find(part.outputs, tpc::DriftVelocity::name, &io::AnyTable::name);
-  if (table == part.outputs.end()) return;
+  const auto told = table != part.outputs.end() ? io::typed<tpc::DriftVelocity>(*table) : part.drift;
+  if (told.size() == 0) return;
   Measurement own;
-  for (Measurement* const sum : {&own, &all_})
-    sum->add(io::typed<tpc::DriftVelocity>(*table), conditions_.of(part).drift_cm_per_bin);
+  for (Measurement* const sum : {&own, &all_}) sum->add(told, conditions_.of(part).drift_cm_per_bin);
   if (!first_off_ && own.is_clearly_off()) first_off_ = {part.place.number.value_or(0), own};
   if (all_.is_clearly_off() && !conditions_.states_drift()) {
     throw io::FileError(input_.name(),
@@ -45,8 +45,8 @@ void DriftCheck::report() const {
   if (all_.is_clearly_off()) {
     warn(fmt::format("{}: its tracks tell {}; z and all masses are then wrong", input_.name(), all_.text()));
   } else if (first_off_) {
-    warn(fmt::format("{}: the tracks of frame {} tell {}; see the table {}", input_.name(), first_off_->first,
-                     first_off_->second.text(), tpc::DriftVelocity::name));
+    warn(fmt::format("{}: the tracks of frame {} tell {}; with --until collisions, the table {} has each frame's",
+                     input_.name(), first_off_->first, first_off_->second.text(), tpc::DriftVelocity::name));
   }
 }
 

@@ -18,11 +18,8 @@ Part part_of_frame(std::uint32_t number, Frame only) {
 
 /// Whether the plan tracks clusters that are still in the frames in which they arrived.
 bool may_splice(const Input& input, const Plan& plan) {
-  const auto tracks_clusters = [](const Step* step) {
-    return step->takes(tpc::Clusters::name) && step->makes(Tracks::name);
-  };
   const bool has_clusters = plan.takes(tpc::Clusters::name) || plan.takes(tpc::Compressed::name);
-  return std::ranges::any_of(plan.steps, tracks_clusters) &&
+  return std::ranges::any_of(plan.steps, &Step::tracks_clusters) &&
          (!has_clusters || input.home_of(io::FrameSpans::name) == nullptr);
 }
 

@@ -42,6 +42,7 @@ struct Part {
 
   std::vector<io::AnyTable> outputs;
   std::vector<Omission> omissions;
+  tpc::DriftVelocity drift; ///< As its tracks tell it, if that is not among the outputs.
 };
 
 /// Everything that steps are told besides their part.
@@ -88,6 +89,7 @@ struct Step {
   [[nodiscard]] bool depends_on(std::string_view condition) const;
   /// It leads back to an earlier table, so it can only start from an input.
   [[nodiscard]] bool decompresses() const { return takes(tpc::Compressed::name); }
+  [[nodiscard]] bool tracks_clusters() const { return takes(tpc::Clusters::name) && makes(Tracks::name); }
   [[nodiscard]] bool compresses() const { return makes(tpc::Compressed::name); }
   [[nodiscard]] bool needs_field() const { return takes_tpc_conditions && depends_on("bz_tesla"); }
 };

@@ -27,9 +27,20 @@ void repeat_track_columns(const io::AnyTable& tracks, io::AnyTable& decays) {
 
 } // namespace
 
-Worker::Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Stream& stream, Timings& timings)
+Worker::Worker(const Plan& plan, const Device& device, const RunConditions& setup, Pace pace, Stream& stream,
+               Timings& timings)
     : plan_(plan), setup_(setup), pace_(pace), stream_(stream), timings_(timings) {
   for (const Step* const step : plan.steps) runners_.push_back(step->start(device, setup));
+  // Compressed clusters do not depend on the velocity, and must not be lost for it.
+  if (std::ranges::any_of(plan.steps, &Step::tracks_clusters) && !setup.states_drift() &&
+      !plan.runs(tpc::CollisionSettings::section) && !plan.steps.back()->compresses())
+    drift_gauge_ = std::make_unique<tpc::CollisionFinder>(device);
+}
+
+void Worker::measure_drift(Part& part) const {
+  auto tracks = io::typed<tpc::Tracks>(part.tables.find(Tracks::name)->second);
+  tracks.recording = part.recording;
+  part.drift = tbb::task_arena(pace_.n_threads).execute([&] { return (*drift_gauge_)(tracks, setup_.of(part)).drift; });
 }
 
 void Worker::pass_stream(Part& part) const {
@@ -69,6 +80,7 @@ void Worker::compute(Part& part) const {
       }
       result = part.outputs.size();
       run(number, part);
+      if (drift_gauge_ && plan_.steps[number]->tracks_clusters()) measure_drift(part);
     } catch (const tpc::PageChainError&) {
       throw;
     } catch (const InputError& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/conditions.hpp"
 #include "app/stream.hpp"
 #include "app/timings.hpp"
 
@@ -13,13 +14,15 @@ public:
     int n_threads, n_passes;
   };
 
-  Worker(const Plan& plan, const Device& device, const Setup& setup, Pace pace, Stream& stream, Timings& timings);
+  Worker(const Plan& plan, const Device& device, const RunConditions& setup, Pace pace, Stream& stream,
+         Timings& timings);
 
   /// Leaves in the part only its outputs and omissions.
   void compute(Part& part) const;
 
 private:
   void pass_stream(Part& part) const;
+  void measure_drift(Part& part) const;
   void run(std::size_t number, Part& part) const;
 
   const Plan& plan_;
@@ -28,6 +31,8 @@ private:
   Stream& stream_;
   Timings& timings_;
   std::vector<Step::Runner> runners_;
+  std::unique_ptr<tpc::CollisionFinder>
+      drift_gauge_; // If tracks are made with an assumed velocity that no step measures.
 };
 
 } // namespace driftlane::app

@@ -169,8 +169,10 @@ TEST_CASE_METHOD(Tool, "A drift velocity that is clearly off is refused if assum
   make("encode slow.h5 -o slow.raw");
   const std::string reco = "reco slow.raw -o out.h5" + with_field;
   CHECK_THAT(refusal(reco), ContainsSubstring("as in --set tpc.drift_cm_per_bin=0.50"));
-  make("reco slow.raw --until tracks -o tracks.h5" + with_field);
-  CHECK_THAT(refusal("reco tracks.h5 -o out.h5"), ContainsSubstring("Nobody stated"));
+  CHECK_THAT(refusal(reco + "--until tracks"), ContainsSubstring("Nobody stated"));
+  CHECK_THAT(refusal(reco + "--collisions slow.h5"), ContainsSubstring("Nobody stated"));
+  make("reco slow.raw --until compressed -o stored.h5" + with_field);
+  CHECK_THAT(refusal("reco stored.h5 -o out.h5"), ContainsSubstring("Nobody stated"));
   const Outcome stated = run(reco + "--set tpc.drift_cm_per_bin=0.516"), right = run(reco + "--conditions slow.h5");
   CHECK(stated.status == 0);
   CHECK_THAT(stated.err, ContainsSubstring("its tracks tell a drift velocity of 0.50"));
