@@ -73,6 +73,8 @@ class Result:
 
 
 def well_pointing(v0s: Table) -> Table:
+    if "is_for_cascade" in v0s:
+        v0s = v0s[np.flatnonzero(v0s.is_for_cascade == 0)]
     return v0s[np.flatnonzero((v0s.cos_pa > COS_PA_MIN) & (np.hypot(v0s.x, v0s.y) > RADIUS_MIN))]
 
 
@@ -124,7 +126,8 @@ def pictures(result: Result) -> Iterator[Picture]:
         yield display(result)
     if result.has("v0s", "cos_pa", *MASS_COLUMNS):
         shapes = [column for column in ("armenteros_alpha", "armenteros_qt") if result.has("v0s", column)]
-        v0s = well_pointing(result.read("v0s", "x", "y", "cos_pa", *MASS_COLUMNS, *shapes))
+        flag = ["is_for_cascade"] if result.has("v0s", "is_for_cascade") else []
+        v0s = well_pointing(result.read("v0s", "x", "y", "cos_pa", *MASS_COLUMNS, *shapes, *flag))
         remark = f"{len(v0s)} V0s with cos_pa > {COS_PA_MIN}, more than {RADIUS_MIN} cm from the beam."
         yield "Mass peaks", remark, plots.mass_peaks(v0s)
         if len(shapes) == 2:

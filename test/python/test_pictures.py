@@ -68,6 +68,12 @@ def test_the_display_tells_tracks_loopers_and_v0s_apart(samples):
     assert lines["V0 vertices"].get_xydata().tolist() == [[result["v0s"].x[0], result["v0s"].y[0]]]
 
 
+def test_v0s_kept_only_for_cascades_make_no_peak():
+    masses = {"mass_k0s": [0.4, 0.4], "mass_lambda": [1.116, 1.116], "mass_antilambda": [1.5, 1.5]}
+    lambdas = dl.plots.mass_peaks({**masses, "is_for_cascade": [0, 1]}).axes[1]
+    assert sum(bar.get_height() for bar in lambdas.patches) == 1
+
+
 def test_the_pad_view_shows_the_row_that_was_asked_for(samples):
     clusters = dl.read(samples / "reco.h5")["clusters"]
     sector, row, start = clusters.sector[50], clusters.row[50], int(clusters.time[50]) - 5
