@@ -52,7 +52,7 @@ if(DRIFTLANE_BUILD_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
-  find_package(nanobind 2.9 REQUIRED CONFIG)
+  find_package(nanobind 2.10 REQUIRED CONFIG)
 endif()
 
 if(DRIFTLANE_BUILD_TESTS)
