@@ -13,6 +13,7 @@ build:
   number: 0
   skip: not linux or match(python, "<3.11")
   script:
+    - export CMAKE_GENERATOR=Ninja
     - $PYTHON -m pip install . --no-build-isolation --no-deps --verbose -C build-dir=build
     # The same objects make the C++ package, whose library the Python package then shares.
     - rm -r $SP_DIR/driftlane/lib
@@ -41,6 +42,7 @@ requirements:
     - tomlplusplus
     - xsimd >=14
   run:
+    - numpy >=2
     - python
   run_exports:
     - ${{ pin_subpackage('driftlane', upper_bound='x.x') }}
