@@ -84,7 +84,7 @@ template <std::floating_point Real> struct StridedTracks {
 struct Tracks {
   static constexpr std::int32_t no_collision = -1;
 
-  // NOLINTBEGIN(readability-redundant-member-init): with them, users may leave members out and get no warning.
+  // NOLINTBEGIN(readability-redundant-member-init,performance-move-const-arg): any member may be left out.
   TrackParameters given{};                ///< Only for construction: the columns take it over, and leave it empty.
   Column<std::int32_t> given_collision{}; ///< Likewise.
 
@@ -102,7 +102,7 @@ struct Tracks {
   Column<float> earliest_ns{}, latest_ns{};
   Column<float> drift_cm_per_ns{};    ///< Negative on side C; 0 unless only the TPC has seen the track.
   Column<std::int32_t> mc_particle{}; ///< A row of the particles, or -1.
-  // NOLINTEND(readability-redundant-member-init)
+  // NOLINTEND(readability-redundant-member-init,performance-move-const-arg)
 
   operator TrackParameters() const { return {x, alpha, y, z, snp, tgl, q_pt, cov}; }
 
