@@ -119,6 +119,13 @@ def test_the_manual_leads_from_points_to_errors_that_fit():
     assert names["spread"](residuals.dz / residuals.sigma_z) == pytest.approx(1, abs=0.05)
 
 
+def test_recorded_tracks_give_the_experiments_v0s(reference):
+    sample = dl.read(reference / "recorded/alice_pp_v0s.h5")
+    ours, theirs = dl.V0Finder()(sample["tracks"], sample["collisions"]), sample["reference_v0s"]
+    pairs = set(zip(ours.neg, ours.pos, strict=True))
+    assert np.mean([pair in pairs for pair in zip(theirs.neg, theirs.pos, strict=True)]) > 0.975
+
+
 def test_recorded_points_give_the_experiments_tracks(reference):
     sample = dl.read(reference / "recorded/alice_pp.h5")
     tracks = dl.tpc.Tracker()(sample["points"], dl.tpc.read_conditions(reference / "recorded/alice_pp.h5"))
