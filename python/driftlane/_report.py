@@ -73,8 +73,7 @@ class Result:
 
 
 def well_pointing(v0s: Table) -> Table:
-    if "is_for_cascade" in v0s:
-        v0s = v0s[np.flatnonzero(v0s.is_for_cascade == 0)]
+    v0s = plots._in_their_own_right(v0s)
     return v0s[np.flatnonzero((v0s.cos_pa > COS_PA_MIN) & (np.hypot(v0s.x, v0s.y) > RADIUS_MIN))]
 
 

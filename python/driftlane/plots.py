@@ -225,15 +225,18 @@ def pixel_vertices(
     return figure
 
 
+def _in_their_own_right(v0s: Table) -> Table:
+    """Without those that are kept only for cascades."""
+    return v0s[np.flatnonzero(v0s.is_for_cascade == 0)] if "is_for_cascade" in v0s else v0s
+
+
 def mass_peaks(v0s: TableLike, *, figure: "Figure | None" = None) -> "Figure":
     """The V0s' masses as K0S, and as Lambda or anti-Lambda, with the true masses marked.
 
     Those with `is_for_cascade` are left out: they were kept for lying near the Lambda's mass, and would fake a peak.
     """
     figure, panels = _panels(figure, (12, 3.8), 2)
-    v0s = Table(v0s, "v0s")
-    if "is_for_cascade" in v0s:
-        v0s = v0s[np.flatnonzero(v0s.is_for_cascade == 0)]
+    v0s = _in_their_own_right(Table(v0s, "v0s"))
     lambdas = np.concatenate([v0s.mass_lambda, v0s.mass_antilambda])
     species = [(v0s.mass_k0s, _K0S_GEV, 4, r"\pi^+\pi^-"), (lambdas, _LAMBDA_GEV, 1.5, r"\mathrm{p}\pi")]
     for axes, (masses, true_mass, bin_mev, daughters) in zip(panels, species, strict=True):
